@@ -1,0 +1,16 @@
+# Gives one of Yoke's own targets the project's warnings.
+function(yoke_warnings target)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wno-sign-conversion>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+endfunction()
+
+# Adds a library that is part of Yoke's insides, and includes by paths from the project's root.
+function(yoke_internal_library target type)
+  add_library(${target} ${type} ${ARGN})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PUBLIC yoke_headers)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  yoke_warnings(${target})
+endfunction()

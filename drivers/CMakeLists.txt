@@ -1,0 +1,10 @@
+yoke_internal_library(yoke_drivers STATIC
+  cpu/cgroup_quota.cpp cpu/topology.cpp gpu.cpp pinned_memory.cpp sim/sim_device.cpp transfer.cpp)
+target_link_libraries(yoke_drivers PUBLIC yoke_support PRIVATE PkgConfig::YOKE_HWLOC)
+if(YOKE_WITH_CUDA)
+  target_sources(yoke_drivers PRIVATE cuda/cuda_device.cpp cuda/cuda_host.cpp)
+  # The static runtime loads the driver on demand, so programs start where there is none.
+  target_link_libraries(yoke_drivers PRIVATE CUDA::cudart_static)
+else()
+  target_sources(yoke_drivers PRIVATE cuda/no_cuda.cpp)
+endif()

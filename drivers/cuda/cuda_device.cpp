@@ -1,0 +1,211 @@
+// One real GPU. Every operation is followed by an event, which tells when it has ended.
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <deque>
+#include <utility>
+
+#include "drivers/cuda/cuda_driver.hpp"
+#include "yoke/error.hpp"
+
+namespace yoke::detail {
+
+struct GpuFactory {
+  static std::unique_ptr<Gpu> make(int device, cudaStream_t stream) {
+    return std::unique_ptr<Gpu>(new Gpu(device, stream));
+  }
+};
+
+}  // namespace yoke::detail
+
+namespace yoke::drivers::cuda {
+namespace {
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int ordinal) : ordinal_(ordinal) {
+    cudaDeviceProp properties{};
+    int least_priority = 0;
+    int greatest_priority = 0;
+    check(cudaSetDevice(ordinal));
+    check(cudaGetDeviceProperties(&properties, ordinal));
+    check(cudaDeviceGetStreamPriorityRange(&least_priority, &greatest_priority));
+    info_ = {"cuda", properties.name, properties.totalGlobalMem, false};
+    max_pitch_ = properties.memPitch;
+    for (Stream s = 0; s < kStreams && fault_.empty(); ++s) {
+      const int priority = s == kUrgentStream ? greatest_priority : least_priority;
+      check(cudaStreamCreateWithPriority(&queues_[s].stream, cudaStreamNonBlocking, priority));
+      queues_[s].gpu = detail::GpuFactory::make(ordinal, queues_[s].stream);
+    }
+  }
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice() override { detach(); }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] const std::string& fault() const override { return fault_; }
+
+  void attach(std::function<void()> /*on_completion*/) override { check(cudaSetDevice(ordinal_)); }
+
+  void detach() override {
+    for (Queue& queue : queues_) queue.gpu.reset();
+    for (Queue& queue : queues_) {
+      if (queue.stream != nullptr) cudaStreamDestroy(std::exchange(queue.stream, nullptr));
+    }
+    for (auto& spare : spare_events_) {
+      for (cudaEvent_t event : std::exchange(spare, {})) cudaEventDestroy(event);
+    }
+  }
+
+  void* allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    const cudaError_t error = cudaMalloc(&memory, bytes);
+    if (error != cudaErrorMemoryAllocation) check(error);
+    return error == cudaSuccess ? memory : nullptr;
+  }
+
+  void deallocate(void* memory) override { check(cudaFree(memory)); }
+
+  void copy(Stream stream, const Transfer& transfer, bool timed) override {
+    const cudaMemcpyKind kind =
+        stream == kUploadStream ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+    enqueue(stream, timed, [&](Queue& queue) {
+      if (fault_.empty() && transfer.bytes() > 0) enqueue_copy(transfer, kind, queue.stream);
+    });
+  }
+
+  void launch(Stream stream, Kernel kernel, bool timed) override {
+    enqueue(stream, timed, [&](Queue& queue) { kernel(queue.gpu.get()); });
+  }
+
+  void await(Stream stream, Stream other, Ticket ticket) override {
+    const Queue& source = queues_[other];
+    if (ticket <= source.polled || !fault_.empty()) return;
+    check(cudaStreamWaitEvent(queues_[stream].stream,
+                              source.pending[ticket - source.polled - 1].end));
+  }
+
+  std::optional<Completion> poll(Stream stream) override {
+    Queue& queue = queues_[stream];
+    if (queue.pending.empty()) return std::nullopt;
+    const Operation operation = queue.pending.front();
+    Completion completion;
+    if (operation.end == nullptr) {
+      // It was enqueued after a fault, and the work ahead of it may still be running.
+      if (cudaStreamQuery(queue.stream) == cudaErrorNotReady) return std::nullopt;
+      completion.failed = true;
+    } else {
+      const cudaError_t status = cudaEventQuery(operation.end);
+      if (status == cudaErrorNotReady) return std::nullopt;
+      completion.failed = !check(status);
+    }
+    float ms = 0;
+    if (operation.start != nullptr && !completion.failed &&
+        cudaEventElapsedTime(&ms, operation.start, operation.end) == cudaSuccess) {
+      completion.elapsed_us = 1000.0 * ms;
+    }
+    for (cudaEvent_t event : {operation.start, operation.end}) {
+      if (event != nullptr) spare_events(operation.start != nullptr).push_back(event);
+    }
+    queue.pending.pop_front();
+    ++queue.polled;
+    return completion;
+  }
+
+ private:
+  struct Operation {
+    cudaEvent_t start = nullptr;
+    cudaEvent_t end = nullptr;
+  };
+
+  struct Queue {
+    cudaStream_t stream = nullptr;
+    std::unique_ptr<Gpu> gpu;
+    std::deque<Operation> pending;
+    Ticket polled = 0;
+  };
+
+  bool check(cudaError_t error) {
+    if (error != cudaSuccess && fault_.empty()) fault_ = describe_error(error);
+    return error == cudaSuccess;
+  }
+
+  std::vector<cudaEvent_t>& spare_events(bool timed) { return spare_events_[timed ? 1 : 0]; }
+
+  /// Null after a fault.
+  cudaEvent_t record_event(cudaStream_t stream, bool timed) {
+    if (!fault_.empty()) return nullptr;
+    auto& spare = spare_events(timed);
+    if (spare.empty()) {
+      cudaEvent_t fresh = nullptr;
+      const unsigned flags = timed ? cudaEventDefault : cudaEventDisableTiming;
+      if (!check(cudaEventCreateWithFlags(&fresh, flags))) return nullptr;
+      spare.push_back(fresh);
+    }
+    cudaEvent_t event = spare.back();
+    if (!check(cudaEventRecord(event, stream))) return nullptr;
+    spare.pop_back();
+    return event;
+  }
+
+  template <class Work>
+  void enqueue(Stream stream, bool timed, Work work) {
+    Queue& queue = queues_[stream];
+    Operation operation;
+    if (timed) operation.start = record_event(queue.stream, true);
+    work(queue);
+    operation.end = record_event(queue.stream, timed);
+    queue.pending.push_back(operation);
+  }
+
+  void enqueue_copy(const Transfer& transfer, cudaMemcpyKind kind, cudaStream_t stream) {
+    const bool pitched = transfer.rows > 1 && transfer.from.row_pitch <= max_pitch_ &&
+                         transfer.to.row_pitch <= max_pitch_;
+    const auto whole_rows_apart = [](const Transfer::End& end) {
+      return end.plane_pitch % end.row_pitch == 0;
+    };
+    if (pitched && transfer.planes > 1 && whole_rows_apart(transfer.from) &&
+        whole_rows_apart(transfer.to)) {
+      const auto pointer = [&](const Transfer::End& end) {
+        return cudaPitchedPtr{end.data, end.row_pitch, transfer.row_bytes,
+                              end.plane_pitch / end.row_pitch};
+      };
+      cudaMemcpy3DParms parameters{};
+      parameters.srcPtr = pointer(transfer.from);
+      parameters.dstPtr = pointer(transfer.to);
+      parameters.extent = {transfer.row_bytes, transfer.rows, transfer.planes};
+      parameters.kind = kind;
+      check(cudaMemcpy3DAsync(&parameters, stream));
+      return;
+    }
+    for (std::size_t z = 0; z < transfer.planes; ++z) {
+      if (pitched) {
+        check(cudaMemcpy2DAsync(transfer.to.row(0, z), transfer.to.row_pitch,
+                                transfer.from.row(0, z), transfer.from.row_pitch,
+                                transfer.row_bytes, transfer.rows, kind, stream));
+        continue;
+      }
+      for (std::size_t y = 0; y < transfer.rows; ++y) {
+        check(cudaMemcpyAsync(transfer.to.row(y, z), transfer.from.row(y, z), transfer.row_bytes,
+                              kind, stream));
+      }
+    }
+  }
+
+  int ordinal_;
+  DeviceInfo info_;
+  std::size_t max_pitch_ = 0;
+  std::string fault_;
+  std::array<Queue, kStreams> queues_;
+  std::array<std::vector<cudaEvent_t>, 2> spare_events_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu(int ordinal) {
+  auto device = std::make_unique<CudaDevice>(ordinal);
+  if (!device->fault().empty()) throw Error(ErrorCode::device_failed, device->fault());
+  return device;
+}
+
+}  // namespace yoke::drivers::cuda

@@ -1,0 +1,23 @@
+// The CUDA driver of a build without CUDA.
+#include "drivers/cuda/cuda_driver.hpp"
+#include "yoke/error.hpp"
+
+namespace yoke::drivers::cuda {
+
+constexpr const char* kNoCuda = "this Yoke was built without CUDA";
+
+Inventory list_gpus() { return {{}, kNoCuda}; }
+
+std::unique_ptr<Device> open_gpu(int /*ordinal*/) {
+  throw Error(ErrorCode::device_failed, kNoCuda);
+}
+
+MemoryKind kind_of(const void* /*memory*/) { return MemoryKind::pageable; }
+
+void pin(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
+
+void unpin(void* /*memory*/) noexcept {}
+
+std::string describe_error(int error) { return "CUDA error " + std::to_string(error); }
+
+}  // namespace yoke::drivers::cuda

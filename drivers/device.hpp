@@ -1,0 +1,77 @@
+// The contract between the engine and a GPU. A device allocates, copies, launches and reports
+// completions, and knows nothing of tasks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "drivers/transfer.hpp"
+#include "yoke/gpu.hpp"
+
+namespace yoke::drivers {
+
+/// Operations on one stream run in order; streams run concurrently.
+using Stream = unsigned;
+inline constexpr Stream kOrdinaryStreams = 4;
+inline constexpr Stream kUrgentStream = kOrdinaryStreams;
+inline constexpr Stream kComputeStreams = kOrdinaryStreams + 1;
+inline constexpr Stream kUploadStream = kComputeStreams;
+inline constexpr Stream kDownloadStream = kComputeStreams + 1;
+inline constexpr Stream kStreams = kComputeStreams + 2;
+
+/// Numbers a stream's operations, from 1.
+using Ticket = std::uint64_t;
+
+struct DeviceInfo {
+  std::string kind;  ///< `cuda` or `sim`.
+  std::string model;
+  std::size_t memory_bytes = 0;
+  /// A simulated device runs CPU bodies, copies any host memory alike, and needs no polling.
+  bool simulated = false;
+};
+
+struct Completion {
+  std::optional<double> elapsed_us;  ///< If the operation was timed.
+  bool failed = false;               ///< See `Device::fault`.
+};
+
+/// Calls a body, and must not throw. A real device calls it at once, to enqueue the work. A
+/// simulated one passes null, and calls it on a thread of its own when the stream reaches it.
+using Kernel = std::function<void(Gpu*)>;
+
+/// Only its worker thread may call a device, `info` aside. Nothing blocks on earlier operations or
+/// throws for a device's error: an error is a fault, after which all that is unfinished fails.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+  /// Binds the device to the calling thread. A simulated one calls `on_completion` from any thread.
+  virtual void attach(std::function<void()> on_completion) = 0;
+  /// Frees the streams and what bodies keep on them. Every operation must have been polled.
+  virtual void detach() = 0;
+
+  /// Null if there is no room. Aligned to `detail::kBufferAlignment`.
+  virtual void* allocate(std::size_t bytes) = 0;
+  /// May wait for the whole device.
+  virtual void deallocate(void* memory) = 0;
+
+  /// Each of these is one operation, and takes the stream's next ticket.
+  virtual void copy(Stream stream, const Transfer& transfer, bool timed) = 0;
+  virtual void launch(Stream stream, Kernel kernel, bool timed) = 0;
+
+  /// Holds back the next operation on `stream` until `other` has completed `ticket`.
+  virtual void await(Stream stream, Stream other, Ticket ticket) = 0;
+
+  /// Takes the stream's oldest operation, if it has ended.
+  virtual std::optional<Completion> poll(Stream stream) = 0;
+
+  /// What went wrong, or nothing while the device is healthy.
+  [[nodiscard]] virtual const std::string& fault() const = 0;
+};
+
+}  // namespace yoke::drivers

@@ -1,0 +1,189 @@
+#include "drivers/sim/sim_device.hpp"
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <new>
+#include <thread>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "support/clock.hpp"
+#include "support/hash.hpp"
+
+namespace yoke::drivers::sim {
+namespace {
+
+constexpr std::align_val_t kAlignment{detail::kBufferAlignment};
+
+void copy_now(const Transfer& transfer) {
+  if (transfer.bytes() == 0) return;
+  for (std::size_t z = 0; z < transfer.planes; ++z) {
+    for (std::size_t y = 0; y < transfer.rows; ++y) {
+      std::memcpy(transfer.to.row(y, z), transfer.from.row(y, z), transfer.row_bytes);
+    }
+  }
+}
+
+class SimDevice final : public Device {
+ public:
+  explicit SimDevice(DeviceInfo info) : info_(std::move(info)) {
+    try {
+      units_.emplace_back([this] { serve(0, kComputeStreams); });
+      units_.emplace_back([this] { serve(kUploadStream, 1); });
+      units_.emplace_back([this] { serve(kDownloadStream, 1); });
+    } catch (...) {
+      detach();
+      throw;
+    }
+  }
+  SimDevice(const SimDevice&) = delete;
+  SimDevice& operator=(const SimDevice&) = delete;
+  ~SimDevice() override { detach(); }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] const std::string& fault() const override { return no_fault_; }
+
+  void attach(std::function<void()> on_completion) override {
+    on_completion_ = std::move(on_completion);
+  }
+
+  void detach() override {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    changed_.notify_all();
+    for (std::thread& unit : std::exchange(units_, {})) unit.join();
+  }
+
+  void* allocate(std::size_t bytes) override {
+    constexpr std::size_t kMostJunk = std::size_t{1} << 20U;
+    if (bytes > info_.memory_bytes - used_bytes_) return nullptr;
+    void* const memory = ::operator new(bytes, kAlignment, std::nothrow);
+    if (memory == nullptr) return nullptr;
+    std::memset(memory, 0xff, std::min(bytes, kMostJunk));
+    sizes_.emplace(memory, bytes);
+    used_bytes_ += bytes;
+    return memory;
+  }
+
+  void deallocate(void* memory) override {
+    used_bytes_ -= sizes_.extract(memory).mapped();
+    ::operator delete(memory, kAlignment);
+  }
+
+  void copy(Stream stream, const Transfer& transfer, bool timed) override {
+    launch(stream, [transfer](Gpu* /*gpu*/) { copy_now(transfer); }, timed);
+  }
+
+  void launch(Stream stream, Kernel kernel, bool timed) override {
+    {
+      const std::lock_guard lock(mutex_);
+      Queue& queue = queues_[stream];
+      queue.waiting.push_back({std::move(kernel), std::exchange(queue.next_awaits, {}), timed});
+    }
+    changed_.notify_all();
+  }
+
+  void await(Stream stream, Stream other, Ticket ticket) override {
+    Ticket& awaited = queues_[stream].next_awaits[other];
+    awaited = std::max(awaited, ticket);
+  }
+
+  std::optional<Completion> poll(Stream stream) override {
+    const std::lock_guard lock(mutex_);
+    auto& ended = queues_[stream].ended;
+    if (ended.empty()) return std::nullopt;
+    const Completion completion = ended.front();
+    ended.pop_front();
+    return completion;
+  }
+
+ private:
+  using Awaits = std::array<Ticket, kStreams>;
+
+  struct Operation {
+    Kernel work;
+    Awaits awaits;
+    bool timed;
+  };
+
+  struct Queue {
+    Awaits next_awaits{};
+    std::deque<Operation> waiting;
+    std::deque<Completion> ended;
+    Ticket completed = 0;
+  };
+
+  [[nodiscard]] bool can_start(const Queue& queue) const {
+    if (queue.waiting.empty()) return false;
+    for (Stream other = 0; other < kStreams; ++other) {
+      if (queues_[other].completed < queue.waiting.front().awaits[other]) return false;
+    }
+    return true;
+  }
+
+  Queue* pick_ready(Stream first, Stream count) {
+    const std::uint64_t start = mix_hash(++picks_, first) % count;
+    for (Stream i = 0; i < count; ++i) {
+      Queue& queue = queues_[first + (start + i) % count];
+      if (can_start(queue)) return &queue;
+    }
+    return nullptr;
+  }
+
+  void serve(Stream first, Stream count) {
+    std::unique_lock lock(mutex_);
+    while (!stopping_) {
+      Queue* const queue = pick_ready(first, count);
+      if (queue == nullptr) {
+        changed_.wait(lock);
+        continue;
+      }
+      const Operation operation = std::move(queue->waiting.front());
+      queue->waiting.pop_front();
+      lock.unlock();
+      const auto start = Clock::now();
+      operation.work(nullptr);
+      Completion completion;
+      if (operation.timed) completion.elapsed_us = microseconds_since(start);
+      lock.lock();
+      queue->ended.push_back(completion);
+      ++queue->completed;
+      lock.unlock();
+      changed_.notify_all();
+      on_completion_();
+      lock.lock();
+    }
+  }
+
+  DeviceInfo info_;
+  std::string no_fault_;
+  std::unordered_map<void*, std::size_t> sizes_;
+  std::size_t used_bytes_ = 0;
+  std::function<void()> on_completion_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::array<Queue, kStreams> queues_;
+  std::uint64_t picks_ = 0;
+  bool stopping_ = false;
+  std::vector<std::thread> units_;
+};
+
+}  // namespace
+
+DeviceInfo describe_gpu(const std::string& cpu_model, std::size_t memory_bytes) {
+  return {"sim", "simulated on " + cpu_model, memory_bytes, true};
+}
+
+std::unique_ptr<Device> open_gpu(DeviceInfo info) {
+  return std::make_unique<SimDevice>(std::move(info));
+}
+
+}  // namespace yoke::drivers::sim

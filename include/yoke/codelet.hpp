@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <typeinfo>
+#include <utility>
+
+#include "yoke/detail/bridge.hpp"
+#include "yoke/detail/signature.hpp"
+
+namespace yoke {
+
+class Runtime;
+
+/// A named operation with implementations for CPUs and GPUs. A parameter that is a view is an
+/// operand; any other is an argument, stored by value. Codelets are immutable and cheap to copy,
+/// and may go out of scope right after `submit`. Workers may call one body concurrently.
+template <class... Parameters>
+class Codelet {
+  using Signature = detail::Signature<Parameters...>;
+  static_assert(Signature::kValid);
+
+ public:
+  /// The name and the parameter types identify the codelet's performance models. Those of a codelet
+  /// with an empty name are not saved.
+  explicit Codelet(const std::string& name)
+      : state_(detail::make_codelet(name, std::array<const std::type_info*, sizeof...(Parameters)>{
+                                              &typeid(Parameters)...})) {}
+
+  /// Returns this codelet with one more CPU variant, `body(parameters...)`.
+  template <class F>
+  [[nodiscard]] Codelet cpu(F&& body) const {
+    return with(On::cpu, Signature::cpu_body(std::forward<F>(body)));
+  }
+
+  /// Returns this codelet with one more CUDA variant, `body(gpu, parameters...)`. The body enqueues
+  /// its work on `gpu.stream()` and returns.
+  template <class F>
+  [[nodiscard]] Codelet cuda(F&& body) const {
+    return with(On::gpu, Signature::cuda_body(std::forward<F>(body)));
+  }
+
+ private:
+  friend class Runtime;
+
+  Codelet with(On device, detail::Body body) const {
+    Codelet extended = *this;
+    extended.state_ = detail::add_variant(state_, device, std::move(body));
+    return extended;
+  }
+
+  detail::CodeletPtr state_;
+};
+
+}  // namespace yoke

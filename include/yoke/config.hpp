@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "yoke/worker.hpp"
+
+namespace yoke {
+
+/// A runtime's settings. The environment variable beside a field wins over it, so that a built
+/// program can be retuned; only `.gpus = 0` always stands. Later releases add fields at the end.
+struct Config {
+  /// YOKE_CPUS. Default: a worker for each core that the affinity mask and cgroup quota allow.
+  std::optional<unsigned> cpus{};
+  /// YOKE_GPUS. Default: every visible CUDA device.
+  std::optional<unsigned> gpus{};
+  /// YOKE_POLICY: `history` (the default), `eager`, `ws` or `dmda`.
+  std::string policy{};
+  /// YOKE_SAMPLING_DIR. Default: `$XDG_CACHE_HOME/yoke/sampling`, else `~/.cache/yoke/sampling`.
+  std::string sampling_dir{};
+  /// YOKE_CALIBRATE: time every task, and try every implementation.
+  bool calibrate = false;
+  /// YOKE_SIM_GPUS: this many simulated GPUs in place of the real ones.
+  unsigned sim_gpus = 0;
+  /// Runs once on each worker, concurrently, before the runtime's constructor returns.
+  std::function<void(const Worker&)> on_worker_start{};
+};
+
+}  // namespace yoke

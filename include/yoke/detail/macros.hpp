@@ -1,0 +1,9 @@
+#pragma once
+
+#define YOKE_DETAIL_EXPORT __attribute__((visibility("default")))
+
+#ifdef __CUDACC__
+#define YOKE_DETAIL_HOST_DEVICE __host__ __device__
+#else
+#define YOKE_DETAIL_HOST_DEVICE
+#endif

@@ -1,0 +1,91 @@
+// Compile errors that name the parameter at fault.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#include "yoke/data.hpp"
+#include "yoke/detail/view_traits.hpp"
+
+// A static_assert's text must be a literal, so there is one for each position.
+#define YOKE_DETAIL_REQUIRE_AT(n, ok, text) \
+  static_assert(Position != (n) || (ok), "yoke: parameter " #n " " text)
+#define YOKE_DETAIL_REQUIRE(ok, text)  \
+  YOKE_DETAIL_REQUIRE_AT(1, ok, text); \
+  YOKE_DETAIL_REQUIRE_AT(2, ok, text); \
+  YOKE_DETAIL_REQUIRE_AT(3, ok, text); \
+  YOKE_DETAIL_REQUIRE_AT(4, ok, text); \
+  YOKE_DETAIL_REQUIRE_AT(5, ok, text); \
+  YOKE_DETAIL_REQUIRE_AT(6, ok, text); \
+  YOKE_DETAIL_REQUIRE_AT(7, ok, text); \
+  YOKE_DETAIL_REQUIRE_AT(8, ok, text); \
+  static_assert(Position <= 8 || (ok), "yoke: the parameter at Position " text)
+
+namespace yoke::detail {
+
+template <class T>
+inline constexpr bool kIsHandle = false;
+template <class V>
+inline constexpr bool kIsHandle<Data<V>> = true;
+template <class V>
+inline constexpr bool kIsHandle<Overwrite<V>> = true;
+
+template <class T>
+inline constexpr bool kIsSpan = false;
+template <class T, std::size_t Extent>
+inline constexpr bool kIsSpan<std::span<T, Extent>> = true;
+template <class Char, class Traits>
+inline constexpr bool kIsSpan<std::basic_string_view<Char, Traits>> = true;
+
+/// Checks a parameter as a codelet declares it. Positions count from 1.
+template <std::size_t Position, class Parameter>
+constexpr bool check_parameter() {
+  using Plain = std::remove_cvref_t<Parameter>;
+  YOKE_DETAIL_REQUIRE(!std::is_reference_v<Parameter>,
+                      "is a reference, but arguments are stored by value");
+  YOKE_DETAIL_REQUIRE(!kIsHandle<Plain>, "is a handle: declare its view, and submit the handle");
+  YOKE_DETAIL_REQUIRE(!kIsSpan<Plain>,
+                      "is a span or string_view, which may dangle by the time the task runs");
+  return true;
+}
+
+/// Checks what `submit` was given for a parameter.
+template <std::size_t Position, class Parameter, class Given>
+constexpr bool check_argument() {
+  using Plain = std::remove_cvref_t<Given>;
+  if constexpr (View<Parameter>) {
+    using Writable = typename ViewTraits<Parameter>::Writable;
+    constexpr bool kWrites = ViewTraits<Parameter>::kWritable;
+    constexpr bool kReadOnly =
+        std::is_same_v<Plain, Data<typename ViewTraits<Parameter>::ReadOnly>>;
+    constexpr bool kOverwrite = std::is_same_v<Plain, Overwrite<Writable>>;
+    constexpr bool kSameView = kReadOnly || kOverwrite || std::is_same_v<Plain, Data<Writable>>;
+    YOKE_DETAIL_REQUIRE(kSameView, "needs a yoke::Data handle of the same view and element type");
+    YOKE_DETAIL_REQUIRE(!(kWrites && kReadOnly), "is written, but its data is const");
+    YOKE_DETAIL_REQUIRE(kWrites || !kOverwrite, "is read-only, so it cannot be overwritten");
+    return kSameView && (kWrites ? !kReadOnly : !kOverwrite);
+  } else {
+    constexpr bool kConverts = std::is_convertible_v<Given, Parameter>;
+    YOKE_DETAIL_REQUIRE(kConverts, "cannot be made from the argument given for it");
+    return kConverts;
+  }
+}
+
+/// Reports the first parameter that has no argument.
+template <std::size_t Position>
+constexpr void report_missing_argument() {
+  YOKE_DETAIL_REQUIRE(Position == 0, "has no argument: too few were given to submit");
+}
+
+/// Reports the first argument that has no parameter.
+template <std::size_t Position>
+constexpr void report_extra_argument() {
+  YOKE_DETAIL_REQUIRE(Position == 0, "does not exist: too many arguments were given to submit");
+}
+
+}  // namespace yoke::detail
+
+#undef YOKE_DETAIL_REQUIRE
+#undef YOKE_DETAIL_REQUIRE_AT

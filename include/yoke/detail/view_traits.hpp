@@ -1,0 +1,74 @@
+// Converts between typed views and Buffers.
+#pragma once
+
+#include <type_traits>
+
+#include "yoke/detail/bridge.hpp"
+#include "yoke/views.hpp"
+
+namespace yoke::detail {
+
+template <class T>
+struct ViewTraits {};
+
+template <template <class> class View, class T, unsigned Dimensions>
+struct BasicViewTraits {
+  using Element = T;
+  using ReadOnly = View<const T>;
+  using Writable = View<std::remove_const_t<T>>;
+  static constexpr unsigned kDimensions = Dimensions;
+  static constexpr bool kWritable = !std::is_const_v<T>;
+
+  static T* typed(void* data) { return static_cast<T*>(data); }
+  static void* untyped(T* data) { return const_cast<std::remove_const_t<T>*>(data); }
+};
+
+template <class T>
+struct ViewTraits<Scalar<T>> : BasicViewTraits<Scalar, T, 0> {
+  static Scalar<T> view(const Buffer& b) { return Scalar<T>(ViewTraits::typed(b.data)); }
+  static Buffer buffer(Scalar<T> s) { return {ViewTraits::untyped(s.data())}; }
+};
+
+template <class T>
+struct ViewTraits<Vector<T>> : BasicViewTraits<Vector, T, 1> {
+  static Vector<T> view(const Buffer& b) { return {ViewTraits::typed(b.data), b.nx}; }
+  static Buffer buffer(Vector<T> v) {
+    return {ViewTraits::untyped(v.data()), v.size(), 1, 1, v.size(), v.size()};
+  }
+};
+
+template <class T>
+struct ViewTraits<Matrix<T>> : BasicViewTraits<Matrix, T, 2> {
+  static Matrix<T> view(const Buffer& b) { return {ViewTraits::typed(b.data), b.nx, b.ny, b.ldy}; }
+  static Buffer buffer(Matrix<T> m) {
+    return {ViewTraits::untyped(m.data()), m.rows(), m.cols(), 1, m.ld(), m.ld() * m.cols()};
+  }
+};
+
+template <class T>
+struct ViewTraits<Block<T>> : BasicViewTraits<Block, T, 3> {
+  static Block<T> view(const Buffer& b) {
+    return {ViewTraits::typed(b.data), b.nx, b.ny, b.nz, b.ldy, b.ldz};
+  }
+  static Buffer buffer(Block<T> b) {
+    return {ViewTraits::untyped(b.data()), b.nx(), b.ny(), b.nz(), b.ldy(), b.ldz()};
+  }
+};
+
+template <class T>
+concept View = requires { typename ViewTraits<T>::Element; };
+
+template <class T>
+concept WritableView = View<T> && ViewTraits<T>::kWritable;
+
+template <View V>
+DataDescription describe(V view) {
+  using Element = typename ViewTraits<V>::Element;
+  static_assert(std::is_trivially_copyable_v<Element>,
+                "yoke: elements must be trivially copyable, because they move between memories");
+  static_assert(alignof(Element) <= kBufferAlignment,
+                "yoke: elements may be aligned to 256 bytes at most");
+  return {ViewTraits<V>::buffer(view), sizeof(Element), ViewTraits<V>::kDimensions};
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <typeinfo>
+#include <vector>
+
+#include "yoke/detail/macros.hpp"
+
+struct CUstream_st;
+
+namespace yoke {
+
+namespace detail {
+struct GpuFactory;
+}  // namespace detail
+
+/// What a CUDA body launches on: one stream of one device, which is current during the body.
+class YOKE_DETAIL_EXPORT Gpu {
+ public:
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
+
+  /// The `cudaStream_t` on which the body must enqueue all its work.
+  [[nodiscard]] CUstream_st* stream() const noexcept { return stream_; }
+
+  /// The CUDA device ordinal.
+  [[nodiscard]] int device() const noexcept { return device_; }
+
+  /// This stream's one `T`, built on first use from the `Gpu&` (or from nothing, if it takes none).
+  /// It is destroyed when the runtime stops, with the device current and the stream idle.
+  template <class T>
+  T& local() {
+    void* object = find_local(typeid(T));
+    if (object == nullptr) {
+      if constexpr (std::is_constructible_v<T, Gpu&>) {
+        object = add_local(typeid(T), std::make_shared<T>(*this));
+      } else {
+        object = add_local(typeid(T), std::make_shared<T>());
+      }
+    }
+    return *static_cast<T*>(object);
+  }
+
+ private:
+  friend struct detail::GpuFactory;
+
+  struct Local {
+    const std::type_info* type;
+    std::shared_ptr<void> object;
+  };
+
+  Gpu(int device, CUstream_st* stream) : device_(device), stream_(stream) {}
+  [[nodiscard]] void* find_local(const std::type_info& type) const noexcept;
+  void* add_local(const std::type_info& type, std::shared_ptr<void> object);
+
+  int device_;
+  CUstream_st* stream_;
+  std::vector<Local> locals_;
+};
+
+}  // namespace yoke

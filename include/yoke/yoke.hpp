@@ -1,0 +1,13 @@
+// The whole public API. Names in yoke::detail are not part of it.
+#pragma once
+
+#include "yoke/codelet.hpp"
+#include "yoke/config.hpp"
+#include "yoke/data.hpp"
+#include "yoke/error.hpp"
+#include "yoke/gpu.hpp"
+#include "yoke/pinned_allocator.hpp"
+#include "yoke/runtime.hpp"
+#include "yoke/task.hpp"
+#include "yoke/views.hpp"
+#include "yoke/worker.hpp"

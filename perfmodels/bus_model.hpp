@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+
+#include "perfmodels/estimate.hpp"
+#include "perfmodels/records.hpp"
+
+namespace yoke::perf {
+
+/// The time of a copy over one link: a latency, learnt from small copies, plus a time for each
+/// byte, learnt from large ones. Typical figures stand in until then. Safe to share.
+class LinkModel {
+ public:
+  explicit LinkModel(bool pinned) : pinned_(pinned) {}
+
+  [[nodiscard]] double predict_us(std::size_t bytes) const;
+
+  /// The estimate that a copy of this size would inform, or null if it is neither small nor large.
+  Estimate* informed_by(std::size_t bytes);
+  /// Requires that `informed_by(bytes)` is not null.
+  void record(std::size_t bytes, double us, bool cold);
+
+  void seed(const LinkRecord& saved);
+  LinkRecord take_unsaved() { return {latency_us_.take_unsaved(), us_per_mb_.take_unsaved()}; }
+
+ private:
+  [[nodiscard]] double latency_us() const;
+
+  bool pinned_;
+  Estimate latency_us_;
+  Estimate us_per_mb_;
+};
+
+/// The links between host memory and each kind of GPU in a run.
+class BusModel {
+ public:
+  BusModel(std::span<const Hardware> gpus, const BusRecord& saved);
+
+  LinkModel& link(const LinkKey& key) { return links_.at(key); }
+
+  /// The samples recorded since the last call.
+  BusRecord take_unsaved();
+
+ private:
+  std::map<LinkKey, LinkModel> links_;
+};
+
+}  // namespace yoke::perf

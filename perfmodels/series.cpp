@@ -1,0 +1,61 @@
+#include "perfmodels/series.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace yoke::perf {
+namespace {
+
+void keep(Series& series, double value, bool is_cold) {
+  if (is_cold && !series.cold && !series.recent.empty()) return;
+  if (!is_cold && series.cold) series.recent.clear();
+  series.cold = is_cold;
+  if (series.recent.size() == Series::kWindow) series.recent.erase(series.recent.begin());
+  series.recent.push_back(value);
+}
+
+}  // namespace
+
+void Series::add(double value, bool is_cold) {
+  ++samples;
+  keep(*this, value, is_cold);
+}
+
+void Series::append(const Series& newer) {
+  samples += newer.samples;
+  for (const double value : newer.recent) keep(*this, value, newer.cold);
+}
+
+double Series::median() const {
+  if (recent.empty()) return 0;
+  std::array<double, kWindow> sorted{};
+  auto* const end = std::copy(recent.begin(), recent.end(), sorted.begin());
+  // The lower of two middles, because disturbances only ever add time.
+  auto* const middle = sorted.begin() + (recent.size() - 1) / 2;
+  std::nth_element(sorted.begin(), middle, end);
+  return *middle;
+}
+
+double Series::mean() const {
+  if (recent.empty()) return 0;
+  return std::accumulate(recent.begin(), recent.end(), 0.0) / static_cast<double>(recent.size());
+}
+
+double Series::deviation() const {
+  if (recent.size() < 2) return 0;
+  const double centre = mean();
+  double squares = 0;
+  for (const double value : recent) squares += (value - centre) * (value - centre);
+  return std::sqrt(squares / static_cast<double>(recent.size() - 1));
+}
+
+bool Series::settled() const {
+  constexpr std::size_t kFewest = 5;
+  if (recent.size() < kFewest) return false;
+  const double standard_error = deviation() / std::sqrt(static_cast<double>(recent.size()));
+  return recent.size() == kWindow || standard_error <= 0.1 * mean();
+}
+
+}  // namespace yoke::perf

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace yoke::perf {
+
+/// The latest measurements of one quantity. Their median shrugs off outliers and follows drift.
+///
+/// A *cold* measurement is the first of its kind in a process, and includes lazy loading and page
+/// faults. Cold ones are kept only while there is nothing better.
+struct Series {
+  static constexpr std::size_t kWindow = 16;
+
+  std::uint64_t samples = 0;   ///< Every measurement ever made, kept or not.
+  std::vector<double> recent;  ///< Oldest first.
+  bool cold = false;           ///< Whether `recent` holds cold measurements.
+
+  void add(double value, bool is_cold);
+  void append(const Series& newer);
+
+  /// These three give 0 for an empty series.
+  [[nodiscard]] double median() const;
+  [[nodiscard]] double mean() const;
+  [[nodiscard]] double deviation() const;
+
+  /// Whether more measurements would add little: the mean is known to 10%, or the window is full.
+  [[nodiscard]] bool settled() const;
+
+  bool operator==(const Series&) const = default;
+};
+
+}  // namespace yoke::perf

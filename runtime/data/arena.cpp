@@ -1,0 +1,100 @@
+#include "runtime/data/arena.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
+namespace yoke::runtime {
+namespace {
+
+constexpr std::size_t kSmallestChunk = std::size_t{8} << 20U;
+constexpr std::size_t kLargestChunk = std::size_t{512} << 20U;
+
+std::size_t round_up(std::size_t bytes) {
+  constexpr std::size_t kUnit = detail::kBufferAlignment;
+  return (std::max<std::size_t>(bytes, 1) + kUnit - 1) / kUnit * kUnit;
+}
+
+}  // namespace
+
+void* Arena::allocate(std::size_t bytes) {
+  const std::size_t size = round_up(bytes);
+  if (void* const buffer = carve(size)) return buffer;
+  // A whole number of buffers, since more of the same size usually follow.
+  const std::size_t generous = std::clamp(reserved_bytes_, kSmallestChunk, kLargestChunk);
+  if (generous > size && grow(generous / size * size)) return carve(size);
+  if (!grow(size)) {
+    trim();
+    grow(size);
+  }
+  return carve(size);
+}
+
+void Arena::free(void* buffer, std::size_t bytes) {
+  auto* start = static_cast<std::byte*>(buffer);
+  std::size_t size = round_up(bytes);
+  const std::lock_guard lock(mutex_);
+  // Chunks may be adjacent, but a buffer must never span two.
+  if (const auto after = gaps_by_address_.find(start + size);
+      after != gaps_by_address_.end() && !chunks_.contains(after->first)) {
+    size += after->second;
+    remove_gap(after->first, after->second);
+  }
+  if (const auto next = gaps_by_address_.lower_bound(start);
+      next != gaps_by_address_.begin() && !chunks_.contains(start)) {
+    if (const auto [before, before_size] = *std::prev(next); before + before_size == start) {
+      remove_gap(before, before_size);
+      start = before;
+      size += before_size;
+    }
+  }
+  add_gap(start, size);
+}
+
+void Arena::trim() {
+  std::vector<std::byte*> unused;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [start, size] : chunks_) {
+      if (gaps_by_size_.contains({size, start})) unused.push_back(start);
+    }
+    for (std::byte* start : unused) {
+      const std::size_t size = chunks_.extract(start).mapped();
+      remove_gap(start, size);
+      reserved_bytes_ -= size;
+    }
+  }
+  for (std::byte* start : unused) device_.deallocate(start);
+}
+
+void* Arena::carve(std::size_t size) {
+  const std::lock_guard lock(mutex_);
+  const auto best = gaps_by_size_.lower_bound({size, nullptr});
+  if (best == gaps_by_size_.end()) return nullptr;
+  const auto [gap_size, start] = *best;
+  remove_gap(start, gap_size);
+  if (gap_size > size) add_gap(start + size, gap_size - size);
+  return start;
+}
+
+bool Arena::grow(std::size_t size) {
+  auto* const start = static_cast<std::byte*>(device_.allocate(size));
+  if (start == nullptr) return false;
+  reserved_bytes_ += size;
+  const std::lock_guard lock(mutex_);
+  chunks_.emplace(start, size);
+  add_gap(start, size);
+  return true;
+}
+
+void Arena::add_gap(std::byte* start, std::size_t size) {
+  gaps_by_address_.emplace(start, size);
+  gaps_by_size_.emplace(size, start);
+}
+
+void Arena::remove_gap(std::byte* start, std::size_t size) {
+  gaps_by_address_.erase(start);
+  gaps_by_size_.erase({size, start});
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,126 @@
+#include "runtime/engine/cpu_workers.hpp"
+
+#include <chrono>
+#include <string>
+
+#include "support/clock.hpp"
+
+namespace yoke::runtime {
+
+using namespace std::chrono_literals;
+
+CpuWorkers::Member::Member(CpuWorkers& owner, unsigned index, bool calibrating)
+    : team(owner),
+      info{On::cpu, index, "cpu" + std::to_string(index)},
+      sampler(perf::kCpuHardware, calibrating, true) {}
+
+void CpuWorkers::Member::help() {
+  if (TaskSlot* const task = team.host_.pop(info.index)) {
+    team.run(*this, *task, false);
+  } else {
+    std::this_thread::sleep_for(100us);
+  }
+}
+
+CpuWorkers::CpuWorkers(WorkerHost& host, FailureLog& failures, unsigned count, bool calibrating)
+    : host_(host), failures_(failures) {
+  for (unsigned i = 0; i < count; ++i) members_.emplace_back(*this, i, calibrating);
+  sleepers_.reserve(count);
+}
+
+void CpuWorkers::start() {
+  for (Member& member : members_) member.thread = std::thread([this, &member] { work(member); });
+}
+
+void CpuWorkers::stop() {
+  stopping_.store(true);
+  for (Member& member : members_) member.alarm.notify();
+  for (Member& member : members_) {
+    if (member.thread.joinable()) member.thread.join();
+  }
+}
+
+void CpuWorkers::rouse(Member& member) {
+  std::erase(sleepers_, &member);
+  any_asleep_.store(!sleepers_.empty());
+  ++searching_;
+  member.asleep.store(false);
+}
+
+void CpuWorkers::wake_any() {
+  if (!any_asleep_.load() || searching_.load() > 0) return;
+  std::unique_lock lock(mutex_);
+  if (sleepers_.empty() || searching_.load() > 0) return;
+  Member& member = *sleepers_.back();
+  rouse(member);
+  lock.unlock();
+  member.alarm.notify();
+}
+
+void CpuWorkers::wake(sched::WorkerId worker) {
+  Member& member = members_[worker];
+  if (!member.asleep.load()) return;
+  std::unique_lock lock(mutex_);
+  if (!member.asleep.load()) return;
+  rouse(member);
+  lock.unlock();
+  member.alarm.notify();
+}
+
+void CpuWorkers::work(Member& member) {
+  host_.enter(member.info, &member);
+  host_.greet(member.info);
+  while (true) {
+    TaskSlot* task = host_.pop(member.info.index);
+    if (task == nullptr) task = search(member);
+    if (task == nullptr) return;
+    run(member, *task, true);
+  }
+}
+
+void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
+  host_.claim_on_host(task);
+  const Sample sample = member.sampler.plan(task);
+  const auto start = sample.estimate != nullptr ? Clock::now() : Clock::time_point();
+  execute(task, nullptr, failures_);
+  if (sample.estimate != nullptr && task.failure == nullptr) {
+    host_.record(sample, microseconds_since(start));
+  }
+  host_.finished(task, pops_next ? std::optional(member.info.index) : std::nullopt);
+}
+
+TaskSlot* CpuWorkers::spin(Member& member) {
+  constexpr int kPausesBetweenLooks = 8;
+  const auto deadline = Clock::now() + 50us;
+  do {
+    for (int i = 0; i < kPausesBetweenLooks; ++i) relax_cpu();
+    if (TaskSlot* const task = host_.pop(member.info.index)) return task;
+    std::this_thread::yield();
+  } while (Clock::now() < deadline);
+  return nullptr;
+}
+
+TaskSlot* CpuWorkers::search(Member& member) {
+  ++searching_;
+  TaskSlot* task = nullptr;
+  while (task == nullptr && !stopping_.load()) {
+    task = spin(member);
+    if (task != nullptr) break;
+    {
+      const std::lock_guard lock(mutex_);
+      sleepers_.push_back(&member);
+      any_asleep_.store(true);
+      member.asleep.store(true);
+      --searching_;
+    }
+    // Whoever pushed before this point may have counted on our search, so look once more.
+    task = host_.pop(member.info.index);
+    if (task != nullptr) wake(member.info.index);
+    member.alarm.wait([&] { return !member.asleep.load() || stopping_.load(); });
+  }
+  // The last searcher hands the search on, since pushes that relied on it woke nobody.
+  if (task != nullptr && --searching_ == 0) wake_any();
+  return task;
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime/engine/execution.hpp"
+#include "runtime/engine/worker_host.hpp"
+#include "support/signal.hpp"
+#include "support/spin_lock.hpp"
+
+namespace yoke::runtime {
+
+/// The CPU worker threads. They are not pinned, so that two processes never collide on a core. An
+/// idle one searches for a moment and then sleeps; while one searches, new work wakes no other.
+class CpuWorkers {
+ public:
+  CpuWorkers(WorkerHost& host, FailureLog& failures, unsigned count, bool calibrating);
+
+  void start();
+  /// Requires that no task is left for them.
+  void stop();
+
+  void wake_any();
+  void wake(sched::WorkerId worker);
+
+ private:
+  struct alignas(kCacheLine) Member final : Helper {
+    Member(CpuWorkers& owner, unsigned index, bool calibrating);
+    void help() override;
+
+    CpuWorkers& team;
+    Worker info;
+    Sampler sampler;
+    std::atomic<bool> asleep{false};
+    Signal alarm;
+    std::thread thread;
+  };
+
+  void work(Member& member);
+  void run(Member& member, TaskSlot& task, bool pops_next);
+  TaskSlot* search(Member& member);
+  TaskSlot* spin(Member& member);
+  /// Takes a member off the sleepers' list, and counts it as searching. Requires `mutex_`.
+  void rouse(Member& member);
+
+  WorkerHost& host_;
+  FailureLog& failures_;
+  std::deque<Member> members_;
+  std::atomic<bool> stopping_{false};
+
+  alignas(kCacheLine) std::atomic<unsigned> searching_{0};
+  alignas(kCacheLine) std::atomic<bool> any_asleep_{false};
+  std::mutex mutex_;
+  std::vector<Member*> sleepers_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/engine/cpu_workers.hpp"
+#include "runtime/engine/gpu_worker.hpp"
+#include "runtime/engine/locator.hpp"
+#include "runtime/engine/settings.hpp"
+#include "runtime/engine/worker_host.hpp"
+#include "runtime/graph/graph.hpp"
+#include "support/signal.hpp"
+
+namespace yoke::runtime {
+
+/// Takes tasks from ready to ended: through the policy and the workers for a user's task, and
+/// directly for the rest. It has no thread of its own. Never call it under the submit lock.
+class Dispatcher final : private WorkerHost {
+ public:
+  Dispatcher(const Settings& settings, const Machine& machine, Graph& graph, Models& models,
+             FailureLog& failures);
+  ~Dispatcher() override { stop(); }
+
+  /// Returns once every worker has run the user's hook. Throws an Error if one threw.
+  void start();
+  /// Requires that no user's task is left to run, and that no data is on a GPU. Guards and
+  /// releases still work afterwards.
+  void stop();
+
+  /// For a task that was ready when it was linked.
+  void dispatch(TaskSlot& task);
+  /// For a guard's task, once it is `on_host`.
+  void end_guard(TaskSlot& task) { finished(task, std::nullopt); }
+
+  /// Notified when a watched task ends, a claimed one reaches the host, an awaited tally drains or
+  /// the window reopens.
+  Signal& progress() { return progress_; }
+
+ private:
+  void enter(const Worker& worker, Helper* helper) override;
+  void greet(const Worker& worker) override;
+  TaskSlot* pop(sched::WorkerId worker) override;
+  void refresh_policy() override;
+  void record(const Sample& sample, double us) override;
+  void claim_on_host(TaskSlot& task) override;
+  void pass(TaskSlot& task, Node node) override;
+  void give_up(TaskSlot& task, ErrorCode code, const std::string& reason) override;
+  void launched(TaskSlot& task, sched::WorkerId worker) override;
+  void finished(TaskSlot& task, std::optional<sched::WorkerId> releaser) override;
+
+  /// Tasks are handled in a loop, not by recursion, because a chain of them can end at once.
+  struct Batch {
+    TaskList ready{};
+    TaskList ended{};
+    std::optional<sched::WorkerId> releaser{};
+  };
+
+  void drain(Batch& batch);
+  void route(TaskSlot& task, Batch& batch);
+  bool reach_host(TaskSlot& task);
+  void arrive(TaskSlot& task, Batch& batch);
+  void end(TaskSlot& task, Batch& batch);
+  void retire(TaskSlot& task);
+  void wake(const sched::Wake& wake);
+  [[nodiscard]] double rank_cost_us(const TaskSlot& task) const;
+
+  const Settings& settings_;
+  const Machine& machine_;
+  Graph& graph_;
+  FailureLog& failures_;
+  Locator locator_;
+  std::unique_ptr<sched::Policy> policy_;
+  const bool uses_ranks_;
+  std::vector<std::unique_ptr<GpuWorker>> gpus_;
+  std::vector<Arena*> arenas_;
+  CpuWorkers cpus_;
+
+  std::atomic<unsigned> greeted_{0};
+  std::once_flag first_hook_error_;
+  std::exception_ptr hook_error_;
+  std::once_flag first_fallback_;
+
+  alignas(kCacheLine) std::atomic<bool> models_changed_{false};
+  std::atomic<std::uint64_t> ranked_version_{0};
+  std::atomic<Clock::time_point> next_refresh_{};
+
+  alignas(kCacheLine) Signal progress_;
+};
+
+}  // namespace yoke::runtime

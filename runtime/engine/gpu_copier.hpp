@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "runtime/engine/models.hpp"
+#include "runtime/engine/staging.hpp"
+#include "runtime/engine/stream_set.hpp"
+
+namespace yoke::runtime {
+
+/// One GPU's copies: it starts them, times some for the bus model, and uses an idle link to send
+/// finished results home. Only that GPU's worker may use it.
+class GpuCopier final : public Copier {
+ public:
+  GpuCopier(drivers::Device& device, Node node, StreamSet& streams, Models& models)
+      : device_(device), node_(node), streams_(streams), models_(models) {}
+
+  [[nodiscard]] Mover mover() const override {
+    return {streams_.next_fence(drivers::kUploadStream),
+            streams_.next_fence(drivers::kDownloadStream)};
+  }
+  void start(Handle& handle, const CopyOrder& order) override;
+  void record(Stream stream, const Operation& copy, double us);
+
+  /// Call for a task that has just been launched.
+  void consider_write_back(const TaskSlot& task);
+  /// Returns whether it did anything.
+  bool write_back();
+
+ private:
+  perf::LinkModel& link_for(Stream stream, const Handle& handle) {
+    return models_.link(node_, stream == drivers::kUploadStream, handle.datum.pinned());
+  }
+
+  drivers::Device& device_;
+  Node node_;
+  StreamSet& streams_;
+  Models& models_;
+  unsigned copies_ = 0;
+  std::deque<std::shared_ptr<Handle>> results_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime/data/arena.hpp"
+#include "runtime/engine/gpu_copier.hpp"
+#include "runtime/engine/locator.hpp"
+#include "runtime/engine/stream_set.hpp"
+#include "runtime/engine/worker_host.hpp"
+#include "support/signal.hpp"
+
+namespace yoke::runtime {
+
+/// The thread that drives one GPU, real or simulated. It takes tasks some milliseconds ahead of the
+/// device, so that their copies overlap earlier kernels, and releases a task's successors as soon
+/// as it is launched, so that the device never waits for the host.
+class GpuWorker final : private Helper {
+ public:
+  struct Services {
+    WorkerHost& host;
+    FailureLog& failures;
+    Models& models;
+    Locator& locator;
+  };
+
+  GpuWorker(const Services& services, const Machine& machine, unsigned index, bool calibrating);
+
+  void start();
+  /// Returns once the device is idle and its memory is freed.
+  void stop();
+
+  /// Gives it a task that waits on this GPU. Returns false if it has stopped.
+  bool post(TaskSlot& task);
+  void wake();
+
+  Arena& arena() { return arena_; }
+
+ private:
+  void work();
+  void greet();
+  void help() override;
+  /// Returns whether anything happened.
+  bool step();
+  void rest(Clock::duration idle_for);
+  bool try_to_exit();
+
+  bool poll();
+  void finish(Stream stream, const drivers::Completion& completion);
+  const Failure* blame_fault(const TaskSlot* task);
+
+  bool admit();
+  bool reserve(const TaskSlot& task);
+  bool retry_starved();
+  void give_up(TaskSlot& task, ErrorCode code, const std::string& reason);
+  bool advance_next();
+  void advance(TaskSlot& task);
+  bool launch_next();
+  void gather_fences(const TaskSlot& task);
+
+  Services services_;
+  drivers::Device& device_;
+  const sched::WorkerId id_;
+  const Node node_;
+  const Worker info_;
+  Sampler sampler_;
+  Arena arena_;
+  StreamSet streams_;
+  GpuCopier copier_;
+
+  std::size_t held_ = 0;  ///< Tasks popped and not finished.
+  double held_us_ = 0;
+  TaskSlot* starved_ = nullptr;  ///< Popped, but waiting for memory.
+  TaskList to_advance_;
+  std::vector<TaskSlot*> launchable_;
+  std::vector<Fence> fences_;
+  const Failure* fault_ = nullptr;
+  unsigned steps_ = 0;
+
+  alignas(kCacheLine) std::atomic<bool> woken_{false};
+  std::atomic<bool> has_mail_{false};
+  std::atomic<bool> stopping_{false};
+  Signal alarm_;
+  std::mutex mail_mutex_;
+  TaskList mail_;
+  bool exited_ = false;
+  std::thread thread_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,79 @@
+#include "runtime/engine/machine.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/sim/sim_device.hpp"
+#include "support/text.hpp"
+#include "yoke/error.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+void open_real_gpus(std::optional<unsigned> wanted, Machine& machine) {
+  const drivers::cuda::Inventory inventory = drivers::cuda::list_gpus();
+  machine.why_no_gpus = inventory.why_none;
+  const std::size_t found = inventory.gpus.size();
+  if (wanted && *wanted > found) {
+    warn(fmt::format("asked for {}, but found {}", count_of(*wanted, "GPU"),
+                     found > 0 ? std::to_string(found) : "none: " + inventory.why_none));
+  }
+  // On threads of their own: it is slow, and it would change the caller's current device.
+  std::vector<std::future<std::unique_ptr<drivers::Device>>> opening(
+      std::min<std::size_t>(wanted.value_or(found), found));
+  for (std::size_t i = 0; i < opening.size(); ++i) {
+    opening[i] = std::async(std::launch::async, drivers::cuda::open_gpu, static_cast<int>(i));
+  }
+  for (std::size_t i = 0; i < opening.size(); ++i) {
+    try {
+      machine.gpus.push_back(opening[i].get());
+    } catch (const Error& error) {
+      machine.why_no_gpus = error.what();
+      warn(fmt::format("going on without CUDA device {}: {}", i, error.what()));
+    }
+  }
+}
+
+}  // namespace
+
+std::string Machine::describe_workers() const {
+  return fmt::format(
+      "{} and {}", workers.cpus == 0 ? "no CPU worker" : count_of(workers.cpus, "CPU worker"),
+      gpus.empty() ? fmt::format("no GPU ({})", why_no_gpus)
+                   : count_of(gpus.size(), simulated() ? "simulated GPU" : "CUDA GPU"));
+}
+
+Machine open_machine(const Settings& settings) {
+  Machine machine;
+  machine.topology = drivers::cpu::detect_topology();
+  machine.workers.cpus = settings.cpus.value_or(machine.topology.default_workers());
+  if (settings.sim_gpus > 0) {
+    const auto info = drivers::sim::describe_gpu(machine.topology.model, settings.sim_gpu_bytes);
+    for (unsigned i = 0; i < settings.sim_gpus; ++i) {
+      machine.gpus.push_back(drivers::sim::open_gpu(info));
+    }
+  } else if (settings.gpus == 0U) {
+    machine.why_no_gpus = "the settings ask for none";
+  } else {
+    open_real_gpus(settings.gpus, machine);
+  }
+
+  machine.hardware.push_back({"cpu", machine.topology.model});
+  for (const auto& gpu : machine.gpus) {
+    const perf::Hardware hardware{gpu->info().kind, gpu->info().model};
+    const auto index = static_cast<perf::HardwareIndex>(
+        std::ranges::find(machine.hardware, hardware) - machine.hardware.begin());
+    if (index == machine.hardware.size()) machine.hardware.push_back(hardware);
+    machine.workers.gpus.push_back(index);
+  }
+  if (machine.workers.count() == 0) {
+    throw Error(ErrorCode::invalid_setting,
+                "YOKE_CPUS or Config::cpus is 0, which leaves " + machine.describe_workers());
+  }
+  return machine;
+}
+
+}  // namespace yoke::runtime

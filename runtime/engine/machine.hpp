@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "drivers/cpu/topology.hpp"
+#include "drivers/device.hpp"
+#include "perfmodels/records.hpp"
+#include "runtime/engine/settings.hpp"
+#include "sched_policies/policy.hpp"
+
+namespace yoke::runtime {
+
+/// The hardware that a runtime uses.
+struct Machine {
+  drivers::cpu::Topology topology;
+  std::vector<std::unique_ptr<drivers::Device>> gpus;
+  std::string why_no_gpus;
+  std::vector<perf::Hardware> hardware;  ///< By `perf::HardwareIndex`.
+  sched::Workers workers;
+
+  [[nodiscard]] bool simulated() const { return !gpus.empty() && gpus.front()->info().simulated; }
+  [[nodiscard]] bool has_real_gpus() const { return !gpus.empty() && !simulated(); }
+
+  /// For messages: "2 CPU workers and no GPU (no NVIDIA driver is installed)".
+  [[nodiscard]] std::string describe_workers() const;
+};
+
+/// A GPU that cannot be opened costs a warning. Throws an Error if no worker is left.
+Machine open_machine(const Settings& settings);
+
+}  // namespace yoke::runtime

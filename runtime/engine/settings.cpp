@@ -1,0 +1,123 @@
+#include "runtime/engine/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/text.hpp"
+#include "yoke/error.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr unsigned kMostCpus = 4096;
+constexpr unsigned kMostGpus = 64;
+
+/// A setting's text, and where it came from.
+struct Given {
+  std::string_view source;
+  std::string text;
+};
+
+std::string environment(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
+  return value != nullptr ? value : "";
+}
+
+std::string normalised(std::string text) {
+  constexpr const char* kBlanks = " \t\r\n";
+  text.erase(0, text.find_first_not_of(kBlanks));
+  text.erase(text.find_last_not_of(kBlanks) + 1);
+  for (char& c : text) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return text;
+}
+
+/// The variable, or else the field. Blank text counts as unset.
+std::optional<Given> choose(const char* variable, const char* field, const std::string& value) {
+  for (Given given : {Given{variable, environment(variable)}, Given{field, value}}) {
+    if (!normalised(given.text).empty()) return given;
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse(const Given& given, std::string_view accepted) {
+  throw Error(ErrorCode::invalid_setting, fmt::format("{} is \"{}\", but must be {}", given.source,
+                                                      printable(given.text), accepted));
+}
+
+std::optional<unsigned> read_count(const char* variable, const char* field,
+                                   std::optional<unsigned> value, unsigned most) {
+  const auto given = choose(variable, field, value ? std::to_string(*value) : "");
+  if (!given) return std::nullopt;
+  const std::string text = normalised(given->text);
+  unsigned count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size() || count > most) {
+    refuse(*given, fmt::format("a whole number from 0 to {}", most));
+  }
+  return count;
+}
+
+bool read_flag(const char* variable, bool value) {
+  const auto given = choose(variable, "", "");
+  if (!given) return value;
+  const std::string text = normalised(given->text);
+  if (text == "1" || text == "on" || text == "yes" || text == "true") return true;
+  if (text == "0" || text == "off" || text == "no" || text == "false") return false;
+  refuse(*given, "1 or 0");
+}
+
+sched::NamedPolicy read_policy(const std::string& value) {
+  const auto given = choose("YOKE_POLICY", "Config::policy", value);
+  if (!given) return sched::kPolicies.front();
+  std::vector<std::string_view> names;
+  for (const sched::NamedPolicy& policy : sched::kPolicies) {
+    if (policy.name == normalised(given->text)) return policy;
+    names.push_back(policy.name);
+  }
+  refuse(*given, fmt::format("one of {}", fmt::join(names, ", ")));
+}
+
+fs::path read_sampling_dir(const std::string& value) {
+  fs::path directory;
+  if (const auto given = choose("YOKE_SAMPLING_DIR", "Config::sampling_dir", value)) {
+    directory = given->text;
+  } else if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) {
+    directory = cache / "yoke/sampling";
+  } else if (const fs::path home = environment("HOME"); !home.empty()) {
+    directory = home / ".cache/yoke/sampling";
+  }
+  // The program may change directory before the models are saved.
+  std::error_code error;
+  return directory.empty() ? directory : fs::absolute(directory, error);
+}
+
+}  // namespace
+
+Settings resolve_settings(const Config& config) {
+  Settings settings;
+  settings.cpus = read_count("YOKE_CPUS", "Config::cpus", config.cpus, kMostCpus);
+  if (config.gpus == 0U) {
+    settings.gpus = 0;
+  } else {
+    settings.gpus = read_count("YOKE_GPUS", "Config::gpus", config.gpus, kMostGpus);
+    settings.sim_gpus =
+        read_count("YOKE_SIM_GPUS", "Config::sim_gpus", config.sim_gpus, kMostGpus).value_or(0);
+  }
+  settings.policy = read_policy(config.policy);
+  settings.sampling_dir = read_sampling_dir(config.sampling_dir);
+  settings.calibrate = read_flag("YOKE_CALIBRATE", config.calibrate);
+  settings.on_worker_start = config.on_worker_start;
+  return settings;
+}
+
+}  // namespace yoke::runtime

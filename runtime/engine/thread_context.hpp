@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runtime/graph/graph.hpp"
+#include "yoke/worker.hpp"
+
+namespace yoke::runtime {
+
+/// A worker that can keep working from inside user code that has to wait.
+class Helper {
+ public:
+  virtual ~Helper() = default;
+  /// Does a little work, or naps if there is none.
+  virtual void help() = 0;
+};
+
+/// A body that the calling thread is in. Helping nests them.
+struct RunningTask {
+  TaskSlot* task;
+  const RunningTask* outer;
+};
+
+/// What the calling thread is to Yoke. It is all null on a user's thread.
+struct ThreadContext {
+  const Graph* graph = nullptr;  ///< Identifies the runtime.
+  const Worker* worker = nullptr;
+  Helper* helper = nullptr;
+  const RunningTask* running = nullptr;
+
+  [[nodiscard]] bool in_gpu_body() const { return running != nullptr && worker->kind == On::gpu; }
+};
+
+ThreadContext& thread_context() noexcept;
+
+}  // namespace yoke::runtime

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/engine/execution.hpp"
+#include "runtime/engine/thread_context.hpp"
+#include "runtime/graph/task_slot.hpp"
+#include "sched_policies/policy.hpp"
+
+namespace yoke::runtime {
+
+/// What workers need from the engine. A call that ends tasks may run users' destructors, which may
+/// call the worker's `help`: make such calls only with the worker's own state in order.
+class WorkerHost {
+ public:
+  virtual ~WorkerHost() = default;
+
+  /// Marks the calling thread as the runtime's.
+  virtual void enter(const Worker& worker, Helper* helper) = 0;
+  /// Runs the user's hook. Each worker calls it once, on the thread that runs its bodies.
+  virtual void greet(const Worker& worker) = 0;
+
+  /// Null if the policy has nothing for this worker.
+  virtual TaskSlot* pop(sched::WorkerId worker) = 0;
+  /// Lets the policy catch up with new tasks and timings, if that is due.
+  virtual void refresh_policy() = 0;
+  virtual void record(const Sample& sample, double us) = 0;
+
+  /// Blocks until a task popped by a CPU worker has its data, and commits it.
+  virtual void claim_on_host(TaskSlot& task) = 0;
+  /// Hands a task on to the worker of GPU `node`; or, for the host, says that its data has arrived.
+  virtual void pass(TaskSlot& task, Node node) = 0;
+  /// Takes back a task that a GPU popped but cannot run, for a CPU or else to fail.
+  virtual void give_up(TaskSlot& task, ErrorCode code, const std::string& reason) = 0;
+
+  virtual void launched(TaskSlot& task, sched::WorkerId worker) = 0;
+  /// `releaser` is the CPU worker that ran it, if that worker will pop straight away.
+  virtual void finished(TaskSlot& task, std::optional<sched::WorkerId> releaser) = 0;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,68 @@
+#include "runtime/graph/codelet_state.hpp"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string_view>
+#include <tuple>
+
+#include "support/text.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+const CodeletKind* intern(CodeletKind kind) {
+  struct Registry {
+    std::mutex mutex;
+    std::map<std::tuple<std::string, std::string, std::size_t, std::size_t>, CodeletKind> kinds;
+  };
+  // Never destroyed, since a static runtime may still be running tasks at exit.
+  static auto* const registry = new Registry;
+  const std::lock_guard lock(registry->mutex);
+  kind.index = registry->kinds.size();
+  const std::tuple key(kind.name, kind.signature, kind.cpu_variants, kind.cuda_variants);
+  return &registry->kinds.try_emplace(key, std::move(kind)).first->second;
+}
+
+/// The mangled name is fixed by the ABI, so every compiler gives a model the same key.
+std::string readable_name(const std::type_info& type) {
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+  std::string_view name = demangled ? demangled.get() : type.name();
+  constexpr std::string_view kOwnNamespace = "yoke::";
+  if (name.starts_with(kOwnNamespace)) name.remove_prefix(kOwnNamespace.size());
+  return std::string(name);
+}
+
+}  // namespace
+
+std::string CodeletKind::describe() const {
+  return name.empty() ? "an unnamed codelet" : fmt::format("codelet \"{}\"", printable(name));
+}
+
+}  // namespace yoke::runtime
+
+namespace yoke::detail {
+
+CodeletPtr make_codelet(const std::string& name,
+                        std::span<const std::type_info* const> parameters) {
+  std::vector<std::string> types;
+  types.reserve(parameters.size());
+  for (const std::type_info* type : parameters) types.push_back(runtime::readable_name(*type));
+  auto state = std::make_shared<CodeletState>();
+  state->kind = runtime::intern({name, fmt::format("{}", fmt::join(types, ", "))});
+  return state;
+}
+
+CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body) {
+  auto state = std::make_shared<CodeletState>(*codelet);
+  (device == On::cpu ? state->cpu : state->cuda).push_back(std::move(body));
+  state->kind = runtime::intern(
+      {codelet->kind->name, codelet->kind->signature, state->cpu.size(), state->cuda.size()});
+  return state;
+}
+
+}  // namespace yoke::detail

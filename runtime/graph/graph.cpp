@@ -1,0 +1,170 @@
+#include "runtime/graph/graph.hpp"
+
+#include <algorithm>
+
+namespace yoke::runtime {
+namespace {
+
+/// Stands in a task's list of successors once they have been released.
+Edge* released_mark() {
+  static Edge mark;
+  return &mark;
+}
+
+/// Ensures that one `push_back` cannot throw, dropping ended tasks before it grows the list.
+void make_room(std::vector<TaskRef>& tasks) {
+  if (tasks.size() < tasks.capacity()) return;
+  std::erase_if(tasks, has_ended);
+  tasks.reserve(std::max<std::size_t>(4, 2 * tasks.size()));
+}
+
+bool attach(Edge& edge) {
+  std::atomic<Edge*>& list = edge.predecessor->successors;
+  edge.next = list.load(std::memory_order_acquire);
+  while (edge.next != released_mark()) {
+    if (list.compare_exchange_weak(edge.next, &edge, std::memory_order_acq_rel,
+                                   std::memory_order_acquire)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+TaskSlot& Graph::prepare(TaskRole role, std::span<const detail::Use> uses) {
+  TaskSlot& task = pool_.take();
+  task.sequence = ++last_id_;
+  task.role = role;
+  task.rank.store(0, std::memory_order_relaxed);
+  task.claimed = false;
+  task.on_host.store(false, std::memory_order_relaxed);
+  task.node = kHost;
+  task.failure = nullptr;
+  task.tally = nullptr;
+  try {
+    merge_operands(task, uses);
+    find_predecessors(task);
+    if (keeps_order_) make_room(order_);
+  } catch (...) {
+    pool_.give_back(task);
+    throw;
+  }
+  return task;
+}
+
+void Graph::merge_operands(TaskSlot& task, std::span<const detail::Use> uses) {
+  task.operands.reset(uses.size());
+  for (std::uint32_t i = 0; i < uses.size(); ++i) {
+    Handle& handle = *uses[i].handle;
+    task.operands[i] = {&handle, {}};
+    if (handle.latest_user != last_id_) {
+      handle.latest_user = last_id_;
+      handle.latest_operand = i;
+    }
+    Need& need = task.operands[handle.latest_operand].need;
+    need.reads = need.reads || uses[i].access != detail::Access::overwrite;
+    need.writes = need.writes || uses[i].access != detail::Access::read;
+  }
+}
+
+void Graph::find_predecessors(TaskSlot& task) {
+  predecessors_.clear();
+  const auto add = [&](TaskRef other) {
+    if (!has_ended(other)) predecessors_.push_back(other.slot);
+  };
+  // A recall is ordered by its caller.
+  if (task.role != TaskRole::recall) {
+    for (const auto& [handle, need] : task.operands) {
+      if (need.writes && !handle->readers.empty()) {
+        std::ranges::for_each(handle->readers, add);
+      } else if (need.reads || need.writes) {
+        add(handle->last_writer);
+      }
+      if (need.reads && !need.writes) make_room(handle->readers);
+    }
+  }
+  std::ranges::sort(predecessors_);
+  predecessors_.erase(std::ranges::unique(predecessors_).begin(), predecessors_.end());
+  task.edges.reset(predecessors_.size());
+}
+
+bool Graph::link(TaskSlot& task) noexcept {
+  task.successors.store(nullptr, std::memory_order_relaxed);
+  task.live_id.store(task.sequence, std::memory_order_release);
+  if (task.tally != nullptr) task.tally->add();
+  if (task.role == TaskRole::recall) {
+    task.operands[0].handle->datum.expect_writer(task.sequence);
+    return true;
+  }
+
+  for (const auto& [handle, need] : task.operands) {
+    if (need.writes) {
+      handle->readers.clear();
+      handle->last_writer = task.ref();
+      handle->written = true;
+      handle->datum.expect_writer(task.sequence);
+    } else if (need.reads) {
+      handle->readers.push_back(task.ref());
+    }
+  }
+  if (keeps_order_ && task.role == TaskRole::codelet) {
+    order_.push_back(task.ref());
+    order_version_.store(task.sequence, std::memory_order_relaxed);
+  }
+  if (predecessors_.empty()) return true;
+
+  // The extra count keeps the task here until all its edges are attached.
+  const auto count = static_cast<std::uint32_t>(predecessors_.size());
+  task.unlaunched_predecessors.store(count + 1, std::memory_order_relaxed);
+  std::uint32_t settled = 1;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    task.edges[i] = {nullptr, predecessors_[i], &task};
+    if (!attach(task.edges[i])) ++settled;
+  }
+  return task.unlaunched_predecessors.fetch_sub(settled, std::memory_order_acq_rel) == settled;
+}
+
+void Graph::release_successors(TaskSlot& task, TaskList& ready) {
+  const Edge* edge = task.successors.exchange(released_mark(), std::memory_order_acq_rel);
+  while (edge != nullptr) {
+    // The edge may be reused as soon as the count falls.
+    TaskSlot& successor = *edge->successor;
+    edge = edge->next;
+    if (successor.unlaunched_predecessors.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      ready.push_front(successor);  // Edges run from newest to oldest.
+    }
+  }
+}
+
+bool Graph::has_released_successors(const TaskSlot& task) {
+  return task.successors.load(std::memory_order_acquire) == released_mark();
+}
+
+std::unordered_set<TaskSlot*> Graph::closure(std::vector<TaskSlot*> roots) {
+  std::unordered_set<TaskSlot*> reached(roots.begin(), roots.end());
+  while (!roots.empty()) {
+    const Edge* edge = roots.back()->successors.load(std::memory_order_acquire);
+    roots.pop_back();
+    for (; edge != nullptr; edge = edge->next) {
+      if (reached.insert(edge->successor).second) roots.push_back(edge->successor);
+    }
+  }
+  return reached;
+}
+
+void Graph::update_ranks(const std::function<double(const TaskSlot&)>& cost_us) {
+  std::erase_if(order_, has_ended);
+  for (const TaskRef task : order_) task.slot->successor_rank = 0;
+  for (auto newest = order_.rbegin(); newest != order_.rend(); ++newest) {
+    TaskSlot& task = *newest->slot;
+    const float rank = task.successor_rank + static_cast<float>(cost_us(task));
+    task.rank.store(rank, std::memory_order_relaxed);
+    // A slot that has been reused holds a newer task, whose rank is already set.
+    for (const Edge& edge : task.edges) {
+      edge.predecessor->successor_rank = std::max(edge.predecessor->successor_rank, rank);
+    }
+  }
+}
+
+}  // namespace yoke::runtime

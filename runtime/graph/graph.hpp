@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "runtime/graph/tally.hpp"
+#include "runtime/graph/task_pool.hpp"
+#include "runtime/graph/task_slot.hpp"
+
+namespace yoke::runtime {
+
+/// Infers dependencies from the order of submission. One lock covers a whole submit, because two
+/// submitters that ordered their tasks handle by handle could build a cycle. Members that are not
+/// static require that lock.
+class Graph {
+ public:
+  std::mutex& submit_lock() { return submit_lock_; }
+  TaskPool& pool() { return pool_; }
+  Tallies& tallies() { return tallies_; }
+
+  /// Takes a slot, merges repeated handles and finds the predecessors, but changes nothing that
+  /// another task can see. Follow it with `link`, or give the slot back to the pool.
+  TaskSlot& prepare(TaskRole role, std::span<const detail::Use> uses);
+  /// Of the task last prepared.
+  [[nodiscard]] std::span<TaskSlot* const> predecessors() const { return predecessors_; }
+
+  /// Puts the prepared task in the graph. Returns whether it is ready; if not, `release_successors`
+  /// will hand it to whoever launches its last predecessor.
+  bool link(TaskSlot& task) noexcept;
+
+  /// Call once, when the task is launched on a GPU or has ended.
+  static void release_successors(TaskSlot& task, TaskList& ready);
+  static bool has_released_successors(const TaskSlot& task);
+
+  /// The roots, and all that depends on them. No root may release its successors meanwhile.
+  static std::unordered_set<TaskSlot*> closure(std::vector<TaskSlot*> roots);
+
+  /// Makes `update_ranks` possible, at a small cost to each submit. Call it before the first.
+  void keep_order() { keeps_order_ = true; }
+  /// Sets each pending task's rank to the cost of the longest chain that starts with it.
+  void update_ranks(const std::function<double(const TaskSlot&)>& cost_us);
+  /// Changes when a task is added to the order. Needs no lock.
+  [[nodiscard]] std::uint64_t order_version() const {
+    return order_version_.load(std::memory_order_relaxed);
+  }
+
+ private:
+  void merge_operands(TaskSlot& task, std::span<const detail::Use> uses);
+  void find_predecessors(TaskSlot& task);
+
+  std::mutex submit_lock_;
+  std::uint64_t last_id_ = 0;
+  std::vector<TaskSlot*> predecessors_;
+  bool keeps_order_ = false;
+  std::vector<TaskRef> order_;
+  std::atomic<std::uint64_t> order_version_{0};
+  Tallies tallies_;
+  TaskPool pool_;
+};
+
+}  // namespace yoke::runtime

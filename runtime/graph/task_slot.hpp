@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <thread>
+
+#include "runtime/graph/codelet_state.hpp"
+#include "runtime/graph/handle.hpp"
+#include "runtime/graph/tally.hpp"
+#include "sched_policies/job.hpp"
+#include "support/inline_array.hpp"
+
+namespace yoke::runtime {
+
+using detail::Handle;
+using detail::TaskSlot;
+using TaskList = sched::JobList<TaskSlot>;
+
+enum class TaskRole : std::uint8_t {
+  codelet,  ///< A user's task.
+  guard,    ///< Holds a datum on the host until the guard is destroyed.
+  release,  ///< Ends a handle's life, bringing borrowed data home.
+  recall,   ///< Brings a datum home and off the GPUs, outside the graph's order.
+};
+
+struct Operand {
+  Handle* handle = nullptr;
+  /// A repeated handle's first operand carries the needs of them all, and the others none.
+  Need need;
+};
+
+/// A dependency. It is stored in the successor, and listed by the predecessor.
+struct Edge {
+  Edge* next = nullptr;
+  TaskSlot* predecessor = nullptr;
+  TaskSlot* successor = nullptr;
+};
+
+}  // namespace yoke::runtime
+
+namespace yoke::detail {
+
+/// A pooled task. Slots are never freed before the runtime, and only submitters reuse them.
+struct alignas(kCacheLine) TaskSlot : sched::Job {
+  /// The task's id (`sequence`) until it has ended, then 0.
+  std::atomic<std::uint64_t> live_id{0};
+  std::atomic<runtime::Edge*> successors{nullptr};
+
+  std::atomic<std::uint32_t> unlaunched_predecessors{0};
+  runtime::TaskRole role = runtime::TaskRole::codelet;
+  bool cpu_allowed = false;          ///< Unlike `on_cpu`, calibration leaves this alone.
+  bool bound = false;                ///< The policy has yet to hear that it finished.
+  bool claimed = false;              ///< A thread is waiting for `on_host` to run it.
+  std::atomic<bool> on_host{false};  ///< Nothing stands in its way on the host.
+  std::atomic<bool> watched{false};  ///< A thread may be waiting for it to end.
+  sched::Node node = sched::kHost;   ///< Where it is going.
+  unsigned variant = 0;
+  double predicted_us = 0;  ///< On the GPU that holds it.
+  /// Why it failed or was cancelled. If this is set before it starts, it only takes its turn.
+  const runtime::Failure* failure = nullptr;
+  runtime::Tally* tally = nullptr;  ///< Null for guards and recalls, which `wait` ignores.
+
+  CodeletPtr codelet;
+  Arguments::Boxed boxed_arguments{nullptr, nullptr};
+  InlineArray<runtime::Operand, 4> operands;
+  alignas(std::max_align_t) std::array<std::byte, kInlineArgumentBytes> inline_arguments{};
+  InlineArray<runtime::Edge, 4> edges;
+
+  // These are guarded by the submit lock.
+  std::thread::id guard_owner;
+  float successor_rank = 0;
+
+  [[nodiscard]] const void* arguments() const {
+    return boxed_arguments ? boxed_arguments.get() : inline_arguments.data();
+  }
+  [[nodiscard]] runtime::TaskRef ref() { return {this, sequence}; }
+};
+
+}  // namespace yoke::detail
+
+namespace yoke::runtime {
+
+inline bool has_ended(TaskRef task) {
+  return task.slot == nullptr || task.slot->live_id.load() != task.id;
+}
+
+}  // namespace yoke::runtime

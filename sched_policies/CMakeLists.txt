@@ -1,0 +1,3 @@
+yoke_internal_library(yoke_sched_policies STATIC
+  dmda.cpp eager.cpp history.cpp stealing_queues.cpp work_stealing.cpp)
+target_link_libraries(yoke_sched_policies PUBLIC yoke_perfmodels)

@@ -1,0 +1,103 @@
+// `dmda`: each ready job goes to the worker that would finish it first by the models, counting the
+// work already given to that worker and the copies it would need. The choice is final.
+#include <algorithm>
+#include <limits>
+#include <mutex>
+#include <unordered_map>
+
+#include "sched_policies/central_queue.hpp"
+#include "sched_policies/policies.hpp"
+#include "support/spin_lock.hpp"
+
+namespace yoke::sched {
+namespace {
+
+class Dmda final : public Policy {
+ public:
+  Dmda(const Workers& workers, const DataLocator& locator)
+      : workers_(workers), locator_(locator), queues_(workers.count()), loads_(workers.count()) {}
+
+  bool bind(Job& job) override {
+    const std::lock_guard lock(lock_);
+    Offer best;
+    for (Node node = 0; node < workers_.nodes(); ++node) {
+      if (!can_run(job, node)) continue;
+      const Offer offer = make_offer(job, node);
+      if (offer.beats(best)) best = offer;
+    }
+    job.place = best.worker;
+    job.booked_us = static_cast<float>(best.cost_us);
+    job.is_trial = best.is_trial;
+    loads_[job.place].us += job.booked_us;
+    ++loads_[job.place].jobs;
+    if (job.is_trial) ++trials_[job.model];
+    return workers_.is_cpu(job.place);
+  }
+
+  Wake push(Job& job, std::optional<WorkerId> /*releaser*/) override {
+    const WorkerId worker = job.place;
+    queues_[worker].push(job);
+    return {.worker = worker};
+  }
+
+  Job* pop(WorkerId worker) override { return queues_[worker].pop(workers_.is_cpu(worker)); }
+
+  Wake finished(Job& job) override {
+    const std::lock_guard lock(lock_);
+    Load& load = loads_[job.place];
+    load.us = --load.jobs == 0 ? 0 : load.us - job.booked_us;
+    if (job.is_trial) --trials_[job.model];
+    return {};
+  }
+
+ private:
+  static constexpr unsigned kMaxTrialsAtOnce = 3;
+
+  struct Load {
+    double us = 0;
+    std::size_t jobs = 0;
+  };
+
+  struct Offer {
+    WorkerId worker = 0;
+    double finish_us = std::numeric_limits<double>::infinity();
+    double cost_us = 0;
+    bool is_trial = false;
+
+    /// A trial wins outright, since without timings no choice means anything.
+    [[nodiscard]] bool beats(const Offer& other) const {
+      return is_trial != other.is_trial ? is_trial : finish_us < other.finish_us;
+    }
+  };
+
+  Offer make_offer(const Job& job, Node node) {
+    const WorkerId worker = node == kHost ? least_loaded_cpu() : workers_.cpus + node - 1;
+    const perf::Forecast forecast = job.model->forecast(workers_.hardware_of(node));
+    const Staging staging = locator_.staging(job, node);
+    const double cost = staging.amortised_us + forecast.us.value_or(kGuessUs);
+    const bool is_trial =
+        job.on_cpu && job.on_gpu && !forecast.trusted && trials_[job.model] < kMaxTrialsAtOnce;
+    return {worker, std::max(loads_[worker].us, staging.wait_us) + cost, cost, is_trial};
+  }
+
+  [[nodiscard]] WorkerId least_loaded_cpu() const {
+    const auto least =
+        std::ranges::min_element(loads_.begin(), loads_.begin() + workers_.cpus, {}, &Load::us);
+    return static_cast<WorkerId>(least - loads_.begin());
+  }
+
+  Workers workers_;
+  const DataLocator& locator_;
+  std::vector<CentralQueue> queues_;
+  SpinLock lock_;
+  std::vector<Load> loads_;
+  std::unordered_map<const perf::ShapeModel*, unsigned> trials_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_dmda(const Workers& workers, const DataLocator& locator) {
+  return std::make_unique<Dmda>(workers, locator);
+}
+
+}  // namespace yoke::sched

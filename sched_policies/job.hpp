@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <tuple>
+
+#include "perfmodels/shape_model.hpp"
+
+namespace yoke::sched {
+
+/// A task, as far as a policy can see it.
+struct Job {
+  Job* next = nullptr;         ///< For whichever list holds the job.
+  std::uint64_t sequence = 0;  ///< Submission order.
+  perf::ShapeModel* model = nullptr;
+  int priority = 0;
+  /// Predicted microseconds along the longest chain that starts here. Updated while the job waits.
+  std::atomic<float> rank{0};
+  bool on_cpu = false;
+  bool on_gpu = false;
+
+  // The policy's own notes, from `bind` until `finished`.
+  bool is_trial = false;
+  bool is_booked = false;
+  unsigned place = 0;
+  float booked_us = 0;
+};
+
+/// A snapshot of how soon a job should run. Less is sooner.
+struct Urgency {
+  explicit Urgency(const Job& job)
+      : priority(job.priority),
+        rank(job.rank.load(std::memory_order_relaxed)),
+        sequence(job.sequence) {}
+
+  /// Whether this is more urgent for a reason other than its age.
+  [[nodiscard]] bool outranks(const Urgency& other) const {
+    return std::tie(priority, rank) > std::tie(other.priority, other.rank);
+  }
+  bool operator<(const Urgency& other) const {
+    return std::tie(other.priority, other.rank, sequence) <
+           std::tie(priority, rank, other.sequence);
+  }
+
+  int priority;
+  float rank;
+  std::uint64_t sequence;
+};
+
+/// An intrusive list, for jobs or for a type derived from Job.
+template <class T>
+class JobList {
+ public:
+  [[nodiscard]] bool empty() const { return head_ == nullptr; }
+
+  void push_back(T& job) {
+    job.next = nullptr;
+    (head_ == nullptr ? head_ : tail_->next) = &job;
+    tail_ = &job;
+  }
+  void push_front(T& job) {
+    job.next = head_;
+    if (head_ == nullptr) tail_ = &job;
+    head_ = &job;
+  }
+  /// Null if there is none.
+  T* pop_front() {
+    Job* const job = head_;
+    if (job != nullptr) head_ = job->next;
+    return static_cast<T*>(job);
+  }
+
+ private:
+  Job* head_ = nullptr;
+  Job* tail_ = nullptr;
+};
+
+}  // namespace yoke::sched

@@ -1,0 +1,89 @@
+// The contract between the engine and a scheduling policy. A policy starts no thread and reads no
+// clock, so a test can step it by hand.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "perfmodels/shape_model.hpp"
+#include "sched_policies/job.hpp"
+
+namespace yoke::sched {
+
+/// CPU workers come first, then one for each GPU.
+using WorkerId = unsigned;
+
+/// A memory: the host's, then one for each GPU.
+using Node = unsigned;
+inline constexpr Node kHost = 0;
+
+/// Stands in for a run time that has never been measured.
+inline constexpr double kGuessUs = 1000;
+
+struct Workers {
+  unsigned cpus = 0;
+  std::vector<perf::HardwareIndex> gpus;  ///< The kind of each.
+
+  [[nodiscard]] unsigned count() const { return cpus + static_cast<unsigned>(gpus.size()); }
+  [[nodiscard]] unsigned nodes() const { return 1 + static_cast<unsigned>(gpus.size()); }
+  [[nodiscard]] bool is_cpu(WorkerId worker) const { return worker < cpus; }
+  [[nodiscard]] Node node_of(WorkerId worker) const {
+    return is_cpu(worker) ? kHost : 1 + worker - cpus;
+  }
+  [[nodiscard]] perf::HardwareIndex hardware_of(Node node) const {
+    return node == kHost ? perf::kCpuHardware : gpus[node - 1];
+  }
+};
+
+inline bool can_run(const Job& job, Node node) { return node == kHost ? job.on_cpu : job.on_gpu; }
+
+/// What stands between a ready job and its start on one node.
+struct Staging {
+  double wait_us = 0;      ///< For predecessors that are launched on a GPU but not finished.
+  double transfer_us = 0;  ///< For the operands that the node lacks.
+  /// The same, with each copy spread over the tasks that have lately done without it. This moves
+  /// data once staying put has cost as much as the move.
+  double amortised_us = 0;
+};
+
+/// The policy's view of where data is.
+class DataLocator {
+ public:
+  virtual ~DataLocator() = default;
+  [[nodiscard]] virtual Staging staging(const Job& job, Node node) const = 0;
+};
+
+/// Who may have something new to pop.
+struct Wake {
+  bool any_cpu = false;
+  bool all_gpus = false;
+  std::optional<WorkerId> worker{};
+};
+
+/// Each job goes through `bind`, `push`, `pop` and `finished`; a job that fails early may skip the
+/// middle two. Calls come from many threads at once. A `pop` that starts after a `push` has
+/// returned must see it, in the sequentially consistent order, or a worker could sleep for good.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  /// The job's predecessors are all finished or launched. Returns true if it is meant for a CPU, in
+  /// which case the engine brings its data to the host before `push`.
+  virtual bool bind(Job& job) { return !job.on_gpu; }
+
+  /// `releaser` is the worker that made the job ready, if that worker will pop straight away.
+  virtual Wake push(Job& job, std::optional<WorkerId> releaser) = 0;
+
+  /// Null if there is nothing that this worker should run. A GPU pops ahead of what it runs.
+  virtual Job* pop(WorkerId worker) = 0;
+
+  virtual Wake finished(Job& /*job*/) { return {}; }
+
+  /// Whether the engine should keep `Job::rank` up to date and call `reconsider`.
+  [[nodiscard]] virtual bool uses_ranks() const { return false; }
+
+  /// Ranks or models have changed.
+  virtual Wake reconsider() { return {}; }
+};
+
+}  // namespace yoke::sched

@@ -1,0 +1,2 @@
+yoke_internal_library(yoke_support STATIC files.cpp text.cpp)
+target_link_libraries(yoke_support PUBLIC fmt::fmt)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+
+namespace yoke {
+
+/// An array that is sized once for each use, and allocates only beyond `InlineCount` elements.
+template <class T, std::size_t InlineCount>
+class InlineArray {
+ public:
+  /// The elements' values are unspecified afterwards.
+  void reset(std::size_t size) {
+    spilled_ = size > InlineCount ? std::make_unique<T[]>(size) : nullptr;
+    size_ = size;
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  T* begin() { return spilled_ ? spilled_.get() : inline_.data(); }
+  T* end() { return begin() + size_; }
+  const T* begin() const { return spilled_ ? spilled_.get() : inline_.data(); }
+  const T* end() const { return begin() + size_; }
+  T& operator[](std::size_t i) { return begin()[i]; }
+  const T& operator[](std::size_t i) const { return begin()[i]; }
+
+ private:
+  std::size_t size_ = 0;
+  std::unique_ptr<T[]> spilled_;
+  std::array<T, InlineCount> inline_;
+};
+
+}  // namespace yoke

@@ -1,0 +1,31 @@
+// Words for people: warnings, and the pieces that messages share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace yoke {
+
+/// Prints one line to standard error.
+void warn(std::string_view message) noexcept;
+
+/// Escapes control characters, so that a user's text cannot break a line or drive a terminal.
+std::string printable(std::string_view text);
+
+/// "1 GPU", "3 GPUs".
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// "512 B", "1.5 GiB".
+std::string format_bytes(std::size_t bytes);
+
+/// "512x512", or "scalar" if there are none.
+std::string format_extents(std::span<const std::uint64_t> extents);
+
+/// The `what()` of an exception, whatever its type.
+std::string text_of(const std::exception_ptr& exception);
+
+}  // namespace yoke

@@ -1,0 +1,18 @@
+find_package(CLI11 2 REQUIRED)
+
+# It links the runtime statically, to reach the models and to run from any prefix.
+add_executable(yoke_tool
+  calibrate_command.cpp
+  calibration.cpp
+  machine_command.cpp
+  main.cpp
+  model_tables.cpp
+  models_command.cpp
+  subprocess.cpp
+  table.cpp)
+target_link_libraries(yoke_tool PRIVATE
+  yoke_runtime yoke_example_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")
+set_target_properties(yoke_tool PROPERTIES
+  OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+yoke_warnings(yoke_tool)

@@ -1,0 +1,104 @@
+#include "tools/calibration.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <stdexcept>
+
+#include "support/text.hpp"
+#include "tools/model_tables.hpp"
+
+namespace yoke::tool {
+namespace {
+
+using Records = std::vector<perf::CodeletRecord>;
+
+/// The entries of `now` that have gained samples since `before`.
+Records measured_since(const Records& before, Records now) {
+  for (perf::CodeletRecord& record : now) {
+    const auto old = std::ranges::find(before, record.name, &perf::CodeletRecord::name);
+    if (old == before.end()) continue;
+    std::erase_if(record.entries, [&](const auto& entry) {
+      const auto same = old->entries.find(entry.first);
+      return same != old->entries.end() && same->second.samples == entry.second.samples;
+    });
+  }
+  std::erase_if(now, [](const perf::CodeletRecord& record) { return record.entries.empty(); });
+  return now;
+}
+
+struct Progress {
+  explicit Progress(const Records& records) {
+    for (const perf::CodeletRecord& record : records) {
+      for (const auto& [key, series] : record.entries) {
+        ++entries;
+        settled += series.settled() ? 1 : 0;
+        const auto kept = static_cast<double>(series.recent.size());
+        done += series.settled() ? 1 : kept / (kept + 4);
+      }
+    }
+  }
+
+  std::size_t entries = 0;
+  std::size_t settled = 0;
+  double done = 0;  ///< In entries, with part credit for those under way.
+};
+
+/// Redraws one line on a terminal, and writes a line for each run to a file.
+class ProgressBar {
+ public:
+  ProgressBar() {
+    if (on_terminal_) draw(0, "first run");
+  }
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (on_terminal_) static_cast<void>(std::fputc('\n', stderr));
+  }
+
+  void draw(double fraction, const std::string& label) const {
+    constexpr int kWidth = 30;
+    const std::string bar(static_cast<std::size_t>(fraction * kWidth), '#');
+    fmt::print(stderr, "{}[{:<{}}] {:3.0f}% {}{}", on_terminal_ ? "\r" : "", bar, kWidth,
+               100 * fraction, label, on_terminal_ ? "\x1b[K" : "\n");
+  }
+
+ private:
+  bool on_terminal_ = ::isatty(STDERR_FILENO) != 0;
+};
+
+}  // namespace
+
+void calibrate(perf::Store& store, unsigned max_runs, const std::function<void()>& run) {
+  const Records before = store.load_codelets();
+  Records measured;
+  unsigned runs = 0;
+  for (const ProgressBar bar; runs < max_runs;) {
+    run();
+    ++runs;
+    measured = measured_since(before, store.load_codelets());
+    const Progress progress(measured);
+    if (progress.entries == 0) {
+      throw std::runtime_error(fmt::format(
+          "no timings reached {}. They are saved when a yoke::Runtime that ran named codelets is "
+          "destroyed. If the program sets Config::sampling_dir, set YOKE_SAMPLING_DIR to it",
+          store.directory().native()));
+    }
+    bar.draw(progress.done / static_cast<double>(progress.entries),
+             fmt::format("run {}: {} of {} settled", runs, progress.settled, progress.entries));
+    if (progress.settled == progress.entries) break;
+  }
+
+  print_codelets(measured);
+  if (const Progress progress(measured); progress.settled < progress.entries) {
+    throw std::runtime_error(
+        fmt::format("{} of {} entries have not settled after {}; run again, or raise --max-runs",
+                    progress.entries - progress.settled, progress.entries, count_of(runs, "run")));
+  }
+  fmt::print("\nSettled after {}. The models are in {}\n", count_of(runs, "run"),
+             printable(store.directory().native()));
+}
+
+}  // namespace yoke::tool

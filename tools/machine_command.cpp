@@ -1,0 +1,50 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "perfmodels/store.hpp"
+#include "runtime/engine/machine.hpp"
+#include "support/text.hpp"
+#include "tools/commands.hpp"
+#include "tools/model_tables.hpp"
+#include "tools/table.hpp"
+
+namespace yoke::tool {
+
+void show_machine() {
+  const runtime::Settings settings = runtime::resolve_settings({});
+  const runtime::Machine machine = runtime::open_machine(settings);
+  const drivers::cpu::Topology& cpu = machine.topology;
+
+  std::vector<Row> rows{
+      {"cpu", cpu.model},
+      {"topology", fmt::format("{}, {}, {}, {}", count_of(cpu.packages, "package"),
+                               count_of(cpu.numa_nodes, "NUMA node"), count_of(cpu.cores, "core"),
+                               count_of(cpu.hardware_threads, "hardware thread"))},
+      {"affinity mask", count_of(cpu.allowed_cores, "core")},
+      {"cgroup quota", cpu.quota ? fmt::format("{:.3g} cores", *cpu.quota) : "none"}};
+  for (std::size_t i = 0; i < machine.gpus.size(); ++i) {
+    const drivers::DeviceInfo& gpu = machine.gpus[i]->info();
+    rows.push_back(
+        {gpu.kind + std::to_string(i), gpu.model + ", " + format_bytes(gpu.memory_bytes)});
+  }
+  rows.push_back({"workers", machine.describe_workers()});
+  rows.push_back({"policy", std::string(settings.policy.name)});
+  rows.push_back({"sampling directory",
+                  settings.sampling_dir.empty() ? "none" : settings.sampling_dir.native()});
+  print_table(rows);
+  if (machine.gpus.empty()) return;
+
+  perf::BusRecord bus = perf::Store(settings.sampling_dir).load_bus();
+  std::erase_if(bus, [&](const auto& link) {
+    return std::ranges::find(machine.hardware, link.first.hardware) == machine.hardware.end();
+  });
+  fmt::print("\n");
+  if (bus.empty()) {
+    fmt::print("The bus has not been measured: run `yoke calibrate`.\n");
+  } else {
+    print_bus(bus);
+  }
+}
+
+}  // namespace yoke::tool

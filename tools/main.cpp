@@ -1,0 +1,76 @@
+// The `yoke` program. It exits with 0 on success, 1 on failure and 2 for a bad command line.
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "support/text.hpp"
+#include "tools/commands.hpp"
+
+namespace {
+
+int run(int argc, char** argv) {
+  using namespace yoke::tool;
+  CLI::App app("Inspects the machine, and manages Yoke's performance models.", "yoke");
+  app.set_version_flag("--version", "yoke " YOKE_VERSION);
+  app.failure_message(CLI::FailureMessage::help);
+  app.require_subcommand(1);
+
+  app.add_subcommand("machine", "Show the hardware, the workers and the bus")
+      ->callback(show_machine);
+
+  CLI::App* const models = app.add_subcommand("models", "Look at the sampling directory");
+  models->require_subcommand(1);
+  models->add_subcommand("list", "List the codelets that have models")->callback(list_models);
+  std::string name;
+  bool as_json = false;
+  CLI::App* const show = models->add_subcommand("show", "Show one codelet's timings");
+  show->add_option("NAME", name, "The codelet's name")->required();
+  show->add_flag("--json", as_json, "Print JSON");
+  show->callback([&] { show_model(name, as_json); });
+
+  // CLI11 would split and unquote a program's arguments, so it never sees them.
+  std::vector<std::string> command;
+  if (argc > 1 && std::string(argv[1]) == "calibrate") {
+    char** const end = argv + argc;
+    if (char** const dashes = std::find(argv, end, std::string("--")); end - dashes > 1) {
+      command.assign(dashes + 1, end);
+      argc = static_cast<int>(dashes - argv);
+    }
+  }
+  unsigned max_runs = 64;
+  CLI::App* const calibrate = app.add_subcommand(
+      "calibrate",
+      "Measure the bus and the examples' codelets, or a program's with -- PROGRAM ARGS");
+  calibrate->footer("With -- PROGRAM [ARGS...], reruns that program until its models settle.");
+  calibrate->add_option("--max-runs", max_runs, "Give up after this many runs")
+      ->check(CLI::Range(1U, 100000U))
+      ->capture_default_str();
+  calibrate->callback([&] {
+    if (command.empty()) {
+      calibrate_builtin(max_runs);
+    } else {
+      calibrate_program(command, max_runs);
+    }
+  });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cout.flush();
+    std::cerr << "yoke: error: " << yoke::printable(error.what()) << '\n';
+    return 1;
+  }
+}
