@@ -1,5 +1,8 @@
 find_package(CLI11 2 REQUIRED)
 
+yoke_internal_library(yoke_subprocess STATIC subprocess.cpp)
+target_link_libraries(yoke_subprocess PRIVATE yoke_support)
+
 # It links the runtime statically, to reach the models and to run from any prefix.
 add_executable(yoke_tool
   calibrate_command.cpp
@@ -8,10 +11,9 @@ add_executable(yoke_tool
   main.cpp
   model_tables.cpp
   models_command.cpp
-  subprocess.cpp
   table.cpp)
 target_link_libraries(yoke_tool PRIVATE
-  yoke_runtime yoke_example_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+  yoke_runtime yoke_subprocess yoke_example_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")
 set_target_properties(yoke_tool PROPERTIES
   OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,49 @@
+find_package(GTest 1.12 REQUIRED)
+include(GoogleTest)
+
+if(YOKE_WITH_CUDA)
+  yoke_internal_library(yoke_test_kernels STATIC support/kernels.cu)
+else()
+  yoke_internal_library(yoke_test_kernels STATIC support/kernels_no_cuda.cpp)
+endif()
+yoke_internal_library(yoke_test_main OBJECT support/environment.cpp)
+target_link_libraries(yoke_test_main PUBLIC GTest::gmock)
+
+function(yoke_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE yoke_test_main ${arg_LIBRARIES})
+  # Optimising GoogleTest's macros takes longer than running the tests.
+  target_compile_options(${name} PRIVATE -O0)
+  yoke_warnings(${name})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()
+
+# Through the public API and the shared library alone.
+yoke_test_program(api_tests
+  SOURCES api/data_test.cpp api/failure_test.cpp api/random_program.cpp api/random_program_test.cpp
+          api/real_gpu_test.cpp api/runtime_test.cpp api/task_test.cpp
+  LIBRARIES yoke_test_kernels yoke::yoke)
+
+yoke_test_program(unit_tests
+  SOURCES unit/drivers_test.cpp unit/gpu_engine_test.cpp unit/models_test.cpp unit/policies_test.cpp
+          unit/store_test.cpp
+  LIBRARIES yoke_runtime)
+target_compile_definitions(unit_tests PRIVATE DATA_PATH="${CMAKE_CURRENT_SOURCE_DIR}/data")
+
+add_executable(opposites cli/opposites.cpp)
+target_link_libraries(opposites PRIVATE yoke_test_kernels yoke::yoke)
+yoke_warnings(opposites)
+
+yoke_test_program(cli_tests
+  SOURCES cli/steering_test.cpp cli/tool_test.cpp
+  LIBRARIES yoke::yoke yoke_subprocess nlohmann_json::nlohmann_json)
+target_compile_definitions(cli_tests PRIVATE
+  YOKE_PATH="$<TARGET_FILE:yoke_tool>" OPPOSITES_PATH="$<TARGET_FILE:opposites>"
+  EXAMPLES_PATH="${PROJECT_BINARY_DIR}/examples")
+add_dependencies(cli_tests yoke_tool opposites)
+if(YOKE_BUILD_EXAMPLES)
+  target_sources(cli_tests PRIVATE cli/examples_test.cpp)
+endif()
+
+add_subdirectory(compile_errors)

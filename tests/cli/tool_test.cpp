@@ -1,0 +1,157 @@
+// The `yoke` program, and the models that ordinary programs leave for it.
+#include <nlohmann/json.hpp>
+#include <set>
+#include <thread>
+
+#include "tests/cli/cli.hpp"
+#include "tests/support/environment.hpp"
+#include "tests/support/helpers.hpp"
+
+namespace test {
+namespace {
+
+using Json = nlohmann::json;
+
+Json entries_of(const std::string& name) {
+  const Json model = Json::parse(output_of({YOKE_PATH, "models", "show", "--json", "--", name}));
+  EXPECT_EQ(model.at("name"), name);
+  return model.at("entries");
+}
+
+template <class T>
+void run_named(const std::string& name, std::size_t size, int tasks) {
+  std::vector<T> values(size);
+  yoke::Runtime rt({.gpus = 0, .calibrate = true});
+  const auto codelet = yoke::Codelet<yoke::Vector<T>>(name).cpu([](yoke::Vector<T>) {});
+  const auto data = rt.manage(values);
+  for (int i = 0; i < tasks; ++i) rt.submit(codelet, data);
+}
+
+TEST(Machine, ShowsTheWorkers) {
+  EXPECT_THAT(output_of({YOKE_PATH, "machine"}, {{"YOKE_CPUS", "3"}, {"YOKE_SIM_GPUS", "2"}}),
+              Mentions("3 CPU workers and 2 simulated GPUs", "history", sampling_dir().native()));
+  EXPECT_THAT(complaint_of({YOKE_PATH, "machine"}, 1, {{"YOKE_CPUS", "x"}}), Mentions("YOKE_CPUS"));
+}
+
+TEST(CommandLine, MistakesGetTheUsage) {
+  EXPECT_THAT(complaint_of({YOKE_PATH}, 2), Mentions("calibrate", "models", "machine"));
+  EXPECT_THAT(complaint_of({YOKE_PATH, "models", "show"}, 2), Mentions("NAME"));
+  EXPECT_THAT(complaint_of({YOKE_PATH, "calibrate", "./program"}, 2), Mentions("-- PROGRAM"));
+}
+
+TEST(Models, AreKeyedByElementTypeAndShapeAndCountEverySample) {
+  run_named<float>("scale", 8, 30);
+  run_named<float>("scale", 8, 25);
+  run_named<float>("scale", 9, 2);
+  run_named<double>("scale", 8, 3);
+  std::set<std::string> found;
+  for (const Json& entry : entries_of("scale")) {
+    found.insert(entry.at("signature").get<std::string>() + entry.at("shapes").dump() +
+                 entry.at("device").get<std::string>() + entry.at("samples").dump());
+    EXPECT_GT(entry.at("mean_us").get<double>(), 0);
+  }
+  EXPECT_THAT(found, testing::ElementsAre("Vector<double>[[8]]cpu3", "Vector<float>[[8]]cpu55",
+                                          "Vector<float>[[9]]cpu2"));
+  EXPECT_THAT(output_of({YOKE_PATH, "models", "list"}),
+              testing::ContainsRegex("scale +3 +60 +cpu"));
+  EXPECT_THAT(output_of({YOKE_PATH, "models", "show", "scale"}),
+              Mentions("scale(Vector<float>)", " 55 "));
+}
+
+TEST(Models, ChooseTheFastestVariant) {
+  std::string log;
+  const auto variant = [&](char mark, int ms) {
+    return [&log, mark, ms] {
+      log += mark;
+      std::this_thread::sleep_for(std::chrono::milliseconds(ms));
+    };
+  };
+  const auto codelet = yoke::Codelet<>("three_ways")
+                           .cpu(variant('a', 40))
+                           .cpu(variant('b', 0))
+                           .cpu(variant('c', 40));
+  const auto run = [&](int tasks) {
+    yoke::Runtime rt({.cpus = 1, .gpus = 0});
+    for (int i = 0; i < tasks; ++i) rt.submit(codelet);
+    rt.wait();
+    return std::exchange(log, "");
+  };
+  EXPECT_EQ(run(12), "abcabcabcbbb");
+  EXPECT_EQ(run(3), "bbb");
+  EXPECT_EQ(entries_of("three_ways").size(), 3);
+}
+
+TEST(Models, AnyNameIsSafeAndStaysText) {
+  for (const std::string& name :
+       {std::string("../../up"), std::string("a/b"), std::string("a_b"), std::string("--json"),
+        std::string("quote\"\n\x1b[31m é"), std::string(300, 'x')}) {
+    run_named<float>(name, 1, 1);
+    EXPECT_EQ(entries_of(name).at(0).at("samples"), 1);
+  }
+  EXPECT_THAT(output_of({YOKE_PATH, "models", "list"}), Mentions("quote\"\\x0a\\x1b[31m é"));
+}
+
+TEST(Models, AMissingOneIsAnError) {
+  EXPECT_THAT(output_of({YOKE_PATH, "models", "list"}), Mentions("No models"));
+  EXPECT_THAT(complaint_of({YOKE_PATH, "models", "show", "absent"}, 1), Mentions("\"absent\""));
+}
+
+TEST(Models, ABadFileCostsOneWarningAndTheRunGoesOn) {
+  run_named<float>("scale", 8, 1);
+  const auto file = std::filesystem::directory_iterator(sampling_dir() / "codelets")->path();
+  for (const char* text : {"{\"version\": 2}", "{\"version\": 1, \"forma"}) {
+    write_text(file, text);
+    testing::internal::CaptureStderr();
+    run_named<float>("scale", 8, 4);
+    const std::string warnings = testing::internal::GetCapturedStderr();
+    EXPECT_THAT(warnings, Mentions(file.native()));
+    EXPECT_EQ(std::ranges::count(warnings, '\n'), 1) << warnings;
+  }
+  EXPECT_EQ(entries_of("scale").at(0).at("samples"), 4);
+}
+
+class Calibrate : public RigTest {
+ protected:
+  static Variables variables() { return {{"YOKE_SIM_GPUS", GetParam().real() ? "0" : "1"}}; }
+
+  static void expect_settled_on_both(const std::string& name) {
+    const Json entries = entries_of(name);
+    ASSERT_EQ(entries.size(), 2);
+    EXPECT_EQ(entries[0].at("device"), "cpu");
+    EXPECT_EQ(entries[1].at("device"), GetParam().real() ? "cuda" : "sim");
+    EXPECT_TRUE(entries[0].at("settled") == true && entries[1].at("settled") == true);
+  }
+};
+
+TEST_P(Calibrate, AloneMeasuresTheBusAndTheExamplesCodelets) {
+  EXPECT_THAT(output_of({YOKE_PATH, "calibrate"}, variables()), Mentions("100%", "GB/s"));
+  expect_settled_on_both("vector_scal");
+  expect_settled_on_both("block");
+  EXPECT_THAT(output_of({YOKE_PATH, "machine"}, variables()), Mentions("GB/s"));
+}
+
+TEST_P(Calibrate, RerunsAProgramUntilItsModelsSettle) {
+  EXPECT_THAT(output_of({YOKE_PATH, "calibrate", "--", OPPOSITES_PATH, "3"}, variables()),
+              Mentions("run 2:", "100%", "likes_cpu(Scalar<unsigned int>)", "Settled"));
+  expect_settled_on_both("likes_cpu");
+  expect_settled_on_both("likes_gpu");
+}
+
+INSTANTIATE_TEST_SUITE_P(, Calibrate, rigs({"history"}, {1, Rig::kRealGpu}),
+                         testing::PrintToStringParamName());
+
+TEST(CalibrateProgram, SaysWhyItCannot) {
+  const auto complaint = [](std::vector<std::string> words) {
+    words.insert(words.begin(), {YOKE_PATH, "calibrate"});
+    return complaint_of(words, 1, {{"YOKE_SIM_GPUS", "1"}});
+  };
+  EXPECT_THAT(complaint({"--", "./no such program"}), Mentions("cannot run ./no such program"));
+  EXPECT_THAT(complaint({"--", "true"}), Mentions("no timings"));
+  EXPECT_THAT(complaint({"--", "sh", "-c", "echo \"$1\"; exit 3", "sh", "[a,b] '$HOME' --help"}),
+              Mentions("[a,b] '$HOME' --help\n", "exited with status 3"));
+  EXPECT_THAT(complaint({"--max-runs", "1", "--", OPPOSITES_PATH}),
+              Mentions("not settled after 1 run"));
+}
+
+}  // namespace
+}  // namespace test

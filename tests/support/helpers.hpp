@@ -1,0 +1,88 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <ostream>
+#include <string>
+#include <vector>
+#include <yoke/yoke.hpp>
+
+namespace test {
+
+inline bool has_real_gpu() {
+  static const bool found = yoke::Runtime({.cpus = 1}).gpus() > 0;
+  return found;
+}
+
+/// A policy and a set of workers.
+struct Rig {
+  static constexpr unsigned kRealGpu = 99;
+
+  std::string policy;
+  unsigned gpus;
+
+  [[nodiscard]] bool real() const { return gpus == kRealGpu; }
+  [[nodiscard]] yoke::Config config(unsigned cpus = 3) const {
+    if (real()) return {.cpus = cpus, .gpus = 1, .policy = policy};
+    if (gpus == 0) return {.cpus = cpus, .gpus = 0, .policy = policy};
+    return {.cpus = cpus, .policy = policy, .sim_gpus = gpus};
+  }
+  friend std::ostream& operator<<(std::ostream& out, const Rig& rig) {
+    return out << rig.policy << (rig.real() ? "_real_gpu" : "_sim" + std::to_string(rig.gpus));
+  }
+};
+
+inline auto rigs(const std::vector<std::string>& policies,
+                 const std::vector<unsigned>& gpu_counts) {
+  std::vector<Rig> all;
+  for (const std::string& policy : policies) {
+    for (const unsigned gpus : gpu_counts) all.push_back({policy, gpus});
+  }
+  return testing::ValuesIn(all);
+}
+
+inline auto every_rig() {
+  return rigs({"history", "eager", "ws", "dmda"}, {0, 1, 3, Rig::kRealGpu});
+}
+
+class RigTest : public testing::TestWithParam<Rig> {
+ protected:
+  void SetUp() override {
+    if (GetParam().real() && !has_real_gpu()) GTEST_SKIP() << "needs a CUDA GPU";
+  }
+  /// The GPU where the rig has one, to put data as far from the host as it can be.
+  static yoke::TaskOptions far() {
+    return {.on = GetParam().gpus > 0 ? yoke::On::gpu : yoke::On::cpu};
+  }
+};
+
+/// Holds tasks until the test opens it.
+class Gate {
+ public:
+  void open() {
+    const std::lock_guard lock(mutex_);
+    open_ = true;
+    opened_.notify_all();
+  }
+  void pass() {
+    std::unique_lock lock(mutex_);
+    opened_.wait(lock, [&] { return open_; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable opened_;
+  bool open_ = false;
+};
+
+/// Matches a callable that throws a yoke::Error with this code, whose text has all these parts.
+template <class... Parts>
+auto Fails(yoke::ErrorCode code, Parts... parts) {  // NOLINT(readability-identifier-naming)
+  using namespace testing;
+  return Throws<yoke::Error>(
+      AllOf(Property(&yoke::Error::code, code), Property(&yoke::Error::what, HasSubstr(parts))...));
+}
+
+}  // namespace test

@@ -1,0 +1,84 @@
+// Kernels that give the same bits on a CPU and a GPU. Without CUDA, the launchers throw.
+#pragma once
+
+#include <cstdint>
+#include <yoke/yoke.hpp>
+
+#ifdef __CUDACC__
+#define TEST_HOST_DEVICE __host__ __device__
+#else
+#define TEST_HOST_DEVICE
+#endif
+
+namespace test {
+
+using Word = std::uint32_t;
+using Out = yoke::Block<Word>;
+using In = yoke::Block<const Word>;
+
+struct Mix {
+  Word salt = 0;
+  bool reads_out = true;
+};
+
+/// Sets element `i` of `out` from the same place in the inputs, which wrap around. Any of the three
+/// may be the same data.
+TEST_HOST_DEVICE inline void mix_element(std::size_t i, Out out, In a, In b, Mix mix) {
+  const std::size_t x = i % out.nx();
+  const std::size_t y = i / out.nx() % out.ny();
+  const std::size_t z = i / out.nx() / out.ny();
+  Word value = mix.salt + (mix.reads_out ? out(x, y, z) : static_cast<Word>(i));
+  value = value * 2654435761U + a(x % a.nx(), y % a.ny(), z % a.nz());
+  value = (value ^ (value >> 15U)) * 2246822519U + b(x % b.nx(), y % b.ny(), z % b.nz());
+  out(x, y, z) = value;
+}
+
+inline void mix_on_cpu(Out out, In a, In b, Mix mix) {
+  for (std::size_t i = 0; i < out.size(); ++i) mix_element(i, out, a, b, mix);
+}
+
+/// It idles for `delay_us` first, so that a missing wait between streams shows.
+void mix_on_gpu(yoke::Gpu& gpu, Out out, In a, In b, Mix mix, unsigned delay_us);
+
+/// Adds `amount` to each element, or with `assign` sets it.
+void add_on_gpu(yoke::Gpu& gpu, Out out, Word amount, bool assign = false);
+void idle_on_gpu(yoke::Gpu& gpu, unsigned us);
+void launch_too_many_threads(yoke::Gpu& gpu);
+void write_to_a_wild_address(yoke::Gpu& gpu);
+/// Never freed.
+Word* allocate_on_device();
+
+inline Out as_block(yoke::Scalar<Word> s) { return {s.data(), 1, 1, 1}; }
+inline Out as_block(yoke::Vector<Word> v) { return {v.data(), v.size(), 1, 1}; }
+inline Out as_block(yoke::Matrix<Word> m) { return {m.data(), m.rows(), m.cols(), 1, m.ld()}; }
+inline Out as_block(Out b) { return b; }
+
+inline void add_on_cpu(Out out, Word amount, bool assign = false) {
+  for (std::size_t z = 0; z < out.nz(); ++z) {
+    for (std::size_t y = 0; y < out.ny(); ++y) {
+      for (std::size_t x = 0; x < out.nx(); ++x)
+        out(x, y, z) = amount + (assign ? 0 : out(x, y, z));
+    }
+  }
+}
+
+template <class View>
+yoke::Codelet<View, Word> elementwise(const char* name, bool assign) {
+  return yoke::Codelet<View, Word>(name)
+      .cpu([=](View v, Word amount) { add_on_cpu(as_block(v), amount, assign); })
+      .cuda([=](yoke::Gpu& gpu, View v, Word amount) {
+        add_on_gpu(gpu, as_block(v), amount, assign);
+      });
+}
+
+template <class View = yoke::Vector<Word>>
+yoke::Codelet<View, Word> add() {
+  return elementwise<View>("add", false);
+}
+
+template <class View = yoke::Vector<Word>>
+yoke::Codelet<View, Word> fill() {
+  return elementwise<View>("fill", true);
+}
+
+}  // namespace test

@@ -1,0 +1,22 @@
+#include <stdexcept>
+
+#include "tests/support/kernels.hpp"
+
+namespace test {
+namespace {
+
+[[noreturn]] void no_cuda() { throw std::logic_error("built without CUDA"); }
+
+}  // namespace
+
+void mix_on_gpu(yoke::Gpu& /*gpu*/, Out /*out*/, In /*a*/, In /*b*/, Mix /*mix*/,
+                unsigned /*delay_us*/) {
+  no_cuda();
+}
+void add_on_gpu(yoke::Gpu& /*gpu*/, Out /*out*/, Word /*amount*/, bool /*assign*/) { no_cuda(); }
+void idle_on_gpu(yoke::Gpu& /*gpu*/, unsigned /*us*/) { no_cuda(); }
+void launch_too_many_threads(yoke::Gpu& /*gpu*/) { no_cuda(); }
+void write_to_a_wild_address(yoke::Gpu& /*gpu*/) { no_cuda(); }
+Word* allocate_on_device() { no_cuda(); }
+
+}  // namespace test

@@ -1,0 +1,88 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "drivers/cpu/cgroup_quota.hpp"
+#include "drivers/cpu/topology.hpp"
+#include "drivers/transfer.hpp"
+#include "tests/support/environment.hpp"
+
+namespace yoke::drivers {
+namespace {
+
+using test::write_text;
+
+TEST(Transfer, CopiesEveryElementAndNoPaddingForAnyStrides) {
+  std::mt19937 random(1);
+  const auto up_to = [&](std::size_t most) { return random() % (most + 1); };
+  for (int round = 0; round < 2000; ++round) {
+    const detail::Buffer shape{nullptr, 1 + up_to(2), 1 + up_to(2), 1 + up_to(2)};
+    const auto padded = [&](std::vector<int>& storage) {
+      detail::Buffer buffer = shape;
+      buffer.ldy = shape.nx + up_to(1);
+      buffer.ldz = buffer.ldy * (shape.ny + up_to(1)) + up_to(1);
+      storage.resize(buffer.ldz * shape.nz, -1);
+      buffer.data = storage.data();
+      return buffer;
+    };
+    std::vector<int> source;
+    std::vector<int> target;
+    const detail::Buffer from = padded(source);
+    const detail::Buffer to = padded(target);
+    std::vector<int> expected = target;
+    for (std::size_t i = 0; i < shape.nx * shape.ny * shape.nz; ++i) {
+      const auto at = [&](const detail::Buffer& b) {
+        return i % b.nx + i / b.nx % b.ny * b.ldy + i / b.nx / b.ny * b.ldz;
+      };
+      source[at(from)] = expected[at(to)] = static_cast<int>(i);
+    }
+    const Transfer transfer = plan_transfer(from, to, sizeof(int));
+    for (std::size_t row = 0; row < transfer.rows * transfer.planes; ++row) {
+      const std::size_t y = row % transfer.rows;
+      const std::size_t z = row / transfer.rows;
+      std::memcpy(transfer.to.row(y, z), transfer.from.row(y, z), transfer.row_bytes);
+    }
+    ASSERT_EQ(target, expected);
+  }
+}
+
+TEST(Transfer, OfDenseDataIsOneRun) {
+  const detail::Buffer dense{nullptr, 3, 4, 5, 3, 12};
+  EXPECT_EQ(plan_transfer(dense, dense, 8).row_bytes, 480);
+}
+
+TEST(CgroupQuota, IsTheTightestAmongTheAncestorsInVersion2) {
+  const test::TemporaryDirectory root;
+  write_text(root.path() / "proc/self/cgroup", "0::/jobs/42/step\n");
+  write_text(root.path() / "sys/fs/cgroup/jobs/42/step/cpu.max", "max 100000\n");
+  EXPECT_EQ(cpu::cgroup_quota(root.path()), std::nullopt);
+  write_text(root.path() / "sys/fs/cgroup/jobs/cpu.max", "250000 100000\n");
+  write_text(root.path() / "sys/fs/cgroup/jobs/42/cpu.max", "400000 100000\n");
+  EXPECT_EQ(cpu::cgroup_quota(root.path()), 2.5);
+}
+
+TEST(CgroupQuota, IsFoundAtTheMountsRootInAVersion1Container) {
+  const test::TemporaryDirectory root;
+  const auto mount = root.path() / "sys/fs/cgroup/cpu,cpuacct";
+  write_text(root.path() / "proc/self/cgroup", "5:cpuset:/docker/a\n4:cpu,cpuacct:/docker/a\n");
+  write_text(mount / "cpu.cfs_period_us", "100000\n");
+  write_text(mount / "cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cpu::cgroup_quota(root.path()), std::nullopt);
+  write_text(mount / "cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(cpu::cgroup_quota(root.path()), 0.5);
+}
+
+TEST(DefaultWorkers, KeepWithinTheMaskAndTheQuotaAndAreAtLeastOne) {
+  const auto workers = [](unsigned allowed, std::optional<double> quota) {
+    return cpu::Topology{"any", 1, 1, 64, 128, allowed, quota}.default_workers();
+  };
+  EXPECT_EQ(workers(8, std::nullopt), 8);
+  EXPECT_EQ(workers(8, 32), 8);
+  EXPECT_EQ(workers(8, 2.5), 2);
+  EXPECT_EQ(workers(8, 0.5), 1);
+}
+
+}  // namespace
+}  // namespace yoke::drivers

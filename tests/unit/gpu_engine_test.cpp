@@ -1,0 +1,167 @@
+// The parts of the engine that serve GPUs, without threads where they allow it.
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+
+#include "drivers/sim/sim_device.hpp"
+#include "runtime/data/arena.hpp"
+#include "runtime/data/datum.hpp"
+#include "runtime/engine/stream_set.hpp"
+#include "runtime/graph/graph.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+using drivers::kDownloadStream;
+using drivers::kUploadStream;
+
+constexpr std::size_t kMiB = std::size_t{1} << 20U;
+constexpr Need kRead{true, false};
+constexpr Need kOverwrite{false, true};
+constexpr Need kModify{true, true};
+
+std::unique_ptr<drivers::Device> gpu_of(std::size_t bytes) {
+  return drivers::sim::open_gpu(drivers::sim::describe_gpu("any", bytes));
+}
+
+TEST(Arena, HandsOutDisjointAlignedBuffersAndGetsAllItsRoomBack) {
+  const auto device = gpu_of(32 * kMiB);
+  Arena arena(*device);
+  std::map<char*, std::size_t> live;
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    const std::size_t bytes = random() % (std::size_t{2} << random() % 22);
+    auto* const buffer = static_cast<char*>(arena.allocate(bytes));
+    if (buffer != nullptr) {
+      ASSERT_EQ(reinterpret_cast<std::uintptr_t>(buffer) % detail::kBufferAlignment, 0);
+      const auto [at, fresh] = live.emplace(buffer, bytes);
+      ASSERT_TRUE(fresh);
+      ASSERT_TRUE(std::next(at) == live.end() || buffer + bytes <= std::next(at)->first);
+      ASSERT_TRUE(at == live.begin() || std::prev(at)->first + std::prev(at)->second <= buffer);
+    }
+    if (buffer == nullptr || random() % 5 < 2) {
+      const auto victim = std::next(live.begin(), static_cast<long>(random() % live.size()));
+      arena.free(victim->first, victim->second);
+      live.erase(victim);
+    }
+  }
+  for (const auto& [buffer, bytes] : live) arena.free(buffer, bytes);
+  void* const everything = arena.allocate(32 * kMiB);
+  ASSERT_NE(everything, nullptr);
+  arena.free(everything, 32 * kMiB);
+  arena.trim();
+}
+
+/// A pinned, borrowed vector on a machine with one GPU, whose streams the test advances.
+class Coherence : public testing::Test {
+ protected:
+  static constexpr Node kGpu = 1;
+  static constexpr std::size_t kBytes = 65536;
+
+  void SetUp() override { ASSERT_TRUE(datum_.reserve_on(kGpu, arena_)); }
+  void TearDown() override {
+    datum_.leave_gpus(std::array{&arena_});
+    arena_.trim();
+  }
+
+  Datum& datum() { return datum_; }
+  [[nodiscard]] Mover mover() const {
+    return {streams_.next_fence(kUploadStream), streams_.next_fence(kDownloadStream)};
+  }
+
+  /// One step toward `node`, as the GPU's worker. Says what happened.
+  std::string step(Node node, Need need) {
+    const Mover worker = mover();
+    return act_on(datum_.approach(node, need, &worker));
+  }
+  std::string act_on(const Datum::Progress& progress) {
+    std::string what;
+    if (progress.copy) {
+      streams_.add(progress.copy->stream, {});
+      what = progress.copy->stream == kUploadStream ? "upload, " : "download, ";
+    }
+    return what + (progress.obstacle ? "wait" : "go");
+  }
+  void launch(Need need, std::uint64_t id) {
+    if (need.writes) datum_.expect_writer(id);
+    datum_.commit(kGpu, need, id, true, streams_.next_fence(0));
+    streams_.add(0, {});
+  }
+  void complete(Stream stream) {
+    TaskList unparked;
+    streams_.retire_oldest(stream, unparked);
+  }
+
+ private:
+  std::unique_ptr<drivers::Device> device_ = gpu_of(kMiB);
+  Arena arena_{*device_};
+  StreamSet streams_{*device_, kGpu};
+  std::vector<char> memory_ = std::vector<char>(kBytes);
+  Datum datum_{Layout({{nullptr, kBytes, 1, 1, kBytes, kBytes}, 1, 1}), memory_.data(), true, 1};
+};
+
+TEST_F(Coherence, ReadersShareOneUploadAndAHostWriterWaitsForThem) {
+  EXPECT_EQ(step(kGpu, kRead), "upload, go");
+  launch(kRead, 1);
+  EXPECT_EQ(step(kGpu, kRead), "go");
+  EXPECT_EQ(step(kHost, kRead), "go");
+  complete(kUploadStream);
+  EXPECT_EQ(step(kHost, kModify), "wait");
+  complete(0);
+  EXPECT_EQ(step(kHost, kModify), "go");
+  datum().commit(kHost, kModify, 2, true);
+  EXPECT_EQ(step(kGpu, kRead), "upload, go");
+}
+
+TEST_F(Coherence, TheGpuRunsAheadOfItsWriterAndTheHostDoesNot) {
+  EXPECT_EQ(step(kGpu, kOverwrite), "go");
+  launch(kOverwrite, 1);
+  EXPECT_EQ(step(kGpu, kModify), "go");
+  EXPECT_EQ(step(kHost, kRead), "wait");
+  complete(0);
+  EXPECT_EQ(step(kHost, kOverwrite), "go");
+  EXPECT_EQ(step(kHost, kRead), "download, wait");
+  EXPECT_EQ(step(kHost, kRead), "wait");
+  complete(kDownloadStream);
+  EXPECT_EQ(step(kHost, kRead), "go");
+}
+
+TEST_F(Coherence, OnlyAFinalResultIsWrittenBackAndNotAgainAfterItWasWasted) {
+  launch(kOverwrite, 1);
+  datum().expect_writer(2);
+  EXPECT_FALSE(datum().worth_writing_back());
+  launch(kModify, 2);
+  EXPECT_TRUE(datum().worth_writing_back());
+  EXPECT_EQ(act_on(datum().write_back(mover())), "wait");
+  complete(0);
+  complete(0);
+  EXPECT_EQ(act_on(datum().write_back(mover())), "download, go");
+  launch(kModify, 3);
+  EXPECT_FALSE(datum().worth_writing_back());
+}
+
+TEST(StreamSet, SpreadsIndependentKernelsKeepsChainsTogetherAndLetsUrgentOnesOvertake) {
+  const auto device = gpu_of(kMiB);
+  StreamSet streams(*device, 1);
+  std::array<TaskSlot, 8> tasks;
+  std::size_t next = 0;
+  const auto place = [&](std::vector<Fence> after, int priority = 0) {
+    TaskSlot& task = tasks.at(next++);
+    task.priority = priority;
+    const Fence end = streams.next_fence(streams.place_kernel(task, after, false));
+    streams.add(end.stream(), {&task, nullptr, {}, 100});
+    return end;
+  };
+  EXPECT_EQ(place({}).stream(), 0);
+  const Fence second = place({});
+  EXPECT_EQ(second.stream(), 1);
+  EXPECT_EQ(place({second}).stream(), 1);
+  EXPECT_EQ(place({}).stream(), 2);
+  EXPECT_EQ(place({}).stream(), 3);
+  EXPECT_EQ(place({}).stream(), 0);
+  EXPECT_EQ(place({}, 1).stream(), drivers::kUrgentStream);
+}
+
+}  // namespace
+}  // namespace yoke::runtime

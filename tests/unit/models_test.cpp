@@ -1,0 +1,73 @@
+#include <gmock/gmock.h>
+
+#include "perfmodels/bus_model.hpp"
+#include "perfmodels/codelet_model.hpp"
+
+namespace yoke::perf {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Series, KeepsColdTimingsOnlyUntilThereIsAWarmOne) {
+  Series series;
+  series.add(9000, true);
+  series.add(7000, true);
+  EXPECT_THAT(series.recent, ElementsAre(9000, 7000));
+  series.add(10, false);
+  series.add(8000, true);
+  EXPECT_THAT(series.recent, ElementsAre(10));
+  EXPECT_EQ(series.samples, 4);
+}
+
+TEST(Series, ShrugsOffAnOutlierAndFollowsDrift) {
+  Series series;
+  for (const double us : {10, 11, 5000, 9, 10}) series.add(us, false);
+  EXPECT_EQ(series.median(), 10);
+  EXPECT_FALSE(series.settled());
+  for (std::size_t i = 0; i < Series::kWindow; ++i) series.add(40, false);
+  EXPECT_EQ(series.mean(), 40);
+  EXPECT_TRUE(series.settled());
+}
+
+TEST(ShapeModel, CalibrationAlternatesAndFavoursTheSideWithFewerSavedSamples) {
+  using Side = ShapeModel::Side;
+  ShapeModel model(std::vector<unsigned>{1, 1});
+  model.variants(1)[0].seed({3, {5, 5, 5}, false});
+  std::string order;
+  while (const auto side = model.claim_calibration_try()) order += *side == Side::cpu ? 'c' : 'g';
+  EXPECT_EQ(order, "cccgcgcgcgcgcggg");
+}
+
+TEST(CodeletModel, StartsFromMatchingSavedEntriesAndReturnsOnlyNewSamples) {
+  const Hardware here{"cpu", "this"};
+  const EntryKey key{"f", {{8}}, here, 0};
+  const CodeletRecord saved{
+      "name", {{key, {100, {7}, false}}, {{"f", {{8}}, {"cpu", "other"}, 0}, {1, {99}, false}}}};
+  CodeletModel model(saved, "f", {here}, {1});
+  ShapeModel& shape = model.add(1, {{8}});
+  EXPECT_EQ(shape.forecast(0).us, 7);
+  EXPECT_EQ(model.add(2, {{9}}).forecast(0).us, std::nullopt);
+  shape.variants(0)[0].record(6, false);
+  EXPECT_THAT(model.take_unsaved().entries, ElementsAre(std::pair(key, Series{1, {6}, false})));
+}
+
+TEST(CodeletModel, IsBounded) {
+  CodeletModel model({}, "f", {{"cpu", "this"}}, {1});
+  for (std::uint64_t size = 0; size < CodeletModel::kMaxShapes; ++size) {
+    ASSERT_EQ(model.find(size), nullptr);
+    model.add(size, {{size}});
+  }
+  EXPECT_NE(model.find(1000000), nullptr);
+  EXPECT_EQ(model.find(1000000), model.find(2000000));
+  EXPECT_NE(model.find(1000000), model.find(1));
+}
+
+TEST(LinkModel, LearnsLatencyFromSmallCopiesAndBandwidthFromLargeOnes) {
+  LinkModel link(true);
+  link.record(64, 4, false);
+  link.record(10000000, 204, false);
+  EXPECT_DOUBLE_EQ(link.predict_us(50000000), 1004);
+}
+
+}  // namespace
+}  // namespace yoke::perf

@@ -1,0 +1,199 @@
+// Policies, stepped by hand with made-up models.
+#include "sched_policies/policies.hpp"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <map>
+
+namespace yoke::sched {
+namespace {
+
+/// Two cores and one GPU, unless a test says otherwise.
+class Stepped : public testing::Test, private DataLocator {
+ protected:
+  static constexpr WorkerId kCpu = 0;
+  static constexpr WorkerId kOtherCpu = 1;
+  static constexpr WorkerId kGpu = 2;
+
+  void start(PolicyFactory* make, unsigned gpus = 1) {
+    policy_ = make({2, std::vector<perf::HardwareIndex>(gpus, 1)}, *this);
+  }
+  Policy& policy() { return *policy_; }
+
+  static void learn(perf::ShapeModel& model, perf::HardwareIndex hardware, double us) {
+    model.variants(hardware)[0].seed({10, {us}, false});
+  }
+
+  /// A time of 0 is unknown.
+  perf::ShapeModel& model(double cpu_us, double gpu_us) {
+    perf::ShapeModel& made = models_.emplace_back(std::vector<unsigned>{1, 1});
+    if (cpu_us > 0) learn(made, 0, cpu_us);
+    if (gpu_us > 0) learn(made, 1, gpu_us);
+    return made;
+  }
+
+  Job& make_job(perf::ShapeModel& of) {
+    Job& job = jobs_.emplace_back();
+    job.sequence = jobs_.size();
+    job.model = &of;
+    job.on_cpu = job.on_gpu = true;
+    return job;
+  }
+
+  Job* submit(Job& job, std::optional<WorkerId> releaser = std::nullopt) {
+    policy_->bind(job);
+    policy_->push(job, releaser);
+    return &job;
+  }
+  Job* submit(perf::ShapeModel& of) { return submit(make_job(of)); }
+
+  /// Pops and finishes one job, and says who got it.
+  char run_one() {
+    for (const WorkerId worker : {kCpu, kOtherCpu, kGpu}) {
+      if (Job* const job = policy_->pop(worker)) {
+        policy_->finished(*job);
+        return worker == kGpu ? 'g' : 'c';
+      }
+    }
+    return '-';
+  }
+
+  void set_transfer_us(Node node, double us) { transfer_us_[node] = us; }
+
+ private:
+  [[nodiscard]] Staging staging(const Job& /*job*/, Node node) const override {
+    const double us = transfer_us_.contains(node) ? transfer_us_.at(node) : 0;
+    return {0, us, us};
+  }
+
+  std::map<Node, double> transfer_us_;
+  std::deque<perf::ShapeModel> models_;
+  std::deque<Job> jobs_;
+  std::unique_ptr<Policy> policy_;
+};
+
+using Eager = Stepped;
+using WorkStealing = Stepped;
+using Dmda = Stepped;
+using History = Stepped;
+
+TEST_F(Eager, GivesEachWorkerTheOldestJobThatItCanRun) {
+  start(make_eager);
+  Job& cpu_only = make_job(model(0, 0));
+  cpu_only.on_gpu = false;
+  submit(cpu_only);
+  Job* const older = submit(model(0, 0));
+  Job* const newer = submit(model(0, 0));
+  EXPECT_EQ(policy().pop(kGpu), older);
+  EXPECT_EQ(policy().pop(kCpu), &cpu_only);
+  EXPECT_EQ(policy().pop(kCpu), newer);
+}
+
+TEST_F(WorkStealing, TheReleaserKeepsOneJobAndTheRestCanBeStolen) {
+  start(make_work_stealing);
+  Job& kept = make_job(model(0, 0));
+  Job& shared = make_job(model(0, 0));
+  kept.on_gpu = shared.on_gpu = false;
+  EXPECT_FALSE(policy().push(kept, kCpu).any_cpu);
+  EXPECT_TRUE(policy().push(shared, kCpu).any_cpu);
+  EXPECT_EQ(policy().pop(kGpu), nullptr);
+  EXPECT_EQ(policy().pop(kOtherCpu), &shared);
+  EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
+  EXPECT_EQ(policy().pop(kCpu), &kept);
+}
+
+TEST_F(Dmda, PlacesByEarliestFinish) {
+  start(make_dmda);
+  perf::ShapeModel& shape = model(350, 100);
+  for (int i = 0; i < 6; ++i) submit(shape);
+  std::string placed;
+  for (int i = 0; i < 6; ++i) placed += run_one();
+  EXPECT_EQ(placed, "ccgggg");
+}
+
+TEST_F(Dmda, CountsTransfers) {
+  start(make_dmda);
+  perf::ShapeModel& shape = model(350, 100);
+  set_transfer_us(1, 200);
+  submit(shape);
+  EXPECT_EQ(run_one(), 'g');
+  set_transfer_us(1, 300);
+  submit(shape);
+  EXPECT_EQ(run_one(), 'c');
+}
+
+TEST_F(History, QueuesAJobWhereItIsCheaperTransfersIncluded) {
+  start(make_history);
+  perf::ShapeModel& shape = model(350, 100);
+  submit(shape);
+  EXPECT_EQ(run_one(), 'g');
+  set_transfer_us(1, 300);
+  Job* const job = submit(shape);
+  EXPECT_EQ(policy().pop(kGpu), nullptr);
+  EXPECT_EQ(policy().pop(kCpu), job);
+}
+
+TEST_F(History, ASlowDeviceTakesTheTailOnlyIfItWouldFinishFirst) {
+  start(make_history);
+  perf::ShapeModel& shape = model(10000, 995);
+  for (int i = 0; i < 10; ++i) submit(shape);
+  EXPECT_EQ(policy().pop(kCpu), nullptr);
+  Job* const tail = submit(shape);
+  EXPECT_EQ(policy().pop(kCpu), tail);
+  EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
+}
+
+TEST_F(History, OrdersByPriorityAndThenByCriticalPath) {
+  start(make_history);
+  perf::ShapeModel& shape = model(1e6, 100);
+  Job* const plain = submit(shape);
+  Job* const critical = submit(shape);
+  Job& urgent = make_job(shape);
+  urgent.priority = 1;
+  submit(urgent);
+  critical->rank = 500;
+  policy().reconsider();
+  EXPECT_EQ(policy().pop(kGpu), &urgent);
+  EXPECT_EQ(policy().pop(kGpu), critical);
+  EXPECT_EQ(policy().pop(kGpu), plain);
+}
+
+TEST_F(History, TriesAnUnknownCodeletOnOneCoreAndMovesTheQueueOnceItKnows) {
+  start(make_history);
+  perf::ShapeModel& shape = model(0, 0);
+  Job* const head = submit(shape);
+  submit(shape);
+  Job* const tail = submit(shape);
+  EXPECT_EQ(policy().pop(kCpu), tail);
+  EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
+  learn(shape, 0, 100);
+  learn(shape, 1, 50000);
+  policy().finished(*tail);
+  policy().reconsider();
+  EXPECT_EQ(policy().pop(kGpu), nullptr);
+  EXPECT_EQ(policy().pop(kCpu), head);
+}
+
+TEST_F(History, RetriesAColdTimingOnlyOnceItHasEarnedTheTime) {
+  start(make_history);
+  perf::ShapeModel& shape = model(0, 95);
+  shape.variants(0)[0].seed({1, {200}, true});
+  std::string placed;
+  for (int i = 0; i < 42; ++i) {
+    submit(shape);
+    placed += run_one();
+  }
+  EXPECT_EQ(placed, std::string(40, 'g') + "cg");
+}
+
+TEST_F(History, PrefersTheGpuThatHasTheData) {
+  start(make_history, 2);
+  set_transfer_us(1, 5000);
+  Job* const job = submit(model(1e6, 100));
+  EXPECT_EQ(policy().pop(kGpu), nullptr);
+  EXPECT_EQ(policy().pop(kGpu + 1), job);
+}
+
+}  // namespace
+}  // namespace yoke::sched
