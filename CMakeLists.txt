@@ -5,6 +5,7 @@ set(YOKE_CUDA AUTO CACHE STRING "Build the CUDA driver: AUTO, ON or OFF")
 set_property(CACHE YOKE_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(YOKE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(YOKE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -44,6 +45,9 @@ set_target_properties(yoke PROPERTIES
 
 add_subdirectory(examples)
 add_subdirectory(tools)
+if(YOKE_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
 if(YOKE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

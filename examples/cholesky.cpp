@@ -85,17 +85,12 @@ double residual(In l) {
   return std::sqrt(error / norm);
 }
 
-bool factor_and_check(const Sizes& sizes) {
-  const std::size_t n = sizes[0];
-  const std::size_t tile_size = sizes[1];
-  std::vector<double, yoke::PinnedAllocator<double>> storage(n * n);
-  const InOut a{storage.data(), n, n};
+bool factor_and_check(yoke::Runtime& rt, InOut a, std::size_t tile_size) {
+  const std::size_t n = a.rows();
   for (std::size_t col = 0; col < n; ++col) {
     for (std::size_t row = col; row < n; ++row) a(row, col) = entry(row, col, n);
   }
-
   Placement placement;
-  yoke::Runtime rt({.on_worker_start = [](const yoke::Worker&) { on_cpu::use_one_thread(); }});
   const auto start = std::chrono::steady_clock::now();
   factor(rt, a, tile_size, placement);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
@@ -108,8 +103,20 @@ bool factor_and_check(const Sizes& sizes) {
   return error < 10 * order * std::numeric_limits<double>::epsilon();
 }
 
+bool run(const Sizes& sizes) {
+  const std::size_t n = sizes[0];
+  std::vector<double, yoke::PinnedAllocator<double>> storage(n * n);
+  yoke::Runtime rt({.on_worker_start = [](const yoke::Worker&) { on_cpu::use_one_thread(); }});
+  for (std::size_t repeat = 0; repeat < sizes[2]; ++repeat) {
+    if (!factor_and_check(rt, {storage.data(), n, n}, sizes[1])) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_example(argc, argv, {{"N", 2048, 1000000}, {"TILE", 256, 1000000}}, factor_and_check);
+  constexpr std::size_t kMost = 1000000;
+  return run_example(argc, argv, {{"N", 2048, kMost}, {"TILE", 256, kMost}, {"REPEATS", 1, kMost}},
+                     run);
 }

@@ -1,0 +1,6 @@
+if(YOKE_WITH_CUDA)
+  add_executable(yoke_benchmark_gpu_chain gpu_chain.cu)
+  set_target_properties(yoke_benchmark_gpu_chain PROPERTIES OUTPUT_NAME gpu_chain)
+  target_link_libraries(yoke_benchmark_gpu_chain PRIVATE yoke::yoke)
+  yoke_warnings(yoke_benchmark_gpu_chain)
+endif()
