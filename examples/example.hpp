@@ -6,7 +6,7 @@
 #include <exception>
 #include <iostream>
 #include <new>
-#include <string_view>
+#include <string>
 #include <vector>
 
 struct SizeArgument {
@@ -21,7 +21,7 @@ using Sizes = std::vector<std::size_t>;
 /// for a bad command line.
 inline int run_example(int argc, char** argv, const std::vector<SizeArgument>& arguments,
                        bool (*example)(const Sizes&)) {
-  const std::vector<std::string_view> words(argv + 1, argv + argc);
+  const std::vector<std::string> words(argv + 1, argv + argc);
   bool valid = words.size() <= arguments.size();
   Sizes sizes;
   for (std::size_t i = 0; i < arguments.size(); ++i) {

@@ -45,13 +45,13 @@ const Json& field(const Json& object, const char* name) {
   return object.at(name);
 }
 
-const Json& as_array(const Json& json, const char* name) {
+void require_array(const Json& json, const char* name) {
   if (!json.is_array()) throw DamagedFile(fmt::format("\"{}\" is not a list", name));
-  return json;
 }
 
 const Json& array_field(const Json& object, const char* name) {
-  return as_array(field(object, name), name);
+  require_array(field(object, name), name);
+  return object.at(name);
 }
 
 std::string text_field(const Json& object, const char* name) {
@@ -90,7 +90,8 @@ Shapes decode_shapes(const Json& entry) {
   Shapes shapes;
   for (const Json& operand : array_field(entry, "shapes")) {
     auto& extents = shapes.emplace_back();
-    for (const Json& extent : as_array(operand, "shapes")) {
+    require_array(operand, "shapes");
+    for (const Json& extent : operand) {
       extents.push_back(as_count(extent, "shapes", std::numeric_limits<std::uint64_t>::max()));
     }
   }

@@ -31,7 +31,7 @@ void Series::append(const Series& newer) {
 double Series::median() const {
   if (recent.empty()) return 0;
   std::array<double, kWindow> sorted{};
-  auto* const end = std::copy(recent.begin(), recent.end(), sorted.begin());
+  auto* const end = std::ranges::copy(recent, sorted.begin()).out;
   // The lower of two middles, because disturbances only ever add time.
   auto* const middle = sorted.begin() + (recent.size() - 1) / 2;
   std::nth_element(sorted.begin(), middle, end);

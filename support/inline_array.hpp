@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cstddef>
-#include <memory>
+#include <vector>
 
 namespace yoke {
 
@@ -12,21 +12,21 @@ class InlineArray {
  public:
   /// The elements' values are unspecified afterwards.
   void reset(std::size_t size) {
-    spilled_ = size > InlineCount ? std::make_unique<T[]>(size) : nullptr;
+    if (size > InlineCount) spilled_.resize(size);
     size_ = size;
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
-  T* begin() { return spilled_ ? spilled_.get() : inline_.data(); }
+  T* begin() { return size_ > InlineCount ? spilled_.data() : inline_.data(); }
   T* end() { return begin() + size_; }
-  const T* begin() const { return spilled_ ? spilled_.get() : inline_.data(); }
+  const T* begin() const { return size_ > InlineCount ? spilled_.data() : inline_.data(); }
   const T* end() const { return begin() + size_; }
   T& operator[](std::size_t i) { return begin()[i]; }
   const T& operator[](std::size_t i) const { return begin()[i]; }
 
  private:
   std::size_t size_ = 0;
-  std::unique_ptr<T[]> spilled_;
+  std::vector<T> spilled_;
   std::array<T, InlineCount> inline_;
 };
 

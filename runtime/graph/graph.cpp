@@ -18,6 +18,21 @@ void make_room(std::vector<TaskRef>& tasks) {
   tasks.reserve(std::max<std::size_t>(4, 2 * tasks.size()));
 }
 
+void merge_operands(TaskSlot& task, std::span<const detail::Use> uses) {
+  task.operands.reset(uses.size());
+  for (std::uint32_t i = 0; i < uses.size(); ++i) {
+    Handle& handle = *uses[i].handle;
+    task.operands[i] = {&handle, {}};
+    if (handle.latest_user != task.sequence) {
+      handle.latest_user = task.sequence;
+      handle.latest_operand = i;
+    }
+    Need& need = task.operands[handle.latest_operand].need;
+    need.reads = need.reads || uses[i].access != detail::Access::overwrite;
+    need.writes = need.writes || uses[i].access != detail::Access::read;
+  }
+}
+
 bool attach(Edge& edge) {
   std::atomic<Edge*>& list = edge.predecessor->successors;
   edge.next = list.load(std::memory_order_acquire);
@@ -51,21 +66,6 @@ TaskSlot& Graph::prepare(TaskRole role, std::span<const detail::Use> uses) {
     throw;
   }
   return task;
-}
-
-void Graph::merge_operands(TaskSlot& task, std::span<const detail::Use> uses) {
-  task.operands.reset(uses.size());
-  for (std::uint32_t i = 0; i < uses.size(); ++i) {
-    Handle& handle = *uses[i].handle;
-    task.operands[i] = {&handle, {}};
-    if (handle.latest_user != last_id_) {
-      handle.latest_user = last_id_;
-      handle.latest_operand = i;
-    }
-    Need& need = task.operands[handle.latest_operand].need;
-    need.reads = need.reads || uses[i].access != detail::Access::overwrite;
-    need.writes = need.writes || uses[i].access != detail::Access::read;
-  }
 }
 
 void Graph::find_predecessors(TaskSlot& task) {
@@ -156,8 +156,8 @@ std::unordered_set<TaskSlot*> Graph::closure(std::vector<TaskSlot*> roots) {
 void Graph::update_ranks(const std::function<double(const TaskSlot&)>& cost_us) {
   std::erase_if(order_, has_ended);
   for (const TaskRef task : order_) task.slot->successor_rank = 0;
-  for (auto newest = order_.rbegin(); newest != order_.rend(); ++newest) {
-    TaskSlot& task = *newest->slot;
+  for (std::size_t left = order_.size(); left > 0; --left) {
+    TaskSlot& task = *order_[left - 1].slot;
     const float rank = task.successor_rank + static_cast<float>(cost_us(task));
     task.rank.store(rank, std::memory_order_relaxed);
     // A slot that has been reused holds a newer task, whose rank is already set.

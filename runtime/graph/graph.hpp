@@ -49,7 +49,6 @@ class Graph {
   }
 
  private:
-  void merge_operands(TaskSlot& task, std::span<const detail::Use> uses);
   void find_predecessors(TaskSlot& task);
 
   std::mutex submit_lock_;

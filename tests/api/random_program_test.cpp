@@ -68,6 +68,7 @@ TEST_P(RandomProgram, RacingSubmittersOnCrossedHandlesGiveTheExactSum) {
   const std::array handles{rt.manage(Counter{counts.data()}), rt.manage(Counter{&counts[1]})};
   {
     std::vector<std::jthread> submitters;
+    submitters.reserve(kThreads);
     for (unsigned t = 0; t < kThreads; ++t) {
       submitters.emplace_back([&, t] {
         for (unsigned i = 0; i < kTasksEach; ++i) {

@@ -29,7 +29,7 @@ inline std::string complaint_of(const std::vector<std::string>& command, int sta
 }
 
 template <class... Parts>
-auto Mentions(Parts... parts) {  // NOLINT(readability-identifier-naming)
+auto Mentions(const Parts&... parts) {  // NOLINT(readability-identifier-naming)
   return testing::AllOf(testing::HasSubstr(parts)...);
 }
 

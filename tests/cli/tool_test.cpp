@@ -88,7 +88,7 @@ TEST(Models, AnyNameIsSafeAndStaysText) {
     run_named<float>(name, 1, 1);
     EXPECT_EQ(entries_of(name).at(0).at("samples"), 1);
   }
-  EXPECT_THAT(output_of({YOKE_PATH, "models", "list"}), Mentions("quote\"\\x0a\\x1b[31m é"));
+  EXPECT_THAT(output_of({YOKE_PATH, "models", "list"}), Mentions(R"(quote"\x0a\x1b[31m é)"));
 }
 
 TEST(Models, AMissingOneIsAnError) {

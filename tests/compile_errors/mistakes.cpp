@@ -8,8 +8,8 @@
 using Floats = yoke::Vector<float>;
 using ConstFloats = yoke::Vector<const float>;
 
-void use(yoke::Runtime& rt, const yoke::Data<Floats>& data,
-         const yoke::Data<ConstFloats>& constant) {
+inline void use(yoke::Runtime& rt, const yoke::Data<Floats>& data,
+                const yoke::Data<ConstFloats>& constant) {
   const auto axpy = yoke::Codelet<Floats, ConstFloats, float>("axpy");
   rt.submit(axpy, data, constant, 2.0F);
 #if defined(WRONG_ELEMENT)

@@ -58,6 +58,7 @@ TEST(Store, SaversThatFinishTogetherLoseNothingAndReadersNeverSeeHalfAFile) {
   std::atomic<unsigned> finished = 0;
   testing::internal::CaptureStderr();
   std::vector<std::jthread> savers;
+  savers.reserve(kSavers);
   for (unsigned i = 0; i < kSavers; ++i) {
     savers.emplace_back([&] {
       Store(sampling_dir()).add({one_sample()}, {});

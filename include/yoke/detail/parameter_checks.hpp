@@ -76,13 +76,15 @@ constexpr bool check_argument() {
 /// Reports the first parameter that has no argument.
 template <std::size_t Position>
 constexpr void report_missing_argument() {
-  YOKE_DETAIL_REQUIRE(Position == 0, "has no argument: too few were given to submit");
+  constexpr bool kGiven = Position == 0;
+  YOKE_DETAIL_REQUIRE(kGiven, "has no argument: too few were given to submit");
 }
 
 /// Reports the first argument that has no parameter.
 template <std::size_t Position>
 constexpr void report_extra_argument() {
-  YOKE_DETAIL_REQUIRE(Position == 0, "does not exist: too many arguments were given to submit");
+  constexpr bool kExists = Position == 0;
+  YOKE_DETAIL_REQUIRE(kExists, "does not exist: too many arguments were given to submit");
 }
 
 }  // namespace yoke::detail
