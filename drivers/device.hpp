@@ -33,6 +33,13 @@ struct DeviceInfo {
   bool simulated = false;
 };
 
+/// How closely to watch an operation's end.
+enum class Watch {
+  loosely,  ///< It may be reported with the loosely watched ones behind it, which costs less.
+  exactly,
+  timed,
+};
+
 struct Completion {
   std::optional<double> elapsed_us;  ///< If the operation was timed.
   bool failed = false;               ///< See `Device::fault`.
@@ -61,8 +68,8 @@ class Device {
   virtual void deallocate(void* memory) = 0;
 
   /// Each of these is one operation, and takes the stream's next ticket.
-  virtual void copy(Stream stream, const Transfer& transfer, bool timed) = 0;
-  virtual void launch(Stream stream, Kernel kernel, bool timed) = 0;
+  virtual void copy(Stream stream, const Transfer& transfer, Watch watch) = 0;
+  virtual void launch(Stream stream, Kernel kernel, Watch watch) = 0;
 
   /// Holds back the next operation on `stream` until `other` has completed `ticket`.
   virtual void await(Stream stream, Stream other, Ticket ticket) = 0;

@@ -1,6 +1,7 @@
-// One real GPU. Every operation is followed by an event, which tells when it has ended.
+// One real GPU. Events on its streams tell when operations have ended.
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <utility>
@@ -66,39 +67,31 @@ class CudaDevice final : public Device {
 
   void deallocate(void* memory) override { check(cudaFree(memory)); }
 
-  void copy(Stream stream, const Transfer& transfer, bool timed) override {
+  void copy(Stream stream, const Transfer& transfer, Watch watch) override {
     const cudaMemcpyKind kind =
         stream == kUploadStream ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-    enqueue(stream, timed, [&](Queue& queue) {
+    enqueue(stream, watch, [&](Queue& queue) {
       if (fault_.empty() && transfer.bytes() > 0) enqueue_copy(transfer, kind, queue.stream);
     });
   }
 
-  void launch(Stream stream, Kernel kernel, bool timed) override {
-    enqueue(stream, timed, [&](Queue& queue) { kernel(queue.gpu.get()); });
+  void launch(Stream stream, Kernel kernel, Watch watch) override {
+    enqueue(stream, watch, [&](Queue& queue) { kernel(queue.gpu.get()); });
   }
 
   void await(Stream stream, Stream other, Ticket ticket) override {
-    const Queue& source = queues_[other];
-    if (ticket <= source.polled || !fault_.empty()) return;
-    check(cudaStreamWaitEvent(queues_[stream].stream,
-                              source.pending[ticket - source.polled - 1].end));
+    mark_newest(queues_[stream]);  // Earlier kernels must not be reported only after this wait.
+    Queue& source = queues_[other];
+    if (ticket <= source.polled) return;
+    cudaEvent_t event = first_mark(source, ticket - source.polled - 1)->end;
+    if (fault_.empty()) check(cudaStreamWaitEvent(queues_[stream].stream, event));
   }
 
   std::optional<Completion> poll(Stream stream) override {
     Queue& queue = queues_[stream];
-    if (queue.pending.empty()) return std::nullopt;
+    if (queue.pending.empty() || (queue.ended == 0 && !query(queue))) return std::nullopt;
     const Operation operation = queue.pending.front();
-    Completion completion;
-    if (operation.end == nullptr) {
-      // It was enqueued after a fault, and the work ahead of it may still be running.
-      if (cudaStreamQuery(queue.stream) == cudaErrorNotReady) return std::nullopt;
-      completion.failed = true;
-    } else {
-      const cudaError_t status = cudaEventQuery(operation.end);
-      if (status == cudaErrorNotReady) return std::nullopt;
-      completion.failed = !check(status);
-    }
+    Completion completion{.failed = queue.ended_badly};
     float ms = 0;
     if (operation.start != nullptr && !completion.failed &&
         cudaEventElapsedTime(&ms, operation.start, operation.end) == cudaSuccess) {
@@ -108,6 +101,7 @@ class CudaDevice final : public Device {
       if (event != nullptr) spare_events(operation.start != nullptr).push_back(event);
     }
     queue.pending.pop_front();
+    --queue.ended;
     ++queue.polled;
     return completion;
   }
@@ -115,13 +109,16 @@ class CudaDevice final : public Device {
  private:
   struct Operation {
     cudaEvent_t start = nullptr;
-    cudaEvent_t end = nullptr;
+    cudaEvent_t end = nullptr;  ///< Null if it is not marked, or was marked after a fault.
+    bool marked = false;        ///< Otherwise the next mark on the stream stands for its end.
   };
 
   struct Queue {
     cudaStream_t stream = nullptr;
     std::unique_ptr<Gpu> gpu;
     std::deque<Operation> pending;
+    std::size_t ended = 0;  ///< How many of the oldest are known to have ended.
+    bool ended_badly = false;
     Ticket polled = 0;
   };
 
@@ -148,14 +145,44 @@ class CudaDevice final : public Device {
     return event;
   }
 
+  void mark_newest(Queue& queue) {
+    if (queue.pending.empty() || queue.pending.back().marked) return;
+    Operation& newest = queue.pending.back();
+    newest.end = record_event(queue.stream, newest.start != nullptr);
+    newest.marked = true;
+  }
+
+  /// The mark that stands for the end of a pending operation, which is made now if there is none.
+  std::deque<Operation>::iterator first_mark(Queue& queue, std::size_t index) {
+    const auto newest = queue.pending.end() - 1;
+    const auto mark = std::ranges::find(queue.pending.begin() + static_cast<std::ptrdiff_t>(index),
+                                        newest, true, &Operation::marked);
+    if (mark == newest) mark_newest(queue);
+    return mark;
+  }
+
+  /// Returns whether the oldest operation has ended.
+  bool query(Queue& queue) {
+    mark_newest(queue);
+    const auto mark = first_mark(queue, 0);
+    // Without an event, the work that preceded the fault may still be running.
+    const cudaError_t status =
+        mark->end != nullptr ? cudaEventQuery(mark->end) : cudaStreamQuery(queue.stream);
+    if (status == cudaErrorNotReady) return false;
+    queue.ended = static_cast<std::size_t>(mark - queue.pending.begin()) + 1;
+    queue.ended_badly = !check(status) || mark->end == nullptr;
+    return true;
+  }
+
   template <class Work>
-  void enqueue(Stream stream, bool timed, Work work) {
+  void enqueue(Stream stream, Watch watch, Work work) {
     Queue& queue = queues_[stream];
+    if (watch != Watch::loosely) mark_newest(queue);
     Operation operation;
-    if (timed) operation.start = record_event(queue.stream, true);
+    if (watch == Watch::timed) operation.start = record_event(queue.stream, true);
     work(queue);
-    operation.end = record_event(queue.stream, timed);
     queue.pending.push_back(operation);
+    if (watch != Watch::loosely) mark_newest(queue);
   }
 
   void enqueue_copy(const Transfer& transfer, cudaMemcpyKind kind, cudaStream_t stream) {

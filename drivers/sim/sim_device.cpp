@@ -77,15 +77,16 @@ class SimDevice final : public Device {
     ::operator delete(memory, kAlignment);
   }
 
-  void copy(Stream stream, const Transfer& transfer, bool timed) override {
-    launch(stream, [transfer](Gpu* /*gpu*/) { copy_now(transfer); }, timed);
+  void copy(Stream stream, const Transfer& transfer, Watch watch) override {
+    launch(stream, [transfer](Gpu* /*gpu*/) { copy_now(transfer); }, watch);
   }
 
-  void launch(Stream stream, Kernel kernel, bool timed) override {
+  void launch(Stream stream, Kernel kernel, Watch watch) override {
     {
       const std::lock_guard lock(mutex_);
       Queue& queue = queues_[stream];
-      queue.waiting.push_back({std::move(kernel), std::exchange(queue.next_awaits, {}), timed});
+      queue.waiting.push_back(
+          {std::move(kernel), std::exchange(queue.next_awaits, {}), watch == Watch::timed});
     }
     changed_.notify_all();
   }

@@ -14,7 +14,8 @@ void GpuCopier::start(Handle& handle, const CopyOrder& order) {
       sample = {estimate, estimate->begin()};
     }
   }
-  device_.copy(order.stream, order.transfer, sample.estimate != nullptr);
+  device_.copy(order.stream, order.transfer,
+               sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
   streams_.add(order.stream, {nullptr, &handle, sample, link.predict_us(bytes)});
 }
 

@@ -32,8 +32,14 @@ constexpr Budget kHoldBudget{drivers::kOrdinaryStreams, 256, 12000};
 /// waits on the host, and leaves the stream to kernels that have their data.
 constexpr double kShortUploadUs = 100;
 
-constexpr unsigned kStepsBetweenPolls = 8;
+constexpr unsigned kStepsBetweenPolls = 16;
 constexpr Clock::duration kSpinTime = 200us;
+
+/// An event after each very short kernel would cost a good part of its launch.
+drivers::Watch watch_for(const TaskSlot& task) {
+  constexpr double kVeryShortUs = 15;
+  return task.predicted_us < kVeryShortUs ? drivers::Watch::loosely : drivers::Watch::exactly;
+}
 
 }  // namespace
 
@@ -100,7 +106,7 @@ void GpuWorker::greet() {
     if (gpu == nullptr) services_.host.enter(info_, nullptr);
     services_.host.greet(info_);
   };
-  device_.launch(0, hook, false);
+  device_.launch(0, hook, drivers::Watch::exactly);
   streams_.add(0, {});
   while (!device_.poll(0)) std::this_thread::sleep_for(20us);
   streams_.retire_oldest(0, to_advance_);
@@ -300,7 +306,7 @@ bool GpuWorker::launch_next() {
   const auto kernel = [this, &task](Gpu* gpu) {
     if (device_.fault().empty()) execute(task, gpu, services_.failures);
   };
-  device_.launch(stream, kernel, timed);
+  device_.launch(stream, kernel, timed ? drivers::Watch::timed : watch_for(task));
   streams_.add(stream, {&task, nullptr, sample, task.predicted_us});
   services_.locator.set_launched_us(node_, streams_.pending_kernel_us());
   copier_.consider_write_back(task);
