@@ -91,7 +91,7 @@ class CudaDevice final : public Device {
     Queue& queue = queues_[stream];
     if (queue.pending.empty() || (queue.ended == 0 && !query(queue))) return std::nullopt;
     const Operation operation = queue.pending.front();
-    Completion completion{.failed = queue.ended_badly};
+    Completion completion{std::nullopt, queue.ended_badly};
     float ms = 0;
     if (operation.start != nullptr && !completion.failed &&
         cudaEventElapsedTime(&ms, operation.start, operation.end) == cudaSuccess) {
