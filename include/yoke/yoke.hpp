@@ -1,6 +1,9 @@
 // The whole public API. Names in yoke::detail are not part of it.
 #pragma once
 
+// First, so that an older language standard gets a clear message.
+#include "yoke/detail/macros.hpp"
+
 #include "yoke/codelet.hpp"
 #include "yoke/config.hpp"
 #include "yoke/data.hpp"

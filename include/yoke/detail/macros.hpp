@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#error "Yoke needs C++20: compile with -std=c++20, for nvcc too"
+#endif
+
 #define YOKE_DETAIL_EXPORT __attribute__((visibility("default")))
 
 #ifdef __CUDACC__
