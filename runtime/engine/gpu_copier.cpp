@@ -16,7 +16,7 @@ void GpuCopier::start(Handle& handle, const CopyOrder& order) {
   }
   device_.copy(order.stream, order.transfer,
                sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
-  streams_.add(order.stream, {nullptr, &handle, sample, link.predict_us(bytes)});
+  streams_.add(order.stream, {nullptr, handle.self, sample, link.predict_us(bytes)});
 }
 
 void GpuCopier::record(Stream stream, const Operation& copy, double us) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -17,7 +18,8 @@ namespace yoke::runtime {
 /// A kernel or a copy on a stream.
 struct Operation {
   TaskSlot* task = nullptr;  ///< For a kernel.
-  Handle* copied = nullptr;  ///< For a copy.
+  /// For a copy, which may be polled after a kernel that waited for it, and so after the release.
+  std::shared_ptr<Handle> copied{};
   Sample sample{};
   double predicted_us = 0;
 };

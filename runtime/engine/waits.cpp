@@ -91,6 +91,8 @@ void Waits::wait_for_all() {
   refuse_inside_task("Runtime::wait");
   std::unique_lock lock(graph_.submit_lock());
   const std::vector<Tallies::Closed> tallies = graph_.tallies().close();
+  // A reused tally no longer notifies, and its last task may not have told its waiters yet.
+  progress_.notify();
   const auto drained = [&] { return std::ranges::all_of(tallies, &Tallies::Closed::drained); };
   if (held_by_this_thread().empty()) {
     lock.unlock();

@@ -108,6 +108,18 @@ TEST_P(Data, DroppingCreatedDataDoesNotWait) {
   EXPECT_EQ(seen, 9);
 }
 
+// The kernel's end may be seen before that of the upload it waited for.
+TEST_P(Data, MayBeDroppedAsSoonAsItsTaskEnds) {
+  for (int round = 0; round < 20; ++round) {
+    yoke::Runtime rt(GetParam().config(1));
+    for (Word i = 0; i < 16; ++i) {
+      const auto data = rt.create<Words>(4);
+      for (Word& word : data.modify()) word = i;
+      EXPECT_NO_THROW(rt.submit(far(), elementwise<Words>("", false), data, 1U).wait());
+    }
+  }
+}
+
 TEST_P(Data, ConstDataIsReadAndNeverWritten) {
   static constexpr std::array<Word, 3> kInReadOnlyMemory{1, 2, 3};
   Word result = 0;
