@@ -67,6 +67,8 @@ void Core::drop(Handle& handle) noexcept {
   const std::array uses{Use{&handle, borrowed ? Access::modify : Access::overwrite}};
   TaskSlot& task = graph_.prepare(TaskRole::release, uses);
   task.tally = &tally_for_this_thread();
+  std::optional<runtime::Waits::Announcement> announcement;
+  if (waits) announcement.emplace(waits_, task.ref());
   const TaskRef release = start(task, lock);
   if (waits) waits_.wait_until_ended(release);
 }
@@ -108,10 +110,11 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer& buffer) {
     graph_.pool().give_back(guard);
     throw Error(ErrorCode::deadlock,
                 "the guard could never be granted: it must wait for another guard that this thread "
-                "holds, or for a task that does");
+                "holds, or for a task or thread that does");
   }
   guard.claimed = true;
   waits_.add_guard(guard);
+  const runtime::Waits::Announcement announcement(waits_, guard.ref());
   start(guard, lock);
   if (!guard.on_host.load()) dispatcher_.progress().wait([&] { return guard.on_host.load(); });
 

@@ -14,8 +14,8 @@ CpuWorkers::Member::Member(CpuWorkers& owner, unsigned index, bool calibrating)
       info{On::cpu, index, "cpu" + std::to_string(index)},
       sampler(perf::kCpuHardware, calibrating, true) {}
 
-void CpuWorkers::Member::help() {
-  if (TaskSlot* const task = team.host_.pop(info.index)) {
+void CpuWorkers::Member::help(const TaskIds& needed) {
+  if (TaskSlot* const task = team.pop_needed(*this, needed)) {
     team.run(*this, *task, false);
   } else {
     std::this_thread::sleep_for(100us);
@@ -71,11 +71,37 @@ void CpuWorkers::work(Member& member) {
   host_.enter(member.info, &member);
   host_.greet(member.info);
   while (true) {
-    TaskSlot* task = host_.pop(member.info.index);
+    TaskSlot* task = pop(member);
     if (task == nullptr) task = search(member);
     if (task == nullptr) return;
     run(member, *task, true);
   }
+}
+
+TaskSlot* CpuWorkers::pop(Member& member) {
+  TaskSlot* task = host_.pop(member.info.index);
+  if (task != nullptr || !any_set_aside_.load()) return task;
+  const std::lock_guard lock(set_aside_mutex_);
+  if (!set_aside_.empty()) task = set_aside_.extract(set_aside_.begin()).mapped();
+  any_set_aside_.store(!set_aside_.empty());
+  return task;
+}
+
+TaskSlot* CpuWorkers::pop_needed(Member& member, const TaskIds& needed) {
+  while (TaskSlot* const task = host_.pop(member.info.index)) {
+    if (needed.contains(task->sequence)) return task;
+    {
+      const std::lock_guard lock(set_aside_mutex_);
+      set_aside_.emplace(task->sequence, task);
+      any_set_aside_.store(true);
+    }
+    wake_any();
+  }
+  const std::lock_guard lock(set_aside_mutex_);
+  for (const std::uint64_t id : needed) {
+    if (const auto found = set_aside_.extract(id)) return found.mapped();
+  }
+  return nullptr;
 }
 
 void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
@@ -94,7 +120,7 @@ TaskSlot* CpuWorkers::spin(Member& member) {
   const auto deadline = Clock::now() + 50us;
   do {
     for (int i = 0; i < kPausesBetweenLooks; ++i) relax_cpu();
-    if (TaskSlot* const task = host_.pop(member.info.index)) return task;
+    if (TaskSlot* const task = pop(member)) return task;
     std::this_thread::yield();
   } while (Clock::now() < deadline);
   return nullptr;
@@ -114,7 +140,7 @@ TaskSlot* CpuWorkers::search(Member& member) {
       --searching_;
     }
     // Whoever pushed before this point may have counted on our search, so look once more.
-    task = host_.pop(member.info.index);
+    task = pop(member);
     if (task != nullptr) wake(member.info.index);
     member.alarm.wait([&] { return !member.asleep.load() || stopping_.load(); });
   }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -29,7 +30,7 @@ class CpuWorkers {
  private:
   struct alignas(kCacheLine) Member final : Helper {
     Member(CpuWorkers& owner, unsigned index, bool calibrating);
-    void help() override;
+    void help(const TaskIds& needed) override;
 
     CpuWorkers& team;
     Worker info;
@@ -40,6 +41,8 @@ class CpuWorkers {
   };
 
   void work(Member& member);
+  TaskSlot* pop(Member& member);
+  TaskSlot* pop_needed(Member& member, const TaskIds& needed);
   void run(Member& member, TaskSlot& task, bool pops_next);
   TaskSlot* search(Member& member);
   TaskSlot* spin(Member& member);
@@ -50,6 +53,11 @@ class CpuWorkers {
   FailureLog& failures_;
   std::deque<Member> members_;
   std::atomic<bool> stopping_{false};
+
+  /// By id, the tasks that a helping worker popped but could not run. They are anyone's.
+  std::map<std::uint64_t, TaskSlot*> set_aside_;
+  std::atomic<bool> any_set_aside_{false};
+  std::mutex set_aside_mutex_;
 
   alignas(kCacheLine) std::atomic<unsigned> searching_{0};
   alignas(kCacheLine) std::atomic<bool> any_asleep_{false};

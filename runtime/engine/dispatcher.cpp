@@ -170,7 +170,21 @@ void Dispatcher::claim_on_host(TaskSlot& task) {
 void Dispatcher::drain(Batch& batch) {
   while (TaskSlot* const task = batch.ready.pop_front()) route(*task, batch);
   // Last, since a user's destructor may wait for any of the tasks above.
-  while (TaskSlot* const task = batch.ended.pop_front()) retire(*task);
+  if (!batch.ended.empty()) retire_all(batch.ended);
+}
+
+void Dispatcher::retire_all(TaskList& ended) {
+  ThreadContext& context = thread_context();
+  const bool on_own_worker = context.graph == &graph_;
+  // A destructor that waits lets its worker end more tasks. Their destructors must not nest in it,
+  // or a long chain would overflow the stack.
+  if (on_own_worker && context.retiring != nullptr) {
+    while (TaskSlot* const task = ended.pop_front()) context.retiring->push_back(*task);
+    return;
+  }
+  if (on_own_worker) context.retiring = &ended;
+  while (TaskSlot* const task = ended.pop_front()) retire(*task);
+  if (on_own_worker) context.retiring = nullptr;
 }
 
 void Dispatcher::route(TaskSlot& task, Batch& batch) {

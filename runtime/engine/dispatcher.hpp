@@ -63,6 +63,7 @@ class Dispatcher final : private WorkerHost {
   bool reach_host(TaskSlot& task);
   void arrive(TaskSlot& task, Batch& batch);
   void end(TaskSlot& task, Batch& batch);
+  void retire_all(TaskList& ended);
   void retire(TaskSlot& task);
   void wake(const sched::Wake& wake);
   [[nodiscard]] double rank_cost_us(const TaskSlot& task) const;

@@ -112,7 +112,7 @@ void GpuWorker::greet() {
   streams_.retire_oldest(0, to_advance_);
 }
 
-void GpuWorker::help() {
+void GpuWorker::help(const TaskIds& /*needed*/) {
   if (!step()) std::this_thread::sleep_for(50us);
 }
 

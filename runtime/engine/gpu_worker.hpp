@@ -41,7 +41,7 @@ class GpuWorker final : private Helper {
  private:
   void work();
   void greet();
-  void help() override;
+  void help(const TaskIds& needed) override;
   /// Returns whether anything happened.
   bool step();
   void rest(Clock::duration idle_for);

@@ -9,8 +9,9 @@ namespace yoke::runtime {
 class Helper {
  public:
   virtual ~Helper() = default;
-  /// Does a little work, or naps if there is none.
-  virtual void help() = 0;
+  /// Does a little work, or naps if there is none. It runs no CPU body but those of the `needed`
+  /// tasks, since any other might wait for the code beneath it on the stack.
+  virtual void help(const TaskIds& needed) = 0;
 };
 
 /// A body that the calling thread is in. Helping nests them.
@@ -25,6 +26,7 @@ struct ThreadContext {
   const Worker* worker = nullptr;
   Helper* helper = nullptr;
   const RunningTask* running = nullptr;
+  TaskList* retiring = nullptr;  ///< The tasks whose arguments a worker is destroying.
 
   [[nodiscard]] bool in_gpu_body() const { return running != nullptr && worker->kind == On::gpu; }
 };

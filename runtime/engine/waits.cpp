@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 namespace yoke::runtime {
 namespace {
@@ -16,6 +17,18 @@ namespace {
 }
 
 }  // namespace
+
+Waits::Announcement::Announcement(Waits& waits, TaskRef awaited)
+    : waits_(waits), awaited_(awaited), held_(waits.held_by_this_thread()) {
+  std::erase(held_, awaited.slot);
+  if (!held_.empty()) waits.waiting_.push_back(this);
+}
+
+Waits::Announcement::~Announcement() {
+  if (held_.empty()) return;
+  const std::lock_guard lock(waits_.graph_.submit_lock());
+  std::erase(waits_.waiting_, this);
+}
 
 void Waits::refuse_inside_task(const char* call) const {
   if (!on_own_worker()) return;
@@ -53,7 +66,23 @@ std::vector<TaskSlot*> Waits::held_by_this_thread() const {
 }
 
 std::unordered_set<TaskSlot*> Waits::held_up_by_this_thread() const {
-  return Graph::closure(held_by_this_thread());
+  std::vector<TaskSlot*> held = held_by_this_thread();
+  return held_up_by(held);
+}
+
+std::unordered_set<TaskSlot*> Waits::held_up_by(std::vector<TaskSlot*>& held) const {
+  std::unordered_set<TaskSlot*> held_up;
+  if (held.empty()) return held_up;
+  std::vector<const Announcement*> others = waiting_;
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    Graph::add_descendants(*held[i], held_up);
+    std::erase_if(others, [&](const Announcement* other) {
+      const bool stuck = !has_ended(other->awaited_) && held_up.contains(other->awaited_.slot);
+      if (stuck) held.insert(held.end(), other->held_.begin(), other->held_.end());
+      return stuck;
+    });
+  }
+  return held_up;
 }
 
 void Waits::wait_for_room(std::unique_lock<std::mutex>& submit_lock) {
@@ -69,7 +98,11 @@ void Waits::wait_for_room(std::unique_lock<std::mutex>& submit_lock) {
 void Waits::wait_until_ended(TaskRef task) {
   if (has_ended(task)) return;
   if (Helper* const helper = on_own_worker() ? thread_context().helper : nullptr) {
-    while (!has_ended(task)) helper->help();
+    std::unique_lock lock(graph_.submit_lock());
+    const TaskIds needed = has_ended(task) ? TaskIds() : Graph::ancestors(*task.slot);
+    lock.unlock();
+    // The task's own destructors may be queued beneath this wait.
+    while (!has_ended(task) && !Graph::has_released_successors(*task.slot)) helper->help(needed);
     return;
   }
   task.slot->watched.store(true);
@@ -78,11 +111,13 @@ void Waits::wait_until_ended(TaskRef task) {
 
 void Waits::wait_for_task(TaskRef task) {
   refuse_inside_task("Task::wait");
+  std::optional<Announcement> announcement;
   if (any_guard_.load()) {
     const std::lock_guard lock(graph_.submit_lock());
     if (!has_ended(task) && held_up_by_this_thread().contains(task.slot)) {
       refuse_wait("Task::wait", *task.slot);
     }
+    announcement.emplace(*this, task);
   }
   wait_until_ended(task);
 }
@@ -119,8 +154,8 @@ bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, c
   while (true) {
     std::vector<TaskRef> awaited;
     std::unique_lock lock(graph_.submit_lock());
-    const std::vector<TaskSlot*> held = held_by_this_thread();
-    const auto held_up = Graph::closure(held);
+    std::vector<TaskSlot*> held = held_by_this_thread();
+    const auto held_up = held_up_by(held);
     graph_.pool().for_each_live([&](TaskSlot& task) {
       if (!chosen(task)) return;
       if (!held_up.contains(&task)) {

@@ -15,9 +15,27 @@
 namespace yoke::runtime {
 
 /// Every way in which a user's thread waits. A thread's own guards, and the tasks it is inside,
-/// cannot end while it waits, so a wait for anything behind them is refused or cancels it.
+/// cannot end while it waits; nor can those of a thread that waits for something behind them. A
+/// wait for anything that they hold up is refused, or cancels it.
 class Waits {
  public:
+  /// Tells other threads, while it lives, that this one waits for a task. Make it under the submit
+  /// lock, in the same hold as the check that the wait can end, and destroy it outside the lock.
+  class Announcement {
+   public:
+    Announcement(Waits& waits, TaskRef awaited);
+    Announcement(const Announcement&) = delete;
+    Announcement& operator=(const Announcement&) = delete;
+    ~Announcement();
+
+   private:
+    friend class Waits;
+
+    Waits& waits_;
+    TaskRef awaited_;
+    std::vector<TaskSlot*> held_;
+  };
+
   Waits(Graph& graph, FailureLog& failures, Signal& progress)
       : graph_(graph), failures_(failures), progress_(progress) {}
 
@@ -35,7 +53,8 @@ class Waits {
 
   void wait_for_task(TaskRef task);
   void wait_for_all();
-  /// Requires that this thread does not hold the task up. A worker keeps working meanwhile.
+  /// Requires that this thread does not hold the task up. A worker helps it along, and returns once
+  /// the task has released its successors.
   void wait_until_ended(TaskRef task);
 
   /// Cancels the chosen tasks that this thread holds up, with a failure that gives `reason`, and
@@ -44,11 +63,14 @@ class Waits {
 
  private:
   [[nodiscard]] std::vector<TaskSlot*> held_by_this_thread() const;
+  /// Extends `held` with what the threads that it holds up hold in turn.
+  [[nodiscard]] std::unordered_set<TaskSlot*> held_up_by(std::vector<TaskSlot*>& held) const;
 
   Graph& graph_;
   FailureLog& failures_;
   Signal& progress_;
   std::vector<TaskSlot*> guards_;
+  std::vector<const Announcement*> waiting_;
   std::atomic<bool> any_guard_{false};
 };
 

@@ -141,13 +141,30 @@ bool Graph::has_released_successors(const TaskSlot& task) {
   return task.successors.load(std::memory_order_acquire) == released_mark();
 }
 
-std::unordered_set<TaskSlot*> Graph::closure(std::vector<TaskSlot*> roots) {
-  std::unordered_set<TaskSlot*> reached(roots.begin(), roots.end());
-  while (!roots.empty()) {
-    const Edge* edge = roots.back()->successors.load(std::memory_order_acquire);
-    roots.pop_back();
+void Graph::add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached) {
+  if (!reached.insert(&root).second) return;
+  std::vector<TaskSlot*> unvisited{&root};
+  while (!unvisited.empty()) {
+    const Edge* edge = unvisited.back()->successors.load(std::memory_order_acquire);
+    unvisited.pop_back();
     for (; edge != nullptr; edge = edge->next) {
-      if (reached.insert(edge->successor).second) roots.push_back(edge->successor);
+      if (reached.insert(edge->successor).second) unvisited.push_back(edge->successor);
+    }
+  }
+}
+
+TaskIds Graph::ancestors(const TaskSlot& task) {
+  TaskIds reached{task.sequence};
+  std::vector<const TaskSlot*> unvisited{&task};
+  while (!unvisited.empty()) {
+    const TaskSlot& later = *unvisited.back();
+    unvisited.pop_back();
+    for (const Edge& edge : later.edges) {
+      // A newer id means that the slot has been reused.
+      const std::uint64_t id = edge.predecessor->live_id.load();
+      if (id != 0 && id < later.sequence && reached.insert(id).second) {
+        unvisited.push_back(edge.predecessor);
+      }
     }
   }
   return reached;

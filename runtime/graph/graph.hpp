@@ -13,6 +13,8 @@
 
 namespace yoke::runtime {
 
+using TaskIds = std::unordered_set<std::uint64_t>;
+
 /// Infers dependencies from the order of submission. One lock covers a whole submit, because two
 /// submitters that ordered their tasks handle by handle could build a cycle. Members that are not
 /// static require that lock.
@@ -36,8 +38,11 @@ class Graph {
   static void release_successors(TaskSlot& task, TaskList& ready);
   static bool has_released_successors(const TaskSlot& task);
 
-  /// The roots, and all that depends on them. No root may release its successors meanwhile.
-  static std::unordered_set<TaskSlot*> closure(std::vector<TaskSlot*> roots);
+  /// Adds to `reached` the root and all that depends on it. The root must not release its
+  /// successors meanwhile. Like the next, it requires the submit lock.
+  static void add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached);
+  /// A live task, and the live ones that it depends on.
+  static TaskIds ancestors(const TaskSlot& task);
 
   /// Makes `update_ranks` possible, at a small cost to each submit. Call it before the first.
   void keep_order() { keeps_order_ = true; }

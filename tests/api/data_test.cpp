@@ -1,5 +1,6 @@
 // Views, handles and guards.
 #include <array>
+#include <atomic>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -236,6 +237,106 @@ TEST_P(Data, ATaskMayManageItsOwnMemoryWithOneWorker) {
   });
   rt.wait();
   EXPECT_EQ(result, 3);
+}
+
+// A worker that ran a sibling while it waited would make that sibling's child wait for itself.
+TEST_P(Data, ManyTasksMayEachManageTheirOwnMemory) {
+  constexpr unsigned kTasks = 2000;
+  std::atomic<Word> total = 0;
+  std::vector<Word> shared_words(1, 0);
+  Gate gate;
+  yoke::Runtime rt(GetParam().config(1));
+  const auto shared = rt.manage(shared_words);
+  const auto with_local = [&](auto submit_child) {
+    std::vector<Word> local(1, 0);
+    submit_child(rt.manage(local));
+    total += local[0];
+  };
+  rt.submit([&] { gate.pass(); });
+  rt.submit(
+      [&](Words out) {
+        with_local([&](const auto& local) { rt.submit(far(), add(), local, 1U); });
+        out[0] = 1;
+      },
+      shared);
+  for (unsigned i = 0; i < kTasks; ++i) {
+    rt.submit([&] {
+      with_local([&](const auto& local) {
+        rt.submit([](yoke::Vector<const Word> in, Words out) { out[0] = in[0]; }, shared, local);
+      });
+    });
+  }
+  gate.open();
+  rt.wait();
+  EXPECT_EQ(total, kTasks + 1);
+}
+
+TEST_P(Data, DestructorsThatWaitForEachOthersTasksDoNotNest) {
+  using Keeper = std::shared_ptr<yoke::Data<Words>>;
+  constexpr std::size_t kLinks = 200;
+  std::vector<Word> words(kLinks + 1, 0);
+  int depth = 0;
+  int deepest = 0;
+  const auto keep = [&](yoke::Runtime& rt, std::size_t i) {
+    return Keeper(new yoke::Data<Words>(rt.manage(Words{&words[i], 1})), [&](const auto* data) {
+      deepest = std::max(deepest, ++depth);
+      delete data;
+      --depth;
+    });
+  };
+  Gate gate;
+  yoke::Runtime rt(GetParam().config(1));
+  rt.submit([&] { gate.pass(); });
+  Keeper previous = keep(rt, 0);
+  for (std::size_t i = 1; i <= kLinks; ++i) {
+    const Keeper next = keep(rt, i);
+    rt.submit(
+        [next, first = i == 1 ? previous : nullptr](Words in, Words out) { out[0] = in[0] + 1; },
+        *previous, *next);
+    previous = next;
+  }
+  previous.reset();
+  gate.open();
+  rt.wait();
+  EXPECT_EQ(words.back(), kLinks);
+  EXPECT_EQ(deepest, 1);
+}
+
+TEST_P(Data, ThreadsThatWaitForEachOthersGuardsGetOneError) {
+  std::array<Word, 2> words{};
+  std::atomic<unsigned> holding = 0;
+  std::atomic<unsigned> refused = 0;
+  yoke::Runtime rt(GetParam().config());
+  const std::array data{rt.manage(Words{words.data(), 1}), rt.manage(Words{&words[1], 1})};
+  const auto cross = [&](std::size_t mine) {
+    const auto guard = data.at(mine).modify();
+    for (++holding; holding < 2;) std::this_thread::yield();
+    try {
+      static_cast<void>(data.at(1 - mine).read());
+    } catch (const yoke::Error& error) {
+      refused += error.code() == ErrorCode::deadlock ? 1 : 0;
+    }
+  };
+  std::jthread other(cross, 0);
+  cross(1);
+  other.join();
+  EXPECT_EQ(refused, 1);
+}
+
+TEST_P(Data, TasksWhoseDropsWaitForEachOtherCancelOneChild) {
+  std::array<Word, 2> words{};
+  std::atomic<unsigned> running = 0;
+  yoke::Runtime rt(GetParam().config(2));
+  const std::array data{rt.manage(Words{words.data(), 1}), rt.manage(Words{&words[1], 1})};
+  const auto cross = [&](Words, std::size_t other) {
+    for (++running; running < 2;) std::this_thread::yield();
+    std::vector<Word> local(1);
+    rt.submit([](yoke::Vector<const Word>, Words) {}, data.at(other), rt.manage(local));
+  };
+  rt.submit(cross, data[0], 1U);
+  rt.submit(cross, data[1], 0U);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::deadlock, "dropped"));
+  EXPECT_NO_THROW(rt.wait());
 }
 
 TEST_P(Data, AnArgumentMayHoldTheLastHandle) {
