@@ -19,6 +19,7 @@ class Estimate {
     const std::lock_guard lock(lock_);
     known_ = saved;
     saved_samples_ = saved.samples;
+    saved_evidence_ = saved.settled() ? Series::kWindow : saved.recent.size();
     publish();
   }
 
@@ -43,6 +44,9 @@ class Estimate {
   [[nodiscard]] std::uint64_t begun() const { return begun_.load(std::memory_order_relaxed); }
   /// Measurements that earlier runs saved.
   [[nodiscard]] std::uint64_t saved_samples() const { return saved_samples_; }
+  /// Those of them that were kept. A settled series counts as a full window.
+  [[nodiscard]] std::size_t saved_evidence() const { return saved_evidence_; }
+  [[nodiscard]] bool was_settled() const { return saved_evidence_ == Series::kWindow; }
 
   Series take_unsaved() {
     const std::lock_guard lock(lock_);
@@ -61,6 +65,7 @@ class Estimate {
   std::atomic<std::uint64_t> samples_{0};
   std::atomic<std::uint64_t> begun_{0};
   std::uint64_t saved_samples_ = 0;
+  std::size_t saved_evidence_ = 0;
   SpinLock lock_;
   Series known_;
   Series unsaved_;

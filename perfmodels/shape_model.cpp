@@ -15,7 +15,7 @@ double tries_for_each(std::span<const std::vector<Estimate>> side, std::size_t t
   std::uint64_t tries = tries_this_run;
   for (const auto& hardware : side) {
     variants += hardware.size();
-    for (const Estimate& variant : hardware) tries += variant.saved_samples();
+    for (const Estimate& variant : hardware) tries += variant.saved_evidence();
   }
   if (tries_this_run >= share * variants) return kNever;
   return static_cast<double>(tries) / static_cast<double>(variants);
@@ -51,7 +51,8 @@ unsigned ShapeModel::choose_variant(HardwareIndex hardware, bool calibrating) co
   unsigned fastest = 0;
   for (unsigned i = 0; i < variants.size(); ++i) {
     const Estimate& variant = variants[i];
-    const std::uint64_t tries = variant.saved_samples() + variant.begun();
+    const std::uint64_t tries =
+        variant.begun() + (calibrating ? variant.saved_evidence() : variant.saved_samples());
     const bool needs_try =
         calibrating ? variant.begun() < kCalibrationTriesEachRun : tries < kTriesToTrust;
     if (needs_try && tries < fewest_tries) {

@@ -8,8 +8,8 @@
 namespace yoke {
 
 void warn(std::string_view message) noexcept {
-  static_cast<void>(std::fprintf(stderr, "yoke: warning: %.*s\n", static_cast<int>(message.size()),
-                                 message.data()));
+  static_cast<void>(std::fprintf(stderr, "%s%.*s\n", kWarningPrefix,
+                                 static_cast<int>(message.size()), message.data()));
 }
 
 std::string printable(std::string_view text) {

@@ -10,6 +10,8 @@
 
 namespace yoke {
 
+inline constexpr const char* kWarningPrefix = "yoke: warning: ";
+
 /// Prints one line to standard error.
 void warn(std::string_view message) noexcept;
 

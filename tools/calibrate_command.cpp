@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <set>
-#include <sstream>
 #include <stdexcept>
 #include <vector>
 
@@ -89,11 +88,8 @@ void calibrate_program(const std::vector<std::string>& command, unsigned max_run
       fmt::print(stderr, "\n{}", result.output);
       throw std::runtime_error(command.front() + " " + result.failure);
     }
-    std::istringstream lines(result.output);
-    for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with("yoke: warning:") && warnings.insert(line).second) {
-        fmt::print(stderr, "\n{}\n", line);
-      }
+    for (const std::string& warning : result.warnings) {
+      if (warnings.insert(warning).second) fmt::print(stderr, "\n{}\n", warning);
     }
   });
 }

@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace yoke::tool {
 namespace {
@@ -52,16 +53,31 @@ pid_t spawn(std::vector<std::string> command, std::vector<std::string> environme
   return child;
 }
 
-std::string read_tail(const FileDescriptor& input) {
-  constexpr std::size_t kKept = 8192;
-  std::string tail;
-  std::array<char, kKept> block{};
+ProcessResult read_output(const FileDescriptor& input) {
+  constexpr std::size_t kMostBytes = 8192;
+  constexpr std::size_t kMostWarnings = 100;
+  ProcessResult result;
+  std::string line;
+  std::array<char, kMostBytes> block{};
   while (const ssize_t got = ::read(input.get(), block.data(), block.size())) {
     if (got < 0 && errno != EINTR) break;
-    if (got > 0) tail.append(block.data(), static_cast<std::size_t>(got));
-    if (tail.size() > kKept) tail.erase(0, tail.size() - kKept);
+    const std::string_view text(block.data(), got > 0 ? static_cast<std::size_t>(got) : 0);
+    for (const char c : text) {
+      if (c != '\n') {
+        if (line.size() < kMostBytes) line += c;
+        continue;
+      }
+      const std::size_t start = line.find(kWarningPrefix);
+      if (start != std::string::npos && result.warnings.size() < kMostWarnings) {
+        result.warnings.push_back(line.substr(start));
+      }
+      line.clear();
+    }
+    result.output += text;
+    if (result.output.size() > kMostBytes)
+      result.output.erase(0, result.output.size() - kMostBytes);
   }
-  return tail;
+  return result;
 }
 
 }  // namespace
@@ -73,7 +89,7 @@ ProcessResult run_process(const std::vector<std::string>& command,
   const FileDescriptor input(ends[0]);
   const pid_t child = spawn(command, environment_with(variables), FileDescriptor(ends[1]));
 
-  ProcessResult result{"", read_tail(input)};
+  ProcessResult result = read_output(input);
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }

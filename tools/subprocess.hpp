@@ -7,8 +7,9 @@
 namespace yoke::tool {
 
 struct ProcessResult {
-  std::string failure;  ///< How it ended, unless it exited with status 0.
-  std::string output;   ///< The end of its standard output and error.
+  std::string failure;                ///< How it ended, unless it exited with status 0.
+  std::vector<std::string> warnings;  ///< The first lines that came from Yoke's `warn`.
+  std::string output;                 ///< The end of its standard output and error.
 };
 
 /// Runs a command with no shell and no input, adding `variables` to the environment. Throws a

@@ -26,16 +26,10 @@ const Failure* lost_input(const TaskSlot& task) {
   return nullptr;
 }
 
-void call_body(TaskSlot& task, Gpu* gpu) {
-  InlineArray<detail::Buffer, 4> buffers;
-  buffers.reset(task.operands.size());
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    Datum& datum = task.operands[i].handle->datum;
-    buffers[i] = task.node == kHost ? datum.host_buffer() : datum.gpu_buffer(task.node);
-  }
-  const detail::Body& body =
-      (gpu != nullptr ? task.codelet->cuda : task.codelet->cpu)[task.variant];
-  body.invoke(body.callable.get(), gpu, buffers.begin(), task.arguments());
+void call_body(TaskSlot& task, Gpu* gpu, const detail::Buffer* buffers) {
+  const auto& bodies = gpu != nullptr ? task.codelet->cuda : task.codelet->cpu;
+  const detail::Body& body = bodies[task.variant];
+  body.invoke(body.callable.get(), gpu, buffers, task.arguments());
 }
 
 }  // namespace
@@ -46,11 +40,19 @@ void execute(TaskSlot& task, Gpu* gpu, FailureLog& failures) noexcept {
     ThreadContext& context = thread_context();
     const RunningTask running{&task, context.running};
     context.running = &running;
+    ErrorCode code = ErrorCode::out_of_resources;
     try {
-      call_body(task, gpu);
+      InlineArray<detail::Buffer, 4> buffers;
+      buffers.reset(task.operands.size());
+      for (std::size_t i = 0; i < buffers.size(); ++i) {
+        Datum& datum = task.operands[i].handle->datum;
+        buffers[i] = task.node == kHost ? datum.host_buffer() : datum.gpu_buffer(task.node);
+      }
+      code = ErrorCode::task_failed;
+      call_body(task, gpu, buffers.begin());
     } catch (...) {
       const std::exception_ptr cause = std::current_exception();
-      task.failure = failures.add(task.sequence, ErrorCode::task_failed,
+      task.failure = failures.add(task.sequence, code,
                                   fmt::format("{} failed on {}: {}", describe_task(task),
                                               context.worker->name, text_of(cause)),
                                   cause);
@@ -87,7 +89,10 @@ Sample Sampler::plan(TaskSlot& task) {
   const bool timed = calibrating_ || perf::ShapeModel::wants_timing(estimate) ||
                      ++tasks_ % kSettledPeriod == 0 ||
                      (timing_is_free_ && estimate.value().value_or(kLongUs) >= kLongUs);
-  return timed ? Sample{&estimate, estimate.begin()} : Sample{};
+  if (!timed) return {};
+  // A program that runs a task only once could otherwise never add to a few warm timings.
+  const bool keep_even_if_cold = calibrating_ && estimate.warm() && !estimate.was_settled();
+  return {&estimate, estimate.begin() && !keep_even_if_cold};
 }
 
 }  // namespace runtime

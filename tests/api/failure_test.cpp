@@ -87,6 +87,16 @@ TEST(Failure, OfAnyTypeIsReported) {
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "not a std::exception"));
 }
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They abort instead.
+TEST(Failure, ToAllocateOnTheHostIsOutOfResources) {
+  yoke::Runtime rt({.gpus = 0});
+  const auto huge = rt.create<Words>(std::size_t{1} << 58U);
+  EXPECT_THAT([&] { return huge.modify(); }, Fails(ErrorCode::out_of_resources, "1.0 EiB"));
+  rt.submit(fill(), yoke::overwrite(huge), 1U);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::out_of_resources, "\"fill\"", "1.0 EiB"));
+}
+#endif
+
 TEST(Failure, ThatNobodyWaitedForIsPrintedAtShutdown) {
   testing::internal::CaptureStderr();
   yoke::Runtime({.gpus = 0}).submit([] { throw std::runtime_error("unheard"); });

@@ -15,7 +15,7 @@ using Variables = std::map<std::string, std::string>;
 /// Runs a command that must succeed, and gives its output.
 inline std::string output_of(const std::vector<std::string>& command,
                              const Variables& variables = {}) {
-  const auto [failure, output] = yoke::tool::run_process(command, variables);
+  const auto [failure, warnings, output] = yoke::tool::run_process(command, variables);
   EXPECT_EQ(failure, "") << output;
   return output;
 }
@@ -23,7 +23,7 @@ inline std::string output_of(const std::vector<std::string>& command,
 /// Runs a command that must exit with `status`, and gives its output.
 inline std::string complaint_of(const std::vector<std::string>& command, int status,
                                 const Variables& variables = {}) {
-  const auto [failure, output] = yoke::tool::run_process(command, variables);
+  const auto [failure, warnings, output] = yoke::tool::run_process(command, variables);
   EXPECT_EQ(failure, "exited with status " + std::to_string(status)) << output;
   return output;
 }

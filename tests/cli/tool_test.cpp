@@ -140,6 +140,20 @@ TEST_P(Calibrate, RerunsAProgramUntilItsModelsSettle) {
 INSTANTIATE_TEST_SUITE_P(, Calibrate, rigs({"history"}, {1, Rig::kRealGpu}),
                          testing::PrintToStringParamName());
 
+TEST(CalibrateProgram, SettlesAFewWarmTimingsWithAProgramOfOneTask) {
+  const Variables no_gpu{{"YOKE_GPUS", "0"}};
+  output_of({OPPOSITES_PATH, "2"}, no_gpu);
+  EXPECT_THAT(output_of({YOKE_PATH, "calibrate", "--", OPPOSITES_PATH}, no_gpu),
+              Mentions("Settled"));
+}
+
+TEST(CalibrateProgram, PassesOnWarningsHoweverMuchTheProgramPrints) {
+  EXPECT_THAT(complaint_of(
+                  {YOKE_PATH, "calibrate", "--", "sh", "-c", "\"$0\" machine; seq 9000", YOKE_PATH},
+                  1, {{"YOKE_GPUS", "64"}}),
+              Mentions("asked for 64 GPUs"));
+}
+
 TEST(CalibrateProgram, SaysWhyItCannot) {
   const auto complaint = [](std::vector<std::string> words) {
     words.insert(words.begin(), {YOKE_PATH, "calibrate"});

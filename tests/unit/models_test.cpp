@@ -29,10 +29,10 @@ TEST(Series, ShrugsOffAnOutlierAndFollowsDrift) {
   EXPECT_TRUE(series.settled());
 }
 
-TEST(ShapeModel, CalibrationAlternatesAndFavoursTheSideWithFewerSavedSamples) {
+TEST(ShapeModel, CalibrationAlternatesAndFavoursTheSideWithFewerTimingsKept) {
   using Side = ShapeModel::Side;
   ShapeModel model(std::vector<unsigned>{1, 1});
-  model.variants(1)[0].seed({3, {5, 5, 5}, false});
+  model.variants(1)[0].seed({100, {5, 5, 5}, false});
   std::string order;
   while (const auto side = model.claim_calibration_try()) order += *side == Side::cpu ? 'c' : 'g';
   EXPECT_EQ(order, "cccgcgcgcgcgcggg");
