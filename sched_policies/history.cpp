@@ -3,13 +3,13 @@
 // docs/scheduling.md gives the rules in full.
 #include <algorithm>
 #include <atomic>
-#include <iterator>
 #include <limits>
 #include <mutex>
-#include <unordered_map>
+#include <vector>
 
+#include "sched_policies/backlog.hpp"
+#include "sched_policies/exploration.hpp"
 #include "sched_policies/policies.hpp"
-#include "sched_policies/ranked_queue.hpp"
 #include "sched_policies/stealing_queues.hpp"
 #include "support/spin_lock.hpp"
 
@@ -20,10 +20,6 @@ namespace {
 constexpr double kGpuOverheadUs = 5;
 /// A CPU task this short is not worth a decision.
 constexpr double kShortUs = 15;
-/// The share of a codelet's time that may go to retrying a device known by cold timings alone.
-constexpr double kRetryShare = 0.05;
-/// How many jobs a thief looks at, from the tail of a queue.
-constexpr unsigned kStealDepth = 8;
 
 class History final : public Policy {
  public:
@@ -42,7 +38,7 @@ class History final : public Policy {
   Wake push(Job& job, std::optional<WorkerId> releaser) override {
     if (!job.is_booked) return {.any_cpu = short_jobs_.push(job, releaser)};
     const std::lock_guard lock(lock_);
-    places_[job.place].queue.push(job);
+    places_[job.place].push(job);
     return {.any_cpu = publish_cpu_work(), .all_gpus = job.on_gpu};
   }
 
@@ -61,14 +57,7 @@ class History final : public Policy {
   Wake finished(Job& job) override {
     if (!job.is_booked) return {};
     const std::lock_guard lock(lock_);
-    if (job.on_cpu && job.on_gpu) {
-      Exploration& exploration = explorations_[job.model];
-      if (job.is_trial) {
-        exploration = {};
-      } else {
-        exploration.credit_us += kRetryShare * job.booked_us;
-      }
-    }
+    if (job.on_cpu && job.on_gpu) exploration_.finished(job);
     unbook(job);
     return {.any_cpu = publish_cpu_work()};
   }
@@ -78,31 +67,19 @@ class History final : public Policy {
   Wake reconsider() override {
     const std::lock_guard lock(lock_);
     std::vector<Job*> waiting;
-    for (Place& place : places_) std::ranges::copy(place.queue.take_all(), back_inserter(waiting));
+    for (Backlog& place : places_) place.take_all(waiting);
     for (Job* job : waiting) unbook(*job);
     for (Job* job : waiting) {
       book(*job, job->is_trial ? job->place : choose_node(*job));
-      places_[job->place].queue.push(*job);
+      places_[job->place].push(*job);
     }
     return {.any_cpu = publish_cpu_work(), .all_gpus = !waiting.empty()};
   }
 
  private:
-  /// The CPUs together, or one GPU.
-  struct Place {
-    RankedQueue queue;
-    std::size_t jobs = 0;   ///< Booked here and not finished, whether queued or not.
-    double backlog_us = 0;  ///< Their predicted time.
-  };
-
-  struct Exploration {
-    bool trial_running = false;
-    double credit_us = 0;
-  };
-
   struct Theft {
     Node victim;
-    RankedQueue::Jobs::const_iterator position;
+    Backlog::Queued queued;
     bool is_trial;
   };
 
@@ -131,7 +108,7 @@ class History final : public Policy {
     if (workers_.gpus.size() == 1) return best;
     double best_finish = std::numeric_limits<double>::infinity();
     for (Node node = 1; node < workers_.nodes(); ++node) {
-      const double finish = finish_us(job, node, places_[node].backlog_us);
+      const double finish = finish_us(job, node, places_[node].booked_us());
       if (finish < best_finish) {
         best = node;
         best_finish = finish;
@@ -154,94 +131,106 @@ class History final : public Policy {
     const double cpu_cost = run_us(job, kHost) + locator_.staging(job, kHost).amortised_us;
     // Whoever wrote a CUDA body expects it to pay, so it gets the benefit of the doubt.
     if (!forecast(job, gpu).trusted) return cpu_cost < kShortUs ? kHost : gpu;
-    if (!forecast(job, kHost).us) return start_trial(job, 0) ? kHost : gpu;
+    if (!forecast(job, kHost).us) return try_first_on_cpu(job, run_us(job, gpu)) ? kHost : gpu;
+    exploration_.note_times(job, run_us(job, kHost), run_us(job, gpu));
 
     const double gpu_cost = run_us(job, gpu) + locator_.staging(job, gpu).amortised_us;
     const Node cheaper = cpu_cost <= gpu_cost ? kHost : gpu;
     const Node dearer = cheaper == kHost ? gpu : kHost;
-    const bool retry =
-        !forecast(job, dearer).warm && start_trial(job, std::max(cpu_cost, gpu_cost));
-    return retry ? dearer : cheaper;
+    if (forecast(job, dearer).warm || !exploration_.can_afford(job, std::max(cpu_cost, gpu_cost))) {
+      return cheaper;
+    }
+    exploration_.start_trial(job);
+    return dearer;
   }
 
-  bool start_trial(Job& job, double cost_us) {
-    Exploration& exploration = explorations_[job.model];
-    if (exploration.trial_running || exploration.credit_us < cost_us) return false;
-    exploration.trial_running = true;
-    job.is_trial = true;
-    return true;
+  /// A codelet's very first try is made on faith, since nothing says what it will cost.
+  bool try_first_on_cpu(Job& job, double gpu_us) {
+    const auto guess_us = exploration_.guess_cpu_us(job, gpu_us);
+    const bool allowed = guess_us ? exploration_.can_afford(job, *guess_us < gpu_us ? 0 : *guess_us)
+                                  : !exploration_.codelet_on_trial(job);
+    if (allowed) exploration_.start_trial(job);
+    return allowed;
   }
 
   void book(Job& job, Node node) {
     job.place = node;
     job.booked_us = static_cast<float>(run_us(job, node));
-    ++places_[node].jobs;
-    places_[node].backlog_us += job.booked_us;
+    places_[node].book(job);
   }
 
-  void unbook(const Job& job) {
-    Place& place = places_[job.place];
-    place.backlog_us = --place.jobs == 0 ? 0 : place.backlog_us - job.booked_us;
+  void unbook(const Job& job) { places_[job.place].unbook(job); }
+
+  [[nodiscard]] bool a_core_is_free() const { return places_[kHost].booked_jobs() < workers_.cpus; }
+
+  /// A GPU pops ahead of what it runs, and must not hoard what a free core would finish first.
+  [[nodiscard]] bool better_left_to_a_core(const Job& job, Node gpu) const {
+    const double taken_us = places_[gpu].taken_us();
+    if (!job.on_cpu || job.is_trial || taken_us <= 0 || !a_core_is_free()) return false;
+    const double gpu_finish_us = taken_us + job.booked_us;
+    return forecast(job, kHost).us.value_or(gpu_finish_us) < gpu_finish_us &&
+           finish_us(job, kHost, 0) < gpu_finish_us;
   }
 
   Job* pop_booked(Node node) {
     const std::lock_guard lock(lock_);
-    Job* job = places_[node].queue.pop();
-    if (job == nullptr) {
-      if (const auto theft = find_theft(node)) {
-        job = places_[theft->victim].queue.take(theft->position);
-        if (theft->is_trial) start_trial(*job, 0);
-        unbook(*job);
-        book(*job, node);
-      }
+    Backlog& own = places_[node];
+    Job* job = nullptr;
+    if (own.has_queued()) {
+      if (node == kHost || !better_left_to_a_core(own.front().job(), node))
+        job = &own.take(own.front());
+    } else if (const auto theft = find_theft(node)) {
+      job = &places_[theft->victim].take(theft->queued);
+      if (theft->is_trial) exploration_.start_trial(*job);
+      unbook(*job);
+      book(*job, node);
     }
     if (node == kHost) publish_cpu_work();
     return job;
   }
 
   std::optional<Theft> find_theft(Node thief) {
-    for (Node victim = 0; victim < workers_.nodes(); ++victim) {
-      const bool a_core_is_free = victim == kHost && places_[kHost].jobs <= workers_.cpus;
-      if (victim == thief || a_core_is_free) continue;
-      if (auto theft = find_theft_from(victim, thief)) return theft;
+    std::optional<Theft> theft;
+    for (Node victim = 0; victim < workers_.nodes() && !theft; ++victim) {
+      const bool needs_no_help = victim == kHost && places_[kHost].booked_jobs() <= workers_.cpus;
+      if (victim == thief || needs_no_help) continue;
+      const auto consider = [&](Backlog::Queued queued, double ahead_us) {
+        theft = consider_theft(victim, thief, queued, ahead_us);
+        return theft.has_value();
+      };
+      const bool between_gpus = victim != kHost && thief != kHost;
+      if (!places_[victim].search_tail(true, consider) && between_gpus) {
+        places_[victim].search_tail(false, consider);
+      }
     }
-    return std::nullopt;
+    return theft;
   }
 
-  std::optional<Theft> find_theft_from(Node victim, Node thief) {
-    const Place& place = places_[victim];
-    const double victim_width = victim == kHost ? workers_.cpus : 1;
-    const double thief_busy_us = thief == kHost ? 0 : places_[thief].backlog_us;
-    double ahead_us = place.backlog_us;
-    auto position = place.queue.jobs().end();
-    for (unsigned depth = 0; depth < kStealDepth && position != place.queue.jobs().begin();
-         ++depth) {
-      const Job& job = *(--position)->second;
-      ahead_us -= job.booked_us;
-      if (!can_run(job, thief) || job.is_trial) continue;
-      if (thief == kHost && !forecast(job, kHost).us) {
-        // The tail of a queue is the cheapest place for a first try.
-        if (position != place.queue.jobs().begin() && !explorations_[job.model].trial_running) {
-          return Theft{victim, position, true};
-        }
-        continue;
-      }
-      const double victim_finish_us = ahead_us / victim_width + job.booked_us;
-      if (run_us(job, thief) < victim_finish_us &&
-          finish_us(job, thief, thief_busy_us) < victim_finish_us) {
-        return Theft{victim, position, false};
-      }
+  std::optional<Theft> consider_theft(Node victim, Node thief, Backlog::Queued queued,
+                                      double ahead_us) {
+    const Job& job = queued.job();
+    if (job.is_trial) return std::nullopt;
+    const double finish_there_us = ahead_us / (victim == kHost ? workers_.cpus : 1) + job.booked_us;
+    if (thief == kHost && !forecast(job, kHost).us) {
+      // The tail of a queue is the cheapest place for a first try.
+      const bool worth_trying =
+          &job != &places_[victim].front().job() && !exploration_.shape_on_trial(job) &&
+          exploration_.guess_cpu_us(job, job.booked_us).value_or(0) < finish_there_us;
+      return worth_trying ? std::optional(Theft{victim, queued, true}) : std::nullopt;
     }
-    return std::nullopt;
+    const double busy_us = thief == kHost ? 0 : places_[thief].booked_us();
+    const bool sooner =
+        run_us(job, thief) < finish_there_us && finish_us(job, thief, busy_us) < finish_there_us;
+    return sooner ? std::optional(Theft{victim, queued, false}) : std::nullopt;
   }
 
   /// Tells idle CPU workers whether the lock is worth taking, and returns that.
   bool publish_cpu_work() {
     if (workers_.cpus == 0) return false;
-    const RankedQueue& queue = places_[kHost].queue;
+    const Backlog& own = places_[kHost];
     CpuWork work = CpuWork::none;
-    if (!queue.empty()) {
-      work = queue.front().priority > 0 ? CpuWork::urgent : CpuWork::some;
+    if (own.has_queued()) {
+      work = own.front().job().priority > 0 ? CpuWork::urgent : CpuWork::some;
     } else if (find_theft(kHost)) {
       work = CpuWork::some;
     }
@@ -254,8 +243,8 @@ class History final : public Policy {
   StealingQueues short_jobs_;
   std::atomic<CpuWork> cpu_work_{CpuWork::none};
   alignas(kCacheLine) SpinLock lock_;
-  std::vector<Place> places_;
-  std::unordered_map<const perf::ShapeModel*, Exploration> explorations_;
+  std::vector<Backlog> places_;  ///< By node.
+  Exploration exploration_;
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ struct Job {
   Job* next = nullptr;         ///< For whichever list holds the job.
   std::uint64_t sequence = 0;  ///< Submission order.
   perf::ShapeModel* model = nullptr;
+  const void* kind = nullptr;  ///< The same for all the shapes of one codelet.
   int priority = 0;
   /// Predicted microseconds along the longest chain that starts here. Updated while the job waits.
   std::atomic<float> rank{0};

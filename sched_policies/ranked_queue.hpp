@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory_resource>
-#include <vector>
 
 #include "sched_policies/job.hpp"
 
@@ -27,14 +26,6 @@ class RankedQueue {
   }
   /// Null if there is none.
   Job* pop() { return empty() ? nullptr : take(jobs_.begin()); }
-
-  std::vector<Job*> take_all() {
-    std::vector<Job*> all;
-    all.reserve(jobs_.size());
-    for (const auto& [urgency, job] : jobs_) all.push_back(job);
-    jobs_.clear();
-    return all;
-  }
 
  private:
   std::pmr::unsynchronized_pool_resource nodes_;

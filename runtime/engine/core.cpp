@@ -92,6 +92,7 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
 
   TaskSlot& task = graph_.prepare(TaskRole::codelet, uses);
   task.model = &model;
+  task.kind = &kind;
   task.priority = options.priority;
   task.on_cpu = task.cpu_allowed = devices.cpu;
   task.on_gpu = devices.gpu;

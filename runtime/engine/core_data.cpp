@@ -97,6 +97,8 @@ void Core::recall_all() {
 TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer& buffer) {
   const bool reads_only = access == Access::read;
   waits_.refuse_inside_task(reads_only ? "Data::read" : "Data::modify");
+  // If this fails it must be now, before the data counts as written.
+  if (!reads_only) handle.datum.host_buffer();
   std::unique_lock lock(graph_.submit_lock());
   if (reads_only && !handle.written) {
     throw Error(ErrorCode::data_unwritten,

@@ -144,6 +144,44 @@ TEST_F(History, ASlowDeviceTakesTheTailOnlyIfItWouldFinishFirst) {
   EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
 }
 
+TEST_F(History, GpuOnlyJobsAtTheTailDoNotHideTheOthers) {
+  start(make_history);
+  perf::ShapeModel& shape = model(600, 495);
+  submit(shape);
+  Job* const stealable = submit(shape);
+  for (int i = 0; i < 20; ++i) {
+    Job& job = make_job(shape);
+    job.on_cpu = false;
+    submit(job);
+  }
+  EXPECT_EQ(policy().pop(kCpu), stealable);
+  EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
+}
+
+TEST_F(History, AGpuDoesNotHoardWhatAFreeCoreWouldFinishFirst) {
+  start(make_history);
+  perf::ShapeModel& shape = model(50000, 40000);
+  for (int i = 0; i < 4; ++i) submit(shape);
+  EXPECT_NE(policy().pop(kGpu), nullptr);
+  EXPECT_EQ(policy().pop(kGpu), nullptr);
+  EXPECT_NE(policy().pop(kCpu), nullptr);
+  EXPECT_NE(policy().pop(kOtherCpu), nullptr);
+  EXPECT_NE(policy().pop(kGpu), nullptr);
+}
+
+TEST_F(History, ANewShapeMustEarnItsCpuTrialIfTheCodeletIsKnownToBeSlowThere) {
+  start(make_history);
+  submit(model(950, 90));
+  EXPECT_EQ(run_one(), 'g');
+  perf::ShapeModel& other_shape = model(0, 995);
+  std::string placed;
+  for (int i = 0; i < 201; ++i) {
+    submit(other_shape);
+    placed += run_one();
+  }
+  EXPECT_EQ(placed, std::string(200, 'g') + "c");
+}
+
 TEST_F(History, OrdersByPriorityAndThenByCriticalPath) {
   start(make_history);
   perf::ShapeModel& shape = model(1e6, 100);
