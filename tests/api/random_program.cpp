@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <optional>
 #include <stdexcept>
 #include <thread>
@@ -25,15 +26,19 @@ void throw_if_asked(const Step& step) {
 }
 
 const yoke::Codelet<Out, In, In, Step>& one_output() {
-  static const auto codelet = yoke::Codelet<Out, In, In, Step>("one_output")
-                                  .cpu([](Out out, In a, In b, const Step& step) {
-                                    throw_if_asked(step);
-                                    mix_on_cpu(out, a, b, step.mix);
-                                  })
-                                  .cuda([](yoke::Gpu& gpu, Out out, In a, In b, const Step& step) {
-                                    throw_if_asked(step);
-                                    mix_on_gpu(gpu, out, a, b, step.mix, step.delay_us);
-                                  });
+  static const auto codelet =
+      yoke::Codelet<Out, In, In, Step>("one_output")
+          .cpu([](Out out, In a, In b, const Step& step) {
+            throw_if_asked(step);
+            if (yoke::this_worker()->kind == yoke::On::gpu) {
+              std::this_thread::sleep_for(std::chrono::microseconds(step.delay_us));
+            }
+            mix_on_cpu(out, a, b, step.mix);
+          })
+          .cuda([](yoke::Gpu& gpu, Out out, In a, In b, const Step& step) {
+            throw_if_asked(step);
+            mix_on_gpu(gpu, out, a, b, step.mix, step.delay_us);
+          });
   return codelet;
 }
 

@@ -166,6 +166,23 @@ TEST(Operands, RepeatedHandlesAliasAndManyAreFine) {
   EXPECT_EQ(**a.read(), 132);
 }
 
+TEST(RunAhead, AHostWriterStillWaitsForAGpuReaderToFinish) {
+  using Read = yoke::Vector<const Word>;
+  std::atomic<bool> reader_finished = false;
+  const auto slow_reader = yoke::Codelet<Read>("slow_reader")
+                               .cpu([&](Read) {
+                                 std::this_thread::sleep_for(std::chrono::milliseconds(20));
+                                 reader_finished = true;
+                               })
+                               .cuda([](yoke::Gpu&, Read) {});
+  std::vector<Word> words(1);
+  yoke::Runtime rt({.sim_gpus = 1});
+  const auto data = rt.manage(words);
+  rt.submit({.on = On::gpu}, slow_reader, data);
+  rt.submit([&](Words out) { out[0] = reader_finished ? 1 : 2; }, yoke::overwrite(data));
+  EXPECT_EQ((*data.read())[0], 1);
+}
+
 TEST(TaskWait, WaitsForItsOwnTaskAlone) {
   Gate gate;
   bool ran = false;
