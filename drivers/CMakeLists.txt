@@ -1,5 +1,6 @@
 yoke_internal_library(yoke_drivers STATIC
-  cpu/cgroup_quota.cpp cpu/topology.cpp gpu.cpp pinned_memory.cpp sim/sim_device.cpp transfer.cpp)
+  cpu/cgroup_quota.cpp cpu/topology.cpp gpu_locals.cpp
+  pinned_memory.cpp sim/sim_device.cpp transfer.cpp)
 target_link_libraries(yoke_drivers PUBLIC yoke_support PRIVATE PkgConfig::YOKE_HWLOC)
 if(YOKE_WITH_CUDA)
   target_sources(yoke_drivers PRIVATE cuda/cuda_device.cpp cuda/cuda_host.cpp)
