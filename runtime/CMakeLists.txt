@@ -10,6 +10,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/execution.cpp
   engine/gpu_copier.cpp
   engine/gpu_worker.cpp
+  engine/holds.cpp
   engine/locator.cpp
   engine/machine.cpp
   engine/models.cpp

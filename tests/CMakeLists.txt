@@ -22,7 +22,7 @@ endfunction()
 # Through the public API and the shared library alone.
 yoke_test_program(api_tests
   SOURCES api/data_test.cpp api/failure_test.cpp api/random_program.cpp api/random_program_test.cpp
-          api/real_gpu_test.cpp api/runtime_test.cpp api/task_test.cpp
+          api/real_gpu_test.cpp api/runtime_test.cpp api/task_test.cpp api/waiting_test.cpp
   LIBRARIES yoke_test_kernels yoke::yoke)
 
 yoke_test_program(unit_tests

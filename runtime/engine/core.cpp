@@ -29,7 +29,7 @@ Core::Core(runtime::Settings settings)
       machine_(runtime::open_machine(settings_)),
       models_(machine_, settings_.sampling_dir),
       dispatcher_(settings_, machine_, graph_, models_, failures_),
-      waits_(graph_, failures_, dispatcher_.progress()) {
+      waits_(graph_, holds_, failures_, dispatcher_.progress()) {
   dispatcher_.start();
 }
 
@@ -118,7 +118,12 @@ void Core::shut_down() noexcept {
   try {
     const auto counted = [](const TaskSlot& task) { return task.tally != nullptr; };
     const char* const reason = "the runtime was destroyed";
-    waits_.cancel_or_wait(counted, reason);
+    {
+      const std::lock_guard lock(graph_.submit_lock());
+      holds_.hold_until_workers_stop();
+    }
+    // The second wait is for the destructors of arguments, and whatever they submit.
+    if (!waits_.cancel_or_wait(counted, reason)) waits_.wait_for_all();
     if (!machine_.gpus.empty()) {
       recall_all();
       waits_.cancel_or_wait(counted, reason);  // Other threads may have dropped handles meanwhile.

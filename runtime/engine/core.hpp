@@ -21,7 +21,7 @@ class Core : public std::enable_shared_from_this<Core> {
   explicit Core(runtime::Settings settings);
 
   [[nodiscard]] const runtime::Machine& machine() const { return machine_; }
-  [[nodiscard]] bool on_own_worker() const { return waits_.on_own_worker(); }
+  [[nodiscard]] bool on_own_worker() const { return holds_.on_own_worker(); }
 
   // Tasks, in core.cpp.
   runtime::TaskRef submit(const TaskOptions& options, const CodeletPtr& codelet,
@@ -48,6 +48,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::TaskRef start(TaskSlot& task, std::unique_lock<std::mutex>& submit_lock);
 
   void drop(Handle& handle) noexcept;
+  void abandon(Handle& handle);
   runtime::TaskRef start_recall(Handle& handle);
   void recall_all();
 
@@ -57,6 +58,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::FailureLog failures_;
   runtime::Graph graph_;
   std::unordered_set<Handle*> handles_;  ///< Those not yet dropped. Guarded by the submit lock.
+  runtime::Holds holds_{graph_};
   runtime::Dispatcher dispatcher_;
   runtime::Waits waits_;
 };

@@ -46,31 +46,27 @@ std::shared_ptr<Handle> Core::add_data(const DataDescription& description, bool 
 void Core::drop(Handle& handle) noexcept {
   const bool borrowed = handle.datum.borrowed();
   // A GPU body holds up the very thread that would do the work.
-  bool waits = borrowed && !(on_own_worker() && runtime::thread_context().in_gpu_body());
-  const auto uses_handle = [&](const TaskSlot& task) {
-    return !runtime::Graph::has_released_successors(task) &&
-           std::ranges::find(task.operands, &handle, &runtime::Operand::handle) !=
-               task.operands.end();
-  };
+  const bool waits = borrowed && !(on_own_worker() && runtime::thread_context().in_gpu_body());
+  const std::shared_ptr<Handle> keep_alive = handle.self;
 
   std::unique_lock lock(graph_.submit_lock());
-  if (waits && std::ranges::any_of(waits_.held_up_by_this_thread(),
-                                   [&](const TaskSlot* task) { return uses_handle(*task); })) {
-    // The memory is about to go, so tasks that cannot run first must never touch it.
-    lock.unlock();
-    waits_.cancel_or_wait(uses_handle, "the last handle to managed memory was dropped");
-    waits_.wait_until_ended(start_recall(handle));
-    waits = false;
-    lock.lock();
-  }
   handles_.erase(&handle);
   const std::array uses{Use{&handle, borrowed ? Access::modify : Access::overwrite}};
   TaskSlot& task = graph_.prepare(TaskRole::release, uses);
   task.tally = &tally_for_this_thread();
-  std::optional<runtime::Waits::Announcement> announcement;
-  if (waits) announcement.emplace(waits_, task.ref());
   const TaskRef release = start(task, lock);
-  if (waits) waits_.wait_until_ended(release);
+  if (waits && !waits_.try_wait(release)) abandon(handle);
+}
+
+/// The memory is about to go, so the tasks that cannot run first must never touch it.
+void Core::abandon(Handle& handle) {
+  const auto uses_handle = [&](const TaskSlot& task) {
+    return task.role == TaskRole::codelet && !runtime::Graph::has_released_successors(task) &&
+           std::ranges::find(task.operands, &handle, &runtime::Operand::handle) !=
+               task.operands.end();
+  };
+  waits_.cancel_or_wait(uses_handle, "the last handle to managed memory was dropped");
+  waits_.try_wait(start_recall(handle));
 }
 
 TaskRef Core::start_recall(Handle& handle) {
@@ -84,14 +80,15 @@ void Core::recall_all() {
   {
     const std::lock_guard lock(graph_.submit_lock());
     for (const Handle* handle : handles_) handles.push_back(handle->self);
-    for (const TaskSlot* task : waits_.held_up_by_this_thread()) {
+    const runtime::Holds::Stuck stuck = holds_.stuck();
+    for (const TaskSlot* task : stuck.all) {
       if (task->role == TaskRole::release) handles.push_back(task->operands[0].handle->self);
     }
   }
   std::vector<TaskRef> recalls;
   recalls.reserve(handles.size());
   for (const auto& handle : handles) recalls.push_back(start_recall(*handle));
-  for (const TaskRef recall : recalls) waits_.wait_until_ended(recall);
+  for (const TaskRef recall : recalls) waits_.try_wait(recall);
 }
 
 TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer& buffer) {
@@ -104,19 +101,20 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer& buffer) {
     throw Error(ErrorCode::data_unwritten,
                 "the data has never been written: use modify(), or yoke::overwrite in a task");
   }
-  const auto held_up = waits_.held_up_by_this_thread();
+  const runtime::Holds::Stuck stuck = holds_.stuck();
   const std::array uses{Use{&handle, access}};
   TaskSlot& guard = graph_.prepare(TaskRole::guard, uses);
   if (std::ranges::any_of(graph_.predecessors(),
-                          [&](TaskSlot* task) { return held_up.contains(task); })) {
+                          [&](TaskSlot* task) { return stuck.all.contains(task); })) {
     graph_.pool().give_back(guard);
     throw Error(ErrorCode::deadlock,
                 "the guard could never be granted: it must wait for another guard that this thread "
                 "holds, or for a task or thread that does");
   }
   guard.claimed = true;
-  waits_.add_guard(guard);
-  const runtime::Waits::Announcement announcement(waits_, guard.ref());
+  holds_.add_guard(guard);
+  dispatcher_.progress().notify();  // Submitters no longer block at the window.
+  const runtime::Holds::Announcement announcement(holds_, guard.ref());
   start(guard, lock);
   if (!guard.on_host.load()) dispatcher_.progress().wait([&] { return guard.on_host.load(); });
 
@@ -138,7 +136,7 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer& buffer) {
 void Core::end_guard(TaskSlot& guard) {
   {
     const std::lock_guard lock(graph_.submit_lock());
-    waits_.remove_guard(guard);
+    holds_.remove_guard(guard);
   }
   dispatcher_.end_guard(guard);
 }

@@ -15,10 +15,12 @@ CpuWorkers::Member::Member(CpuWorkers& owner, unsigned index, bool calibrating)
       sampler(perf::kCpuHardware, calibrating, true) {}
 
 void CpuWorkers::Member::help(const TaskIds& needed) {
+  const auto start = Clock::now();
   if (TaskSlot* const task = team.pop_needed(*this, needed)) {
     team.run(*this, *task, false);
   } else {
-    std::this_thread::sleep_for(100us);
+    // Looking disturbs the queues, so it gets a small share of the time.
+    std::this_thread::sleep_for(100us + 10 * (Clock::now() - start));
   }
 }
 
@@ -79,29 +81,30 @@ void CpuWorkers::work(Member& member) {
 }
 
 TaskSlot* CpuWorkers::pop(Member& member) {
-  TaskSlot* task = host_.pop(member.info.index);
-  if (task != nullptr || !any_set_aside_.load()) return task;
-  const std::lock_guard lock(set_aside_mutex_);
-  if (!set_aside_.empty()) task = set_aside_.extract(set_aside_.begin()).mapped();
-  any_set_aside_.store(!set_aside_.empty());
+  TaskSlot* const popped = host_.pop(member.info.index);
+  if (set_aside_.empty()) return popped;
+  TaskSlot* const task = set_aside_.trade(popped);
+  if (!set_aside_.empty()) wake_any();
   return task;
 }
 
 TaskSlot* CpuWorkers::pop_needed(Member& member, const TaskIds& needed) {
-  while (TaskSlot* const task = host_.pop(member.info.index)) {
-    if (needed.contains(task->sequence)) return task;
-    {
-      const std::lock_guard lock(set_aside_mutex_);
-      set_aside_.emplace(task->sequence, task);
-      any_set_aside_.store(true);
+  TaskSlot* found = set_aside_.take_any_of(needed);
+  TaskList for_any_device;
+  while (found == nullptr) {
+    TaskSlot* const task = host_.pop(member.info.index);
+    if (task == nullptr) break;
+    if (needed.contains(task->sequence)) {
+      found = task;
+    } else if (task->on_gpu) {
+      for_any_device.push_back(*task);
+    } else {
+      set_aside_.add(*task);
+      wake_any();
     }
-    wake_any();
   }
-  const std::lock_guard lock(set_aside_mutex_);
-  for (const std::uint64_t id : needed) {
-    if (const auto found = set_aside_.extract(id)) return found.mapped();
-  }
-  return nullptr;
+  while (TaskSlot* const task = for_any_device.pop_front()) host_.give_back(*task);
+  return found;
 }
 
 void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {

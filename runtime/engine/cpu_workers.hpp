@@ -2,12 +2,12 @@
 
 #include <atomic>
 #include <deque>
-#include <map>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "runtime/engine/execution.hpp"
+#include "runtime/engine/set_aside.hpp"
 #include "runtime/engine/worker_host.hpp"
 #include "support/signal.hpp"
 #include "support/spin_lock.hpp"
@@ -53,11 +53,7 @@ class CpuWorkers {
   FailureLog& failures_;
   std::deque<Member> members_;
   std::atomic<bool> stopping_{false};
-
-  /// By id, the tasks that a helping worker popped but could not run. They are anyone's.
-  std::map<std::uint64_t, TaskSlot*> set_aside_;
-  std::atomic<bool> any_set_aside_{false};
-  std::mutex set_aside_mutex_;
+  SetAside set_aside_;
 
   alignas(kCacheLine) std::atomic<unsigned> searching_{0};
   alignas(kCacheLine) std::atomic<bool> any_asleep_{false};

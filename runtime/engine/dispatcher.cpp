@@ -142,9 +142,17 @@ void Dispatcher::pass(TaskSlot& task, Node node) {
   drain(batch);
 }
 
+void Dispatcher::unbind(TaskSlot& task) {
+  if (std::exchange(task.bound, false)) wake(policy_->finished(task));
+}
+
+void Dispatcher::give_back(TaskSlot& task) {
+  unbind(task);
+  dispatch(task);
+}
+
 void Dispatcher::give_up(TaskSlot& task, ErrorCode code, const std::string& reason) {
-  task.bound = false;
-  wake(policy_->finished(task));
+  unbind(task);
   task.node = kHost;
   task.on_host.store(false);
   task.on_gpu = false;
@@ -175,16 +183,23 @@ void Dispatcher::drain(Batch& batch) {
 
 void Dispatcher::retire_all(TaskList& ended) {
   ThreadContext& context = thread_context();
-  const bool on_own_worker = context.graph == &graph_;
-  // A destructor that waits lets its worker end more tasks. Their destructors must not nest in it,
-  // or a long chain would overflow the stack.
-  if (on_own_worker && context.retiring != nullptr) {
-    while (TaskSlot* const task = ended.pop_front()) context.retiring->push_back(*task);
+  if (context.graph != &graph_ || context.helper == nullptr) {
+    while (TaskSlot* const task = ended.pop_front()) retire(*task);
     return;
   }
-  if (on_own_worker) context.retiring = &ended;
-  while (TaskSlot* const task = ended.pop_front()) retire(*task);
-  if (on_own_worker) context.retiring = nullptr;
+  // A destructor may wait. Nested in a body it could wait for that body, and nested in another it
+  // could overflow the stack. So they run at the top, and hold up no waiter meanwhile.
+  const bool nested = context.running != nullptr || context.being_retired != nullptr;
+  TaskSlot* task = nested ? nullptr : ended.pop_front();
+  while (TaskSlot* const later = ended.pop_front()) {
+    if (mark_ended(*later)) progress_.notify();
+    context.unretired.push_back(*later);
+  }
+  for (; task != nullptr; task = context.unretired.pop_front()) {
+    context.being_retired = task;
+    retire(*task);
+    context.being_retired = nullptr;
+  }
 }
 
 void Dispatcher::route(TaskSlot& task, Batch& batch) {
@@ -226,10 +241,13 @@ void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
 }
 
 void Dispatcher::end(TaskSlot& task, Batch& batch) {
-  if (std::exchange(task.bound, false)) wake(policy_->finished(task));
+  unbind(task);
   // A task that ran on a GPU released them when it was launched.
   if (task.node == kHost) Graph::release_successors(task, batch.ready);
   if (task.role == TaskRole::codelet) {
+    if (task.failure != nullptr) {
+      failures_.stopped(task.sequence, *task.codelet->kind, *task.failure);
+    }
     batch.ended.push_back(task);
   } else {
     retire(task);
@@ -237,15 +255,10 @@ void Dispatcher::end(TaskSlot& task, Batch& batch) {
 }
 
 void Dispatcher::retire(TaskSlot& task) {
-  if (task.role == TaskRole::codelet) {
-    if (task.failure != nullptr)
-      failures_.stopped(task.sequence, *task.codelet->kind, *task.failure);
-    task.boxed_arguments.reset();
-    task.codelet.reset();
-  }
+  task.boxed_arguments.reset();
+  task.codelet.reset();
   Tally* const tally = task.tally;
-  task.live_id.store(0);
-  bool notify = task.watched.load() && task.watched.exchange(false);
+  bool notify = mark_ended(task);
   notify = graph_.pool().give_back(task) || notify;
   if (tally != nullptr) notify = tally->remove() || notify;
   if (notify) progress_.notify();

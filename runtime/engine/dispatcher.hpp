@@ -47,6 +47,7 @@ class Dispatcher final : private WorkerHost {
   void record(const Sample& sample, double us) override;
   void claim_on_host(TaskSlot& task) override;
   void pass(TaskSlot& task, Node node) override;
+  void give_back(TaskSlot& task) override;
   void give_up(TaskSlot& task, ErrorCode code, const std::string& reason) override;
   void launched(TaskSlot& task, sched::WorkerId worker) override;
   void finished(TaskSlot& task, std::optional<sched::WorkerId> releaser) override;
@@ -62,6 +63,7 @@ class Dispatcher final : private WorkerHost {
   void route(TaskSlot& task, Batch& batch);
   bool reach_host(TaskSlot& task);
   void arrive(TaskSlot& task, Batch& batch);
+  void unbind(TaskSlot& task);
   void end(TaskSlot& task, Batch& batch);
   void retire_all(TaskList& ended);
   void retire(TaskSlot& task);

@@ -26,7 +26,8 @@ struct ThreadContext {
   const Worker* worker = nullptr;
   Helper* helper = nullptr;
   const RunningTask* running = nullptr;
-  TaskList* retiring = nullptr;  ///< The tasks whose arguments a worker is destroying.
+  TaskSlot* being_retired = nullptr;  ///< A worker is destroying its arguments.
+  TaskList unretired{};               ///< Ended beneath a worker's body or destructor.
 
   [[nodiscard]] bool in_gpu_body() const { return running != nullptr && worker->kind == On::gpu; }
 };

@@ -30,6 +30,8 @@ class WorkerHost {
   virtual void claim_on_host(TaskSlot& task) = 0;
   /// Hands a task on to the worker of GPU `node`; or, for the host, says that its data has arrived.
   virtual void pass(TaskSlot& task, Node node) = 0;
+  /// Takes back a popped task, to be placed anew.
+  virtual void give_back(TaskSlot& task) = 0;
   /// Takes back a task that a GPU popped but cannot run, for a CPU or else to fail.
   virtual void give_up(TaskSlot& task, ErrorCode code, const std::string& reason) = 0;
 

@@ -82,6 +82,12 @@ struct alignas(kCacheLine) TaskSlot : sched::Job {
 
 namespace yoke::runtime {
 
+/// May be repeated until the slot is given back. Returns whether waiters should be notified.
+inline bool mark_ended(TaskSlot& task) {
+  task.live_id.store(0);
+  return task.watched.load() && task.watched.exchange(false);
+}
+
 inline bool has_ended(TaskRef task) {
   return task.slot == nullptr || task.slot->live_id.load() != task.id;
 }
