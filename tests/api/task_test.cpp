@@ -187,7 +187,7 @@ TEST(TaskWait, WaitsForItsOwnTaskAlone) {
   Gate gate;
   bool ran = false;
   yoke::Runtime rt({.cpus = 2, .gpus = 0});
-  rt.submit([&] { gate.pass(); });
+  occupy_a_worker(rt, gate);
   rt.submit([&] { ran = true; }).wait();
   EXPECT_TRUE(ran);
   gate.open();

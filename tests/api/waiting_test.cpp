@@ -104,7 +104,7 @@ TEST_P(Waiting, ManyTasksMayEachManageTheirOwnMemory) {
     submit_child(rt.manage(local));
     total += local[0];
   };
-  rt.submit([&] { gate.pass(); });
+  occupy_a_worker(rt, gate);
   rt.submit(
       [&](Words out) {
         with_local([&](const auto& local) { rt.submit(far(), add(), local, 1U); });
@@ -138,7 +138,7 @@ TEST_P(Waiting, DestructorsThatWaitForEachOthersTasksDoNotNest) {
   };
   Gate gate;
   yoke::Runtime rt(GetParam().config(1));
-  rt.submit([&] { gate.pass(); });
+  occupy_a_worker(rt, gate);
   Keeper previous = keep(rt, 0);
   for (std::size_t i = 1; i <= kLinks; ++i) {
     const Keeper next = keep(rt, i);
@@ -248,7 +248,7 @@ TEST_P(Waiting, AWaitingBodyKeepsOtherTasksPrioritiesAndDestructorsOutOfItself) 
   yoke::Runtime rt(GetParam().config(1));
   const auto x = rt.manage(Words{words.data(), 1});
   const auto y = rt.manage(Words{&words[1], 1});
-  rt.submit([&] { gate.pass(); });
+  occupy_a_worker(rt, gate);
   rt.submit({.priority = 9}, [&](Words) { peek(rt, y); }, x);
   {
     const auto kept = rt.manage(Words{&words[2], 1});

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <ostream>
 #include <string>
@@ -76,6 +77,16 @@ class Gate {
   std::condition_variable opened_;
   bool open_ = false;
 };
+
+/// Returns once a worker is held at the gate, so that a runtime with one runs nothing else.
+inline void occupy_a_worker(yoke::Runtime& rt, Gate& gate) {
+  const auto started = std::make_shared<Gate>();
+  rt.submit([started, &gate] {
+    started->open();
+    gate.pass();
+  });
+  started->pass();
+}
 
 /// Matches a callable that throws a yoke::Error with this code, whose text has all these parts.
 template <class... Parts>
