@@ -42,7 +42,7 @@ void report(const char* name, Chain chain) {
     const auto elapsed = std::chrono::steady_clock::now() - start;
     each = std::chrono::duration<double, std::micro>(elapsed).count() / kLinks;
   }
-  std::sort(us.begin(), us.end());
+  std::ranges::sort(us);
   std::cout << name << ": " << us[us.size() / 2] << " us a kernel (from " << us.front() << " to "
             << us.back() << ")\n";
 }

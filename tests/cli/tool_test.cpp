@@ -99,7 +99,7 @@ TEST(Models, AMissingOneIsAnError) {
 TEST(Models, ABadFileCostsOneWarningAndTheRunGoesOn) {
   run_named<float>("scale", 8, 1);
   const auto file = std::filesystem::directory_iterator(sampling_dir() / "codelets")->path();
-  for (const char* text : {"{\"version\": 2}", "{\"version\": 1, \"forma"}) {
+  for (const char* text : {R"({"version": 2})", R"({"version": 1, "forma)"}) {
     write_text(file, text);
     testing::internal::CaptureStderr();
     run_named<float>("scale", 8, 4);

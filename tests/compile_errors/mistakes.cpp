@@ -8,8 +8,10 @@
 using Floats = yoke::Vector<float>;
 using ConstFloats = yoke::Vector<const float>;
 
-inline void use(yoke::Runtime& rt, const yoke::Data<Floats>& data,
-                const yoke::Data<ConstFloats>& constant) {
+namespace {
+
+[[maybe_unused]] void use(yoke::Runtime& rt, const yoke::Data<Floats>& data,
+                          const yoke::Data<ConstFloats>& constant) {
   const auto axpy = yoke::Codelet<Floats, ConstFloats, float>("axpy");
   rt.submit(axpy, data, constant, 2.0F);
 #if defined(WRONG_ELEMENT)
@@ -40,3 +42,5 @@ inline void use(yoke::Runtime& rt, const yoke::Data<Floats>& data,
   static_cast<void>(rt.create<yoke::Vector<std::string>>(3));
 #endif
 }
+
+}  // namespace

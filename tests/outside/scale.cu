@@ -2,6 +2,8 @@
 #include <vector>
 #include <yoke/yoke.hpp>
 
+namespace {
+
 __global__ void scale_kernel(yoke::Vector<float> v, float a) {
   const std::size_t i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < v.size()) v[i] *= a;
@@ -14,6 +16,8 @@ const auto scale = yoke::Codelet<yoke::Vector<float>, float>("scale")
                        .cuda([](yoke::Gpu& gpu, yoke::Vector<float> v, float a) {
                          scale_kernel<<<v.size() / 256 + 1, 256, 0, gpu.stream()>>>(v, a);
                        });
+
+}  // namespace
 
 int main() try {
   std::vector<float> x(2048, 1.0F);
