@@ -3,7 +3,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "sched_policies/job.hpp"
+#include "sched_policies/policy.hpp"
 
 namespace yoke::sched {
 
@@ -22,34 +22,45 @@ class Exploration {
     return ratio ? std::optional(*ratio * gpu_us) : std::nullopt;
   }
 
-  [[nodiscard]] bool shape_on_trial(const Job& job) { return shapes_[job.model].on_trial; }
-  [[nodiscard]] bool codelet_on_trial(const Job& job) { return codelets_[job.kind].trials > 0; }
-  [[nodiscard]] bool can_afford(const Job& job, double us) {
-    return !shape_on_trial(job) && shapes_[job.model].credit_us >= us;
+  /// A shape has one trial at a time on the CPUs, and one on the GPUs.
+  [[nodiscard]] bool shape_on_trial(const Job& job, Node node) {
+    return shapes_[job.model].on_trial(node);
+  }
+  [[nodiscard]] bool codelet_on_cpu_trial(const Job& job) {
+    return codelets_[job.kind].cpu_trials > 0;
+  }
+  [[nodiscard]] bool can_afford(const Job& job, Node node, double us) {
+    return !shape_on_trial(job, node) && shapes_[job.model].credit_us >= us;
   }
 
-  void start_trial(Job& job) {
-    job.is_trial = shapes_[job.model].on_trial = true;
-    ++codelets_[job.kind].trials;
+  /// The job must then stay on that node.
+  void start_trial(Job& job, Node node) {
+    job.is_trial = shapes_[job.model].on_trial(node) = true;
+    if (node == kHost) ++codelets_[job.kind].cpu_trials;
   }
 
   void finished(const Job& job) {
-    if (job.is_trial) {
-      shapes_[job.model] = {};
-      --codelets_[job.kind].trials;
-    } else {
-      shapes_[job.model].credit_us += kShare * job.booked_us;
+    Shape& shape = shapes_[job.model];
+    if (!job.is_trial) {
+      shape.credit_us += kShare * job.booked_us;
+      return;
     }
+    shape.credit_us = 0;
+    shape.on_trial(job.place) = false;
+    if (job.place == kHost) --codelets_[job.kind].cpu_trials;
   }
 
  private:
   struct Shape {
-    bool on_trial = false;
+    bool on_cpu_trial = false;
+    bool on_gpu_trial = false;
     double credit_us = 0;
+
+    bool& on_trial(Node node) { return node == kHost ? on_cpu_trial : on_gpu_trial; }
   };
 
   struct Codelet {
-    unsigned trials = 0;
+    unsigned cpu_trials = 0;
     std::optional<double> cpu_over_gpu;
   };
 

@@ -130,26 +130,33 @@ class History final : public Policy {
 
     const double cpu_cost = run_us(job, kHost) + locator_.staging(job, kHost).amortised_us;
     // Whoever wrote a CUDA body expects it to pay, so it gets the benefit of the doubt.
-    if (!forecast(job, gpu).trusted) return cpu_cost < kShortUs ? kHost : gpu;
+    if (!forecast(job, gpu).trusted) {
+      if (cpu_cost < kShortUs) return kHost;
+      // Cores may steal the others, but not all, or the GPU would never be timed.
+      if (!exploration_.shape_on_trial(job, gpu)) exploration_.start_trial(job, gpu);
+      return gpu;
+    }
     if (!forecast(job, kHost).us) return try_first_on_cpu(job, run_us(job, gpu)) ? kHost : gpu;
     exploration_.note_times(job, run_us(job, kHost), run_us(job, gpu));
 
     const double gpu_cost = run_us(job, gpu) + locator_.staging(job, gpu).amortised_us;
     const Node cheaper = cpu_cost <= gpu_cost ? kHost : gpu;
     const Node dearer = cheaper == kHost ? gpu : kHost;
-    if (forecast(job, dearer).warm || !exploration_.can_afford(job, std::max(cpu_cost, gpu_cost))) {
+    if (forecast(job, dearer).warm ||
+        !exploration_.can_afford(job, dearer, std::max(cpu_cost, gpu_cost))) {
       return cheaper;
     }
-    exploration_.start_trial(job);
+    exploration_.start_trial(job, dearer);
     return dearer;
   }
 
   /// A codelet's very first try is made on faith, since nothing says what it will cost.
   bool try_first_on_cpu(Job& job, double gpu_us) {
     const auto guess_us = exploration_.guess_cpu_us(job, gpu_us);
-    const bool allowed = guess_us ? exploration_.can_afford(job, *guess_us < gpu_us ? 0 : *guess_us)
-                                  : !exploration_.codelet_on_trial(job);
-    if (allowed) exploration_.start_trial(job);
+    const bool allowed =
+        guess_us ? exploration_.can_afford(job, kHost, *guess_us < gpu_us ? 0 : *guess_us)
+                 : !exploration_.codelet_on_cpu_trial(job);
+    if (allowed) exploration_.start_trial(job, kHost);
     return allowed;
   }
 
@@ -181,7 +188,7 @@ class History final : public Policy {
         job = &own.take(own.front());
     } else if (const auto theft = find_theft(node)) {
       job = &places_[theft->victim].take(theft->queued);
-      if (theft->is_trial) exploration_.start_trial(*job);
+      if (theft->is_trial) exploration_.start_trial(*job, kHost);
       unbook(*job);
       book(*job, node);
     }
@@ -214,7 +221,7 @@ class History final : public Policy {
     if (thief == kHost && !forecast(job, kHost).us) {
       // The tail of a queue is the cheapest place for a first try.
       const bool worth_trying =
-          &job != &places_[victim].front().job() && !exploration_.shape_on_trial(job) &&
+          &job != &places_[victim].front().job() && !exploration_.shape_on_trial(job, kHost) &&
           exploration_.guess_cpu_us(job, job.booked_us).value_or(0) < finish_there_us;
       return worth_trying ? std::optional(Theft{victim, queued, true}) : std::nullopt;
     }

@@ -201,7 +201,7 @@ TEST_F(History, TriesAnUnknownCodeletOnOneCoreAndMovesTheQueueOnceItKnows) {
   start(make_history);
   perf::ShapeModel& shape = model(0, 0);
   Job* const head = submit(shape);
-  submit(shape);
+  Job* const middle = submit(shape);
   Job* const tail = submit(shape);
   EXPECT_EQ(policy().pop(kCpu), tail);
   EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
@@ -209,8 +209,19 @@ TEST_F(History, TriesAnUnknownCodeletOnOneCoreAndMovesTheQueueOnceItKnows) {
   learn(shape, 1, 50000);
   policy().finished(*tail);
   policy().reconsider();
+  EXPECT_EQ(policy().pop(kGpu), head);
   EXPECT_EQ(policy().pop(kGpu), nullptr);
-  EXPECT_EQ(policy().pop(kCpu), head);
+  EXPECT_EQ(policy().pop(kCpu), middle);
+}
+
+TEST_F(History, FastCoresCannotKeepAGpuFromBeingTimed) {
+  start(make_history);
+  perf::ShapeModel& shape = model(200, 0);
+  Job* const first = submit(shape);
+  Job* const second = submit(shape);
+  EXPECT_EQ(policy().pop(kCpu), second);
+  EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
+  EXPECT_EQ(policy().pop(kGpu), first);
 }
 
 TEST_F(History, RetriesAColdTimingOnlyOnceItHasEarnedTheTime) {
