@@ -11,7 +11,6 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 using yoke::ErrorCode;
-using Words = yoke::Vector<Word>;
 
 class Data : public RigTest {};
 

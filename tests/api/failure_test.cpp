@@ -10,7 +10,6 @@ namespace {
 using testing::HasSubstr;
 using yoke::ErrorCode;
 using yoke::On;
-using Words = yoke::Vector<Word>;
 
 yoke::Codelet<Words, std::string> thrower() {
   const auto body = [](Words, const std::string& text) { throw std::domain_error(text); };

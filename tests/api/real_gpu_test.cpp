@@ -12,7 +12,6 @@ namespace {
 
 using yoke::ErrorCode;
 using yoke::Gpu;
-using Words = yoke::Vector<Word>;
 
 constexpr yoke::TaskOptions kOnGpu{.on = yoke::On::gpu};
 

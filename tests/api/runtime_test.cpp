@@ -129,9 +129,9 @@ TEST(Workers, MissingGpusCostAWarning) {
 
 TEST(Shutdown, FinishesTheTasksInEachOfManyRuntimes) {
   std::vector<Word> words(1, 0);
-  const auto unsaved = elementwise<yoke::Vector<Word>>("", false);
+  const auto unsaved = elementwise<Words>("", false);
   for (unsigned i = 0; i < 100; ++i) {
-    yoke::Data<yoke::Vector<Word>> data;
+    yoke::Data<Words> data;
     yoke::Runtime rt(Rig{"history", i % 3}.config());
     data = rt.manage(words);
     rt.submit(unsaved, data, 1U);

@@ -13,7 +13,6 @@ namespace {
 
 using testing::ElementsAre;
 using yoke::On;
-using Words = yoke::Vector<Word>;
 
 constexpr unsigned kWindow = 32768;
 

@@ -14,7 +14,6 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 using yoke::ErrorCode;
-using Words = yoke::Vector<Word>;
 
 class Waiting : public RigTest {};
 

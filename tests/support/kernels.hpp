@@ -13,6 +13,7 @@
 namespace test {
 
 using Word = std::uint32_t;
+using Words = yoke::Vector<Word>;
 using Out = yoke::Block<Word>;
 using In = yoke::Block<const Word>;
 
@@ -49,7 +50,7 @@ void write_to_a_wild_address(yoke::Gpu& gpu);
 Word* allocate_on_device();
 
 inline Out as_block(yoke::Scalar<Word> s) { return {s.data(), 1, 1, 1}; }
-inline Out as_block(yoke::Vector<Word> v) { return {v.data(), v.size(), 1, 1}; }
+inline Out as_block(Words v) { return {v.data(), v.size(), 1, 1}; }
 inline Out as_block(yoke::Matrix<Word> m) { return {m.data(), m.rows(), m.cols(), 1, m.ld()}; }
 inline Out as_block(Out b) { return b; }
 
@@ -71,12 +72,12 @@ yoke::Codelet<View, Word> elementwise(const char* name, bool assign) {
       });
 }
 
-template <class View = yoke::Vector<Word>>
+template <class View = Words>
 yoke::Codelet<View, Word> add() {
   return elementwise<View>("add", false);
 }
 
-template <class View = yoke::Vector<Word>>
+template <class View = Words>
 yoke::Codelet<View, Word> fill() {
   return elementwise<View>("fill", true);
 }
