@@ -34,6 +34,7 @@ std::unique_ptr<TemporaryDirectory>& current_sampling_dir() {
 }
 
 class Isolation final : public testing::EmptyTestEventListener {
+ public:
   void OnTestStart(const testing::TestInfo& /*test*/) override {
     current_sampling_dir() = std::make_unique<TemporaryDirectory>();
     set_variable("YOKE_SAMPLING_DIR", sampling_dir().c_str());
