@@ -44,6 +44,7 @@ target_link_options(yoke PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/c
 set_target_properties(yoke PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
 
+add_subdirectory(analysis)
 add_subdirectory(examples)
 add_subdirectory(tools)
 if(YOKE_BUILD_BENCHMARKS)

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "yoke/detail/bridge.hpp"
 
 namespace yoke::drivers {
+
+/// What is at the other end of a GPU's copy.
+enum class Link : std::uint8_t { pinned, pageable, peer };
 
 /// A copy of `planes` times `rows` runs of `row_bytes` each. What lies between runs is not touched.
 struct Transfer {

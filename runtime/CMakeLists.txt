@@ -35,5 +35,7 @@ yoke_internal_library(yoke_runtime STATIC
   graph/failure_log.cpp
   graph/graph.cpp
   graph/turnstiles.cpp
-  graph/whole.cpp)
+  graph/whole.cpp
+  trace/precedence.cpp
+  trace/vocabulary.cpp)
 target_link_libraries(yoke_runtime PUBLIC yoke_drivers yoke_sched_policies PRIVATE TBB::tbb)

@@ -38,6 +38,15 @@ std::string format_bytes(std::size_t bytes) {
   return fmt::format("{:.1f} {}", value, kUnits.at(unit));
 }
 
+std::string format_time(double us) {
+  const auto three_digits = [](double value, const char* unit) {
+    const int decimals = (value < 10 ? 1 : 0) + (value < 100 ? 1 : 0);
+    return fmt::format("{:.{}f} {}", value, decimals, unit);
+  };
+  if (us < 1e3) return three_digits(us, "us");
+  return us < 1e6 ? three_digits(us / 1e3, "ms") : three_digits(us / 1e6, "s");
+}
+
 std::string format_extents(std::span<const std::uint64_t> extents) {
   return extents.empty() ? "scalar" : fmt::format("{}", fmt::join(extents, "x"));
 }

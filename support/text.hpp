@@ -24,6 +24,9 @@ std::string count_of(std::size_t count, std::string_view noun);
 /// "512 B", "1.5 GiB".
 std::string format_bytes(std::size_t bytes);
 
+/// "3.25 us", "14.1 ms", "2.00 s".
+std::string format_time(double us);
+
 /// "512x512", or "scalar" if there are none.
 std::string format_extents(std::span<const std::uint64_t> extents);
 

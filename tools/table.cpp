@@ -33,13 +33,4 @@ void print_table(const std::vector<Row>& rows) {
   }
 }
 
-std::string format_time(double us) {
-  const auto three_digits = [](double value, const char* unit) {
-    const int decimals = (value < 10 ? 1 : 0) + (value < 100 ? 1 : 0);
-    return fmt::format("{:.{}f} {}", value, decimals, unit);
-  };
-  if (us < 1e3) return three_digits(us, "us");
-  return us < 1e6 ? three_digits(us / 1e3, "ms") : three_digits(us / 1e6, "s");
-}
-
 }  // namespace yoke::tool
