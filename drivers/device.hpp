@@ -10,6 +10,7 @@
 #include <string>
 
 #include "drivers/transfer.hpp"
+#include "support/clock.hpp"
 #include "yoke/gpu.hpp"
 
 namespace yoke::drivers {
@@ -45,6 +46,8 @@ enum class Watch {
 struct Completion {
   std::optional<double> elapsed_us;  ///< If the operation was timed.
   bool failed = false;               ///< See `Device::fault`.
+  /// On the host's clock. Set if it was timed, after `Device::tell_starts`.
+  std::optional<Clock::time_point> start{};
 };
 
 /// Calls a body, and must not throw. A real device calls it at once, to enqueue the work. A
@@ -61,6 +64,8 @@ class Device {
 
   /// Binds the device to the calling thread. A simulated one calls `on_completion` from any thread.
   virtual void attach(std::function<void()> on_completion) = 0;
+  /// Call it, if at all, between `attach` and the first operation.
+  virtual void tell_starts() {}
   /// Frees the streams and what bodies keep on them. Every operation must have been polled.
   virtual void detach() = 0;
 
@@ -71,7 +76,7 @@ class Device {
 
   /// Each of these is one operation, and takes the stream's next ticket. An upload may come from
   /// the host or from a peer.
-  virtual void copy(Stream stream, std::span<const Transfer> transfers, Watch watch) = 0;
+  virtual void copy(Stream stream, Link link, std::span<const Transfer> transfers, Watch watch) = 0;
   virtual void launch(Stream stream, Kernel kernel, Watch watch) = 0;
 
   /// Holds back the next operation on `stream` until `other` has completed `ticket`.

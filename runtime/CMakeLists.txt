@@ -17,16 +17,21 @@ yoke_internal_library(yoke_runtime STATIC
   engine/execution.cpp
   engine/gpu_copier.cpp
   engine/gpu_memory.cpp
+  engine/gpu_tracer.cpp
   engine/gpu_worker.cpp
   engine/holds.cpp
   engine/homes.cpp
+  engine/instruments.cpp
+  engine/ledger.cpp
   engine/locator.cpp
   engine/machine.cpp
+  engine/meter.cpp
   engine/models.cpp
   engine/planner.cpp
   engine/reductions.cpp
   engine/settings.cpp
   engine/staging.cpp
+  engine/stats.cpp
   engine/stream_set.cpp
   engine/submission.cpp
   engine/thread_context.cpp
@@ -34,8 +39,17 @@ yoke_internal_library(yoke_runtime STATIC
   graph/codelet_state.cpp
   graph/failure_log.cpp
   graph/graph.cpp
+  graph/task_slot.cpp
   graph/turnstiles.cpp
   graph/whole.cpp
+  trace/event_writer.cpp
+  trace/json_lines.cpp
   trace/precedence.cpp
+  trace/recorder.cpp
+  trace/spool.cpp
+  trace/timebase.cpp
+  trace/trace_file.cpp
+  trace/transcription.cpp
   trace/vocabulary.cpp)
-target_link_libraries(yoke_runtime PUBLIC yoke_drivers yoke_sched_policies PRIVATE TBB::tbb)
+target_link_libraries(yoke_runtime
+  PUBLIC yoke_drivers yoke_sched_policies PRIVATE TBB::tbb nlohmann_json::nlohmann_json)

@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <cstdlib>
 #include <random>
 #include <system_error>
 #include <thread>
@@ -22,21 +24,54 @@ namespace {
   throw std::system_error(code, std::generic_category());
 }
 
-void write_all(int descriptor, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t written = ::write(descriptor, contents.data(), contents.size());
-    if (written >= 0) {
-      contents.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno != EINTR) {
-      throw_errno();
-    }
-  }
+/// Of a read or a write, which may have been interrupted.
+std::size_t bytes_moved(ssize_t result) {
+  if (result < 0 && errno != EINTR) throw_errno();
+  return result < 0 ? 0 : static_cast<std::size_t>(result);
 }
 
 }  // namespace
 
 FileDescriptor::~FileDescriptor() {
   if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::size_t read_some(const FileDescriptor& file, std::span<char> block) {
+  while (const ssize_t got = ::read(file.get(), block.data(), block.size())) {
+    if (bytes_moved(got) > 0) return static_cast<std::size_t>(got);
+  }
+  return 0;
+}
+
+void write_all(const FileDescriptor& file, std::string_view contents) {
+  while (!contents.empty()) {
+    contents.remove_prefix(bytes_moved(::write(file.get(), contents.data(), contents.size())));
+  }
+}
+
+void write_at(const FileDescriptor& file, std::uint64_t offset, std::span<const std::byte> bytes) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    done += bytes_moved(::pwrite(file.get(), bytes.data() + done, bytes.size() - done,
+                                 static_cast<off_t>(offset + done)));
+  }
+}
+
+void read_at(const FileDescriptor& file, std::uint64_t offset, std::span<std::byte> bytes) {
+  std::size_t done = 0;
+  while (const ssize_t got = ::pread(file.get(), bytes.data() + done, bytes.size() - done,
+                                     static_cast<off_t>(offset + done))) {
+    done += bytes_moved(got);
+    if (done == bytes.size()) return;
+  }
+  std::ranges::fill(bytes.subspan(done), std::byte{0});
+}
+
+FileDescriptor open_nameless_file(const std::filesystem::path& directory) {
+  std::string name = (directory / ".yoke-XXXXXX").native();
+  FileDescriptor file(::mkostemp(name.data(), O_CLOEXEC));
+  if (file.get() < 0) throw_errno();
+  ::unlink(name.c_str());
+  return file;
 }
 
 std::optional<std::string> read_file(const std::filesystem::path& path, std::size_t max_bytes) {
@@ -53,13 +88,9 @@ std::optional<std::string> read_file(const std::filesystem::path& path, std::siz
 
   std::string contents;
   std::array<char, 16384> block{};
-  while (const ssize_t got = ::read(file.get(), block.data(), block.size())) {
-    if (got > 0) {
-      contents.append(block.data(), static_cast<std::size_t>(got));
-      if (contents.size() > max_bytes) throw_errno(EFBIG);
-    } else if (errno != EINTR) {
-      throw_errno();
-    }
+  while (const std::size_t got = read_some(file, block)) {
+    contents.append(block.data(), got);
+    if (contents.size() > max_bytes) throw_errno(EFBIG);
   }
   return contents;
 }
@@ -71,7 +102,7 @@ void replace_file(const std::filesystem::path& path, std::string_view contents) 
       ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.get() < 0) throw_errno();
   try {
-    write_all(file.get(), contents);
+    write_all(file, contents);
     if (::fsync(file.get()) != 0 || ::rename(temporary.c_str(), path.c_str()) != 0) throw_errno();
   } catch (...) {
     ::unlink(temporary.c_str());

@@ -10,8 +10,7 @@ add_executable(yoke_tool
   machine_command.cpp
   main.cpp
   model_tables.cpp
-  models_command.cpp
-  table.cpp)
+  models_command.cpp)
 target_link_libraries(yoke_tool PRIVATE
   yoke_runtime yoke_subprocess yoke_example_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")

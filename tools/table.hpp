@@ -1,13 +1,13 @@
 #pragma once
 
-#include <string>
+#include <fmt/core.h>
+
 #include <vector>
+
+#include "support/table.hpp"
 
 namespace yoke::tool {
 
-using Row = std::vector<std::string>;
-
-/// Prints aligned columns to standard output. The first row is the heading.
-void print_table(const std::vector<Row>& rows);
+inline void print_table(const std::vector<Row>& rows) { fmt::print("{}", format_table(rows)); }
 
 }  // namespace yoke::tool

@@ -50,7 +50,9 @@ struct Task {
   /// Empty unless it is a user's task that reached a worker. Without one, `run` tells only when the
   /// graph let go of it, which may be before the kernels that it follows have ended.
   std::optional<unsigned> track;
-  Interval run;  ///< A kernel's includes the time that it shared its GPU with others.
+  /// A kernel's includes the time that it shared its GPU with others. On a core, a task that waits
+  /// in a drop encloses those that its worker runs meanwhile.
+  Interval run;
   std::optional<double> predicted_us;  ///< For a run alone on that device, as it started.
   Issue issue;                         ///< Only on a GPU.
   Slice uses;

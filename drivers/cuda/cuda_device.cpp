@@ -6,6 +6,7 @@
 #include <deque>
 #include <utility>
 
+#include "drivers/cuda/cuda_clock.hpp"
 #include "drivers/cuda/cuda_driver.hpp"
 #include "yoke/error.hpp"
 
@@ -48,7 +49,10 @@ class CudaDevice final : public Device {
 
   void attach(std::function<void()> /*on_completion*/) override { check(cudaSetDevice(ordinal_)); }
 
+  void tell_starts() override { clock_.emplace(); }
+
   void detach() override {
+    clock_.reset();
     for (Queue& queue : queues_) queue.gpu.reset();
     for (Queue& queue : queues_) {
       if (queue.stream != nullptr) cudaStreamDestroy(std::exchange(queue.stream, nullptr));
@@ -72,7 +76,8 @@ class CudaDevice final : public Device {
 
   void deallocate(void* memory) override { check(cudaFree(memory)); }
 
-  void copy(Stream stream, std::span<const Transfer> transfers, Watch watch) override {
+  void copy(Stream stream, Link /*link*/, std::span<const Transfer> transfers,
+            Watch watch) override {
     enqueue(stream, watch, [&](Queue& queue) {
       for (const Transfer& transfer : transfers) {
         if (fault_.empty() && transfer.bytes() > 0) enqueue_copy(transfer, queue.stream);
@@ -101,6 +106,7 @@ class CudaDevice final : public Device {
     if (operation.start != nullptr && !completion.failed &&
         cudaEventElapsedTime(&ms, operation.start, operation.end) == cudaSuccess) {
       completion.elapsed_us = 1000.0 * ms;
+      if (clock_) completion.start = clock_->time_of(operation.start);
     }
     for (cudaEvent_t event : {operation.start, operation.end}) {
       if (event != nullptr) spare_events(operation.start != nullptr).push_back(event);
@@ -229,6 +235,7 @@ class CudaDevice final : public Device {
   std::size_t max_pitch_ = 0;
   std::string fault_;
   std::array<Queue, kStreams> queues_;
+  std::optional<CudaClock> clock_;
   std::array<std::vector<cudaEvent_t>, 2> spare_events_;
 };
 

@@ -40,6 +40,26 @@ int launch_reduction(CUstream_st* stream, detail::Operator op, detail::NumberTyp
 void pin(void* memory, std::size_t bytes) noexcept;
 void unpin(void* memory) noexcept;
 
+/// Names what the thread does while it lives, for Nsight. Without such a tool it costs one branch.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const std::string& name) : open_(profiler_attached) {
+    if (open_) begin(name.empty() ? "(unnamed)" : name.c_str());
+  }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange() {
+    if (open_) end();
+  }
+
+ private:
+  static void begin(const char* name);
+  static void end();
+
+  static const bool profiler_attached;
+  bool open_;
+};
+
 /// The name and text of a `cudaError_t`.
 std::string describe_error(int error);
 

@@ -1,8 +1,10 @@
 // The CUDA calls that belong to no one device.
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "drivers/cuda/cuda_driver.hpp"
 
@@ -54,6 +56,14 @@ void pin(void* memory, std::size_t bytes) noexcept {
 void unpin(void* memory) noexcept {
   if (kind_of(memory).pinned) static_cast<void>(cudaHostUnregister(memory));
 }
+
+// This variable is how a tool attaches to NVTX.
+const bool ProfilerRange::profiler_attached =
+    std::getenv("NVTX_INJECTION64_PATH") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+
+void ProfilerRange::begin(const char* name) { nvtxRangePushA(name); }
+
+void ProfilerRange::end() { nvtxRangePop(); }
 
 std::string describe_error(int error) {
   const auto code = static_cast<cudaError_t>(error);

@@ -25,6 +25,12 @@ void pin(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
 
 void unpin(void* /*memory*/) noexcept {}
 
+const bool ProfilerRange::profiler_attached = false;
+
+void ProfilerRange::begin(const char* /*name*/) {}
+
+void ProfilerRange::end() {}
+
 std::string describe_error(int error) { return "CUDA error " + std::to_string(error); }
 
 }  // namespace yoke::drivers::cuda

@@ -77,7 +77,8 @@ class SimDevice final : public Device {
     ::operator delete(memory, kAlignment);
   }
 
-  void copy(Stream stream, std::span<const Transfer> transfers, Watch watch) override {
+  void copy(Stream stream, Link /*link*/, std::span<const Transfer> transfers,
+            Watch watch) override {
     const auto copy_all = [all = std::vector(transfers.begin(), transfers.end())](Gpu* /*gpu*/) {
       std::ranges::for_each(all, copy_now);
     };
@@ -155,7 +156,7 @@ class SimDevice final : public Device {
       const auto start = Clock::now();
       operation.work(nullptr);
       Completion completion;
-      if (operation.timed) completion.elapsed_us = microseconds_since(start);
+      if (operation.timed) completion = {microseconds_since(start), false, start};
       lock.lock();
       queue->ended.push_back(completion);
       ++queue->completed;

@@ -28,6 +28,10 @@ struct Config {
   /// YOKE_GPU_MEMORY: the most that Yoke's data may take on each GPU, as `4GiB`, `512M`, `65536` or
   /// `50%`. Default: whatever is free. Either way memory is taken on demand.
   std::string gpu_memory{};
+  /// YOKE_TRACE: a file for a trace of the run, which is written when the runtime is destroyed.
+  std::string trace{};
+  /// YOKE_STATS: time every task, and print `Runtime::stats` to standard error at the end.
+  bool stats = false;
 };
 
 }  // namespace yoke

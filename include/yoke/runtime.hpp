@@ -9,6 +9,7 @@
 #include "yoke/detail/macros.hpp"
 #include "yoke/detail/submitter.hpp"
 #include "yoke/error.hpp"
+#include "yoke/stats.hpp"
 
 namespace yoke {
 
@@ -20,7 +21,7 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   explicit Runtime(const Config& config);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  /// Waits for the tasks, brings all data to the host and saves the models.
+  /// Waits for the tasks, brings all data to the host and saves the models and any trace.
   ~Runtime();
 
   /// The number of workers of each kind.
@@ -59,6 +60,9 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   /// Waits for the tasks submitted so far and for those they submit. Then throws the earliest
   /// failure that it has not thrown before, if any. It does not bring data to the host.
   void wait();
+
+  /// Covers the tasks that have ended, and the copies that have begun. It waits for nothing.
+  [[nodiscard]] Stats stats() const;
 };
 
 }  // namespace yoke

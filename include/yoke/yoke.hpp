@@ -15,6 +15,7 @@
 #include "yoke/pinned_allocator.hpp"
 #include "yoke/refinements.hpp"
 #include "yoke/runtime.hpp"
+#include "yoke/stats.hpp"
 #include "yoke/task.hpp"
 #include "yoke/task_group.hpp"
 #include "yoke/token.hpp"

@@ -24,7 +24,7 @@ Datum::Datum(DataLayout layout, const Home& home, const Routes& routes)
     : home_(home),
       storage_(home.borrowed && home.node == kHost ? nullptr : &own_storage_),
       layout_(std::move(layout)),
-      own_storage_(layout_.footprint()),
+      own_storage_(layout_.footprint(), home_.imaginary),
       routes_(routes),
       replicas_(routes.nodes() > 1 ? routes.nodes() : 0) {
   if (!replicas_.empty()) replicas_[home.node].valid = home.borrowed;
@@ -34,7 +34,7 @@ Datum::Datum(Datum& outer, const Box& box)
     : home_(outer.home_),
       storage_(home_.node == kHost ? outer.storage_ : &own_storage_),
       layout_(outer.layout_.part(box)),
-      own_storage_(layout_.footprint()),
+      own_storage_(layout_.footprint(), home_.imaginary),
       routes_(outer.routes_),
       replicas_(outer.replicas_.size()) {
   if (!replicas_.empty()) replicas_[home_.node].valid = true;
@@ -109,14 +109,16 @@ Datum::Progress Datum::fetch(Node target, Node source, const Mover* mover) {
 }
 
 CopyOrder Datum::start_copy(Node from, Node to, Fence end) {
-  CopyOrder order{{}, end.stream(), from != kHost && to != kHost};
+  const bool from_peer = from != kHost && to != kHost;
+  const drivers::Link host_link = pinned() ? drivers::Link::pinned : drivers::Link::pageable;
+  CopyOrder order{{}, end.stream(), from, from_peer ? drivers::Link::peer : host_link};
   order.transfers.reset(layout_.arrays());
   for (std::size_t i = 0; i < layout_.arrays(); ++i) {
     order.transfers[i] =
         drivers::plan_transfer(buffer_on(from, i), buffer_on(to, i), layout_.array(i).element_size);
   }
   add_latest(users_, end);
-  if (order.from_peer) add_latest(replicas_[from].peer_reads, end);
+  if (from_peer) add_latest(replicas_[from].peer_reads, end);
   replicas_[to].valid = true;
   replicas_[to].ready = end;
   streak_ = 0;

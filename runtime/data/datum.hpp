@@ -33,7 +33,8 @@ struct Obstacle {
 struct CopyOrder {
   InlineArray<drivers::Transfer, 1> transfers;  ///< One for each array.
   Stream stream = 0;
-  bool from_peer = false;
+  Node from = kHost;
+  drivers::Link link = drivers::Link::pinned;
 };
 
 /// A GPU's worker, as the one thread that can start copies to that GPU, and from it to the host.
@@ -57,7 +58,8 @@ struct Whereabouts {
 struct Home {
   Node node = kHost;
   bool borrowed = false;
-  bool pinned = false;  ///< Whether GPUs copy its host memory asynchronously from the start.
+  bool pinned = false;     ///< Whether GPUs copy its host memory asynchronously from the start.
+  bool imaginary = false;  ///< In a simulation, where no memory stands behind any address.
 };
 
 /// One piece of data and its copies, kept coherent. It runs no thread and calls no device.

@@ -27,11 +27,13 @@ std::size_t size_for(std::size_t bytes) {
 }  // namespace
 
 HostStorage::~HostStorage() {
+  if (imaginary_) return;
   if (pinned()) drivers::cuda::unpin(data_.load());
   ::operator delete(data_.load(), std::align_val_t{alignment_for(bytes_)});
 }
 
 std::byte* HostStorage::allocate() {
+  if (imaginary_) return reinterpret_cast<std::byte*>(this);
   const std::align_val_t alignment{alignment_for(bytes_)};
   auto* const fresh =
       static_cast<std::byte*>(::operator new(size_for(bytes_), alignment, std::nothrow));
@@ -50,9 +52,7 @@ void HostStorage::expect_spill(std::size_t bytes) {
   std::byte* const memory = data();
   const bool pays =
       bytes_ >= kSmallestPinned && (spilled_bytes_ += bytes) >= bytes_ / kShareThatPays;
-  if (pays && !pinned_.exchange(true)) {
-    drivers::cuda::pin(memory, size_for(bytes_));
-  }
+  if (pays && !pinned_.exchange(true) && !imaginary_) drivers::cuda::pin(memory, size_for(bytes_));
 }
 
 }  // namespace yoke::runtime

@@ -8,7 +8,8 @@ namespace yoke::runtime {
 /// Host memory of the runtime's own, allocated on first use. Safe to share.
 class HostStorage {
  public:
-  explicit HostStorage(std::size_t bytes) : bytes_(bytes) {}
+  /// Imaginary storage has an address, and counts as pinned in time, but takes no memory.
+  HostStorage(std::size_t bytes, bool imaginary) : bytes_(bytes), imaginary_(imaginary) {}
   HostStorage(const HostStorage&) = delete;
   HostStorage& operator=(const HostStorage&) = delete;
   ~HostStorage();
@@ -29,6 +30,7 @@ class HostStorage {
 
   std::atomic<std::byte*> data_{nullptr};
   std::size_t bytes_;
+  bool imaginary_;
   std::atomic<std::size_t> spilled_bytes_{0};
   std::atomic<bool> pinned_{false};
 };

@@ -46,6 +46,8 @@ unsigned Runtime::gpus() const noexcept {
 
 void Runtime::wait() { core()->wait_for_all(); }
 
+Stats Runtime::stats() const { return core()->stats(); }
+
 TaskGroup::TaskGroup(Runtime& runtime)
     : Submitter(runtime, std::make_shared<detail::GroupState>()) {}
 

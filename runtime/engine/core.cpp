@@ -3,10 +3,13 @@
 
 #include <fmt/format.h>
 
+#include <cstdio>
 #include <cstring>
+#include <sstream>
 #include <thread>
 
 #include "runtime/engine/callbacks.hpp"
+#include "runtime/engine/cpu_workers.hpp"
 #include "support/text.hpp"
 
 namespace yoke::detail {
@@ -48,8 +51,13 @@ Core::Core(runtime::Settings settings)
     : settings_(std::move(settings)),
       machine_(runtime::open_machine(settings_)),
       models_(machine_, settings_.sampling_dir),
-      dispatcher_(settings_, machine_, graph_, models_, failures_),
-      waits_(graph_, holds_, failures_, dispatcher_.progress()) {
+      instruments_(settings_, machine_, models_),
+      dispatcher_(settings_, machine_, graph_, models_, failures_, instruments_,
+                  [this](runtime::WorkerHost& host) {
+                    return std::make_unique<runtime::CpuWorkers>(host, failures_, instruments_,
+                                                                 machine_.workers.cpus);
+                  }),
+      waits_(graph_, holds_, failures_, dispatcher_.progress(), instruments_.recorder()) {
   dispatcher_.start();
 }
 
@@ -160,6 +168,18 @@ void Core::finish_tasks() {
   } while (fold_reductions([](const Owner& /*owner*/) { return true; }));
 }
 
+void Core::publish_measurements() {
+  models_.save();
+  if (!instruments_.times_all()) return;
+  const Stats totals = stats();
+  if (settings_.stats) {
+    std::ostringstream text;
+    text << "yoke: statistics for " << machine_.describe_workers() << '\n' << totals;
+    static_cast<void>(std::fputs(text.str().c_str(), stderr));
+  }
+  instruments_.finish_trace(graph_.submit_lock(), totals);
+}
+
 void Core::shut_down() noexcept {
   try {
     {
@@ -179,7 +199,7 @@ void Core::shut_down() noexcept {
     }
     dispatcher_.stop();
     failures_.warn_of_unseen();
-    models_.save();
+    publish_measurements();
   } catch (const std::exception& error) {
     warn(error.what());
   }

@@ -25,7 +25,10 @@ class Core : public std::enable_shared_from_this<Core> {
   explicit Core(runtime::Settings settings);
 
   [[nodiscard]] const runtime::Machine& machine() const { return machine_; }
-  [[nodiscard]] runtime::GpuCounters counters(unsigned gpu) { return dispatcher_.counters(gpu); }
+  [[nodiscard]] runtime::GpuCounters counters(unsigned gpu) {
+    return dispatcher_.gpu(gpu).counters();
+  }
+  [[nodiscard]] Stats stats() { return dispatcher_.stats(); }
   /// Whether this thread is a worker, or is in a callback.
   [[nodiscard]] bool is_inside() const { return waits_.is_inside(); }
 
@@ -55,6 +58,7 @@ class Core : public std::enable_shared_from_this<Core> {
   /// Returns whether it folded any.
   bool fold_reductions(const std::function<bool(const runtime::Reductions::Owner&)>& chosen);
   void finish_tasks();
+  void publish_measurements();
 
   TaskSlot& prepare_guard(runtime::Submission& submission, Handle& handle, Access access);
   void drop(Handle& root) noexcept;
@@ -65,12 +69,14 @@ class Core : public std::enable_shared_from_this<Core> {
   const runtime::Settings settings_;
   const runtime::Machine machine_;
   runtime::Models models_;
+  runtime::Instruments instruments_;
   runtime::FailureLog failures_;
   runtime::Graph graph_;
   runtime::Holds holds_{graph_};
   runtime::Dispatcher dispatcher_;
   runtime::Waits waits_;
-  const runtime::Submission::Services services_{machine_, models_, failures_, graph_, dispatcher_};
+  const runtime::Submission::Services services_{machine_, models_,     failures_,
+                                                graph_,   dispatcher_, instruments_.recorder()};
 
   // These are guarded by the submit lock.
   runtime::Planner planner_{machine_};

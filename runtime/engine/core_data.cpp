@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/engine/core.hpp"
+#include "runtime/engine/execution.hpp"
 #include "runtime/engine/homes.hpp"
 #include "runtime/engine/staging.hpp"
 #include "support/text.hpp"
@@ -44,7 +45,7 @@ std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origi
   }
 
   Handle& root =
-      Whole::make(*this, borrowed ? std::move(layout) : layout.packed(), home, machine_.routes);
+      Whole::make(this, borrowed ? std::move(layout) : layout.packed(), home, machine_.routes);
   std::shared_ptr<Handle> shared(&root,
                                  [core = shared_from_this()](Handle* last) { core->drop(*last); });
   const std::lock_guard lock(graph_.submit_lock());
@@ -78,7 +79,11 @@ void Core::drop(Handle& root) noexcept {
   planner_.clear_way_for_release(submission, root, access);
   const TaskRef release = submission.add(TaskRole::release, root, access);
   submission.finish();
-  if (waits && !waits_.try_wait(release)) abandon(root.whole);
+  const auto wait_for_release = [&] {
+    const auto noted = waits_.note(trace::WaitKind::task, release.id);
+    return waits_.try_wait(release);
+  };
+  if (waits && !wait_for_release()) abandon(root.whole);
 }
 
 /// The memory is about to go, so the tasks that cannot run first must never touch it.
@@ -174,7 +179,10 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer* buffers) {
   const runtime::Holds::Announcement announcement(holds_, guard.ref());
   submission.add(guard);
   submission.finish();
-  if (!guard.on_host.load()) dispatcher_.progress().wait([&] { return guard.on_host.load(); });
+  {
+    const auto noted = waits_.note(trace::WaitKind::guard, guard.sequence);
+    if (!guard.on_host.load()) dispatcher_.progress().wait([&] { return guard.on_host.load(); });
+  }
 
   try {
     if (guard.failure != nullptr) std::rethrow_exception(guard.failure->error);

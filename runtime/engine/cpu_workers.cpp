@@ -3,16 +3,17 @@
 #include <chrono>
 #include <string>
 
+#include "runtime/engine/execution.hpp"
 #include "support/clock.hpp"
 
 namespace yoke::runtime {
 
 using namespace std::chrono_literals;
 
-CpuWorkers::Member::Member(CpuWorkers& owner, unsigned index, bool calibrating)
+CpuWorkers::Member::Member(CpuWorkers& owner, const Instruments& instruments, unsigned index)
     : team(owner),
       info{On::cpu, index, "cpu" + std::to_string(index)},
-      sampler(perf::kCpuHardware, calibrating, true) {}
+      meter(instruments, index, perf::kCpuHardware, true) {}
 
 bool CpuWorkers::Member::help(const TaskIds& needed) {
   const auto start = Clock::now();
@@ -25,13 +26,14 @@ bool CpuWorkers::Member::help(const TaskIds& needed) {
   return false;
 }
 
-CpuWorkers::CpuWorkers(WorkerHost& host, FailureLog& failures, unsigned count, bool calibrating)
+CpuWorkers::CpuWorkers(WorkerHost& host, FailureLog& failures, const Instruments& instruments,
+                       unsigned count)
     : host_(host), failures_(failures), crews_(count, [this] {
         for (const Member& member : members_) {
           if (member.asleep.load()) wake(member.info.index);
         }
       }) {
-  for (unsigned i = 0; i < count; ++i) members_.emplace_back(*this, i, calibrating);
+  for (unsigned i = 0; i < count; ++i) members_.emplace_back(*this, instruments, i);
   sleepers_.reserve(count);
 }
 
@@ -122,11 +124,11 @@ TaskSlot* CpuWorkers::pop_needed(Member& member, const TaskIds& needed) {
 
 void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
   host_.claim_on_host(task);
-  const Sample sample = member.sampler.plan(task);
-  const auto start = sample.estimate != nullptr ? Clock::now() : Clock::time_point();
+  const Meter::Reading reading = member.meter.plan(task);
+  const trace::Stamp start = member.meter.stamp(reading);
   execute(task, nullptr, failures_);
-  if (sample.estimate != nullptr && task.failure == nullptr) {
-    host_.record(sample, microseconds_since(start));
+  if (const auto us = member.meter.end_on_core(task, reading, start)) {
+    host_.record(reading.sample, *us);
   }
   host_.finished(task, pops_next ? std::optional(member.info.index) : std::nullopt);
 }

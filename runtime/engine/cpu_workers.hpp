@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/engine/crews.hpp"
-#include "runtime/engine/execution.hpp"
+#include "runtime/engine/meter.hpp"
 #include "runtime/engine/set_aside.hpp"
 #include "runtime/engine/worker_host.hpp"
 #include "support/signal.hpp"
@@ -18,25 +18,28 @@ namespace yoke::runtime {
 /// The CPU worker threads. They are not pinned, so that two processes never collide on a core. An
 /// idle one searches for a moment and then sleeps, or helps a multi-core body; while one searches,
 /// new work wakes no other.
-class CpuWorkers {
+class CpuWorkers final : public Cores {
  public:
-  CpuWorkers(WorkerHost& host, FailureLog& failures, unsigned count, bool calibrating);
+  CpuWorkers(WorkerHost& host, FailureLog& failures, const Instruments& instruments,
+             unsigned count);
 
-  void start();
-  /// Requires that no task is left for them.
-  void stop();
+  void start() override;
+  void stop() override;
 
-  void wake_any();
-  void wake(sched::WorkerId worker);
+  void wake_any() override;
+  void wake(sched::WorkerId worker) override;
+  [[nodiscard]] const Ledger& ledger(sched::WorkerId worker) const override {
+    return members_[worker].meter.ledger();
+  }
 
  private:
   struct alignas(kCacheLine) Member final : Helper {
-    Member(CpuWorkers& owner, unsigned index, bool calibrating);
+    Member(CpuWorkers& owner, const Instruments& instruments, unsigned index);
     bool help(const TaskIds& needed) override;
 
     CpuWorkers& team;
     Worker info;
-    Sampler sampler;
+    Meter meter;
     std::atomic<bool> asleep{false};
     Signal alarm;
     std::thread thread;

@@ -3,34 +3,38 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "runtime/engine/callbacks.hpp"
 #include "runtime/engine/eligibility.hpp"
+#include "runtime/engine/execution.hpp"
 #include "runtime/engine/staging.hpp"
+#include "runtime/engine/stats.hpp"
 #include "support/text.hpp"
 
 namespace yoke::runtime {
 
 Dispatcher::Dispatcher(const Settings& settings, const Machine& machine, Graph& graph,
-                       Models& models, FailureLog& failures)
+                       Models& models, FailureLog& failures, const Instruments& instruments,
+                       const MakeCores& make_cores)
     : settings_(settings),
       machine_(machine),
       graph_(graph),
       failures_(failures),
+      timebase_(instruments.timebase()),
+      recorder_(instruments.recorder()),
       locator_(models, machine.workers.nodes()),
       policy_(settings.policy.make(machine.workers, locator_)),
       uses_ranks_(policy_->uses_ranks()),
-      cpus_(*this, failures, machine.workers.cpus, settings.calibrate) {
+      cpus_(make_cores(*this)) {
   if (uses_ranks_) graph.keep_order();
   for (unsigned i = 0; i < machine.gpus.size(); ++i) {
     gpus_.push_back(std::make_unique<GpuWorker>(
-        GpuWorker::Services{*this, failures, models, locator_}, machine, i, settings.calibrate));
+        GpuWorker::Services{*this, failures, models, locator_, instruments}, machine, i));
   }
 }
 
 void Dispatcher::start() {
-  cpus_.start();
+  cpus_->start();
   for (const auto& gpu : gpus_) gpu->start();
   if (!settings_.on_worker_start) return;
   progress_.wait([&] { return greeted_.load() == machine_.workers.count(); });
@@ -39,7 +43,19 @@ void Dispatcher::start() {
 
 void Dispatcher::stop() {
   for (const auto& gpu : gpus_) gpu->stop();
-  cpus_.stop();
+  cpus_->stop();
+}
+
+Stats Dispatcher::stats() {
+  std::vector<const Ledger*> ledgers;
+  std::vector<GpuCounters> counters;
+  ledgers.reserve(machine_.workers.count());
+  for (unsigned cpu = 0; cpu < machine_.workers.cpus; ++cpu) ledgers.push_back(&cpus_->ledger(cpu));
+  for (const auto& gpu : gpus_) {
+    ledgers.push_back(&gpu->ledger());
+    counters.push_back(gpu->counters());
+  }
+  return sum_up(machine_, ledgers, counters);
 }
 
 void Dispatcher::enter(const Worker& worker, Helper* helper) {
@@ -65,19 +81,20 @@ TaskSlot* Dispatcher::pop(sched::WorkerId worker) {
 }
 
 void Dispatcher::wake(const sched::Wake& wake) {
-  if (wake.any_cpu) cpus_.wake_any();
+  if (wake.any_cpu) cpus_->wake_any();
   if (wake.all_gpus) {
     for (const auto& gpu : gpus_) gpu->wake();
   }
   if (!wake.worker) return;
   if (const Node node = machine_.workers.node_of(*wake.worker); node == kHost) {
-    cpus_.wake(*wake.worker);
+    cpus_->wake(*wake.worker);
   } else {
     gpus_[node - 1]->wake();
   }
 }
 
 void Dispatcher::record(const Sample& sample, double us) {
+  if (sample.estimate == nullptr) return;
   const double before = sample.estimate->value().value_or(0);
   sample.estimate->record(us, sample.cold);
   const double after = sample.estimate->value().value_or(0);
@@ -100,21 +117,27 @@ double Dispatcher::rank_cost_us(const TaskSlot& task) const {
 void Dispatcher::refresh_policy() {
   // A refresh visits every pending task. Resting this many times as long bounds its cost.
   constexpr int kRestFactor = 20;
+  // No real visit is quicker. In a simulation, where they take no time, this paces the refreshes.
+  constexpr double kLeastUsForEachTask = 0.02;
   if (!uses_ranks_) return;
   const std::uint64_t version = graph_.order_version();
   if (version == ranked_version_.load() && !models_changed_.load(std::memory_order_relaxed)) return;
-  const auto start = Clock::now();
+  const trace::Stamp start = timebase_.now();
   if (start < next_refresh_.load()) return;
+  double least_us = 0;
   {
     const std::unique_lock lock(graph_.submit_lock(), std::try_to_lock);
     if (!lock) return;
     ranked_version_.store(version);
     models_changed_.store(false, std::memory_order_relaxed);
-    graph_.update_ranks([this](const TaskSlot& task) { return rank_cost_us(task); });
+    graph_.update_ranks([&](const TaskSlot& task) {
+      least_us += kLeastUsForEachTask;
+      return rank_cost_us(task);
+    });
   }
   wake(policy_->reconsider());
-  const auto end = Clock::now();
-  next_refresh_.store(end + kRestFactor * (end - start));
+  const trace::Stamp end = timebase_.now();
+  next_refresh_.store(end + kRestFactor * std::max(end - start, timebase_.ticks(least_us)));
 }
 
 void Dispatcher::dispatch(TaskList ready) {
@@ -132,6 +155,11 @@ void Dispatcher::finished(TaskSlot& task, std::optional<sched::WorkerId> release
   Batch batch{.releaser = releaser};
   end(task, batch);
   drain(batch);
+}
+
+void Dispatcher::end_guard(TaskSlot& task) {
+  if (recorder_ != nullptr) recorder_->passed(task);
+  finished(task, std::nullopt);
 }
 
 void Dispatcher::pass(TaskSlot& task, Node node) {
@@ -172,12 +200,18 @@ void Dispatcher::give_up(TaskSlot& task, ErrorCode code, const std::string& reas
   give_back(task);
 }
 
+bool Dispatcher::request_on_host(TaskSlot& task) {
+  if (gpus_.empty() || task.on_host.load()) return true;
+  if (task.claimed) return false;
+  task.claimed = true;
+  if (!reach_host(task)) return false;
+  task.on_host.store(true, std::memory_order_relaxed);
+  return true;
+}
+
 void Dispatcher::claim_on_host(TaskSlot& task) {
   if (gpus_.empty()) return;
-  if (!task.on_host.load()) {
-    task.claimed = true;
-    if (!reach_host(task)) progress_.wait([&] { return task.on_host.load(); });
-  }
+  if (!request_on_host(task)) progress_.wait([&] { return task.on_host.load(); });
   if (task.failure == nullptr) commit(task);
 }
 
@@ -252,6 +286,7 @@ void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
     task.on_host.store(true, std::memory_order_relaxed);
     wake(policy_->push(task, batch.releaser));
   } else {
+    if (recorder_ != nullptr) recorder_->passed(task);
     settle_data(task);
     end(task, batch);
   }
@@ -270,7 +305,7 @@ void Dispatcher::settle_data(const TaskSlot& task) {
       for (const auto& gpu : gpus_) gpu->memory().demote(handle);
     } else {
       handle.datum.defer_to_home();
-      for (const auto& gpu : gpus_) gpu->memory().release(handle);
+      for (const auto& gpu : gpus_) gpu->release(handle);
       if (task.role == TaskRole::release) handle.whole.let_go();
     }
   }

@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
-#include "runtime/engine/cpu_workers.hpp"
 #include "runtime/engine/gpu_worker.hpp"
 #include "runtime/engine/locator.hpp"
 #include "runtime/engine/settings.hpp"
@@ -20,8 +20,10 @@ namespace yoke::runtime {
 /// directly for the rest. It has no thread of its own. Never call it under the submit lock.
 class Dispatcher final : private WorkerHost {
  public:
+  using MakeCores = std::function<std::unique_ptr<Cores>(WorkerHost&)>;
+
   Dispatcher(const Settings& settings, const Machine& machine, Graph& graph, Models& models,
-             FailureLog& failures);
+             FailureLog& failures, const Instruments& instruments, const MakeCores& make_cores);
   ~Dispatcher() override { stop(); }
 
   /// Returns once every worker has run the user's hook. Throws an Error if one threw.
@@ -33,13 +35,14 @@ class Dispatcher final : private WorkerHost {
   /// For tasks that were ready when they were linked.
   void dispatch(TaskList ready);
   /// For a guard's task, once it is `on_host`.
-  void end_guard(TaskSlot& task) { finished(task, std::nullopt); }
+  void end_guard(TaskSlot& task);
 
   /// Notified when a watched task ends, a claimed one reaches the host, an awaited tally or a
   /// group drains, or the window reopens.
   Signal& progress() { return progress_; }
 
-  GpuCounters counters(unsigned gpu) { return gpus_[gpu]->counters(); }
+  GpuWorker& gpu(unsigned index) { return *gpus_[index]; }
+  Stats stats();
 
  private:
   void enter(const Worker& worker, Helper* helper) override;
@@ -47,6 +50,7 @@ class Dispatcher final : private WorkerHost {
   TaskSlot* pop(sched::WorkerId worker) override;
   void refresh_policy() override;
   void record(const Sample& sample, double us) override;
+  bool request_on_host(TaskSlot& task) override;
   void claim_on_host(TaskSlot& task) override;
   void pass(TaskSlot& task, Node node) override;
   void give_back(TaskSlot& task) override;
@@ -80,11 +84,13 @@ class Dispatcher final : private WorkerHost {
   const Machine& machine_;
   Graph& graph_;
   FailureLog& failures_;
+  const trace::Timebase& timebase_;
+  trace::Recorder* const recorder_;
   Locator locator_;
   std::unique_ptr<sched::Policy> policy_;
   const bool uses_ranks_;
   std::vector<std::unique_ptr<GpuWorker>> gpus_;
-  CpuWorkers cpus_;
+  std::unique_ptr<Cores> cpus_;
 
   std::atomic<unsigned> greeted_{0};
   std::once_flag first_hook_error_;
@@ -93,7 +99,7 @@ class Dispatcher final : private WorkerHost {
 
   alignas(kCacheLine) std::atomic<bool> models_changed_{false};
   std::atomic<std::uint64_t> ranked_version_{0};
-  std::atomic<Clock::time_point> next_refresh_{};
+  std::atomic<trace::Stamp> next_refresh_{0};
 
   alignas(kCacheLine) Signal progress_;
 };

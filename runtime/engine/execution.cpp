@@ -44,6 +44,7 @@ void list_buffers(const TaskSlot& task, Buffers& buffers) {
 void call_body(TaskSlot& task, Gpu* gpu, const detail::Buffer* buffers) {
   const auto& bodies = gpu != nullptr ? task.codelet->cuda : task.codelet->cpu;
   const detail::Body& body = bodies[task.variant];
+  const drivers::cuda::ProfilerRange range(task.codelet->kind->name);
   const auto call = [&] { body.invoke(body.callable.get(), gpu, buffers, task.arguments()); };
   if (!body.multicore) {
     call();
@@ -87,36 +88,6 @@ void publish_outcome(const TaskSlot& task) noexcept {
   for (const Operand& operand : task.operands) {
     if (operand.need.writes) operand.handle->whole.losses().set(operand.handle->box, task.failure);
   }
-}
-
-std::string describe_task(const TaskSlot& task) {
-  constexpr std::size_t kMostListed = 8;
-  std::vector<std::string> shapes;
-  for (const Operand& operand : task.operands) {
-    if (shapes.size() == kMostListed) {
-      shapes.push_back(fmt::format("and {} more", task.operands.size() - kMostListed));
-      break;
-    }
-    shapes.push_back(operand.handle->datum.layout().describe());
-  }
-  const std::string subject = "a task of " + task.codelet->kind->describe();
-  return shapes.empty() ? subject
-                        : fmt::format("{} (operands: {})", subject, fmt::join(shapes, ", "));
-}
-
-Sample Sampler::plan(TaskSlot& task) {
-  constexpr double kLongUs = 50;
-  // A prime, so that it does not fall in step with a program's loops.
-  constexpr unsigned kSettledPeriod = 251;
-  task.variant = task.model->choose_variant(hardware_, calibrating_);
-  perf::Estimate& estimate = task.model->variants(hardware_)[task.variant];
-  const bool timed = calibrating_ || perf::ShapeModel::wants_timing(estimate) ||
-                     ++tasks_ % kSettledPeriod == 0 ||
-                     (timing_is_free_ && estimate.value().value_or(kLongUs) >= kLongUs);
-  if (!timed) return {};
-  // A program that runs a task only once could otherwise never add to a few warm timings.
-  const bool keep_even_if_cold = calibrating_ && estimate.warm() && !estimate.was_settled();
-  return {&estimate, estimate.begin() && !keep_even_if_cold};
 }
 
 }  // namespace runtime

@@ -1,5 +1,7 @@
 #include "runtime/engine/gpu_copier.hpp"
 
+#include <utility>
+
 namespace yoke::runtime {
 
 void GpuCopier::start(Handle& handle, const CopyOrder& order) {
@@ -8,21 +10,29 @@ void GpuCopier::start(Handle& handle, const CopyOrder& order) {
   perf::LinkModel& link = link_for(order.stream, handle);
   Sample sample;
   // Copies in several pieces or from a peer run at speeds of their own, and would spoil the model.
-  const bool informative =
-      !order.from_peer && order.transfers.size() == 1 && order.transfers[0].rows == 1;
+  const bool informative = order.link != drivers::Link::peer && order.transfers.size() == 1 &&
+                           order.transfers[0].rows == 1;
   if (perf::Estimate* const estimate = informative ? link.informed_by(bytes) : nullptr) {
     if (estimate->begun() < perf::Series::kWindow || ++copies_ % kSettledPeriod == 0) {
       sample = {estimate, estimate->begin()};
     }
   }
-  device_.copy(order.stream, {order.transfers.begin(), order.transfers.end()},
-               sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
-  streams_.add(order.stream, {nullptr, handle.whole.keep(handle), sample, link.predict_us(bytes)});
-  if (order.from_peer) {
-    ++peer_copies_;
-  } else {
-    ++(order.stream == drivers::kUploadStream ? uploads_ : downloads_);
-  }
+  const bool timed = sample.estimate != nullptr || tracer_.on();
+  const trace::Call call = tracer_.call([&] {
+    device_.copy(order.stream, order.link, {order.transfers.begin(), order.transfers.end()},
+                 timed ? drivers::Watch::timed : drivers::Watch::exactly);
+  });
+  streams_.add(
+      order.stream,
+      {nullptr, handle.whole.keep(handle), {sample}, link.predict_us(bytes), call, order.link});
+  traffic_[order.from].copies += 1;
+  traffic_[order.from].bytes += bytes;
+}
+
+void GpuCopier::count(GpuCounters& counters) const {
+  for (const Flow& flow : traffic_)
+    counters.received.push_back({flow.copies.get(), flow.bytes.get()});
+  counters.sent_home = std::exchange(counters.received[node_], {});
 }
 
 void GpuCopier::spill(Handle& handle) {
@@ -32,7 +42,9 @@ void GpuCopier::spill(Handle& handle) {
 }
 
 void GpuCopier::record(Stream stream, const Operation& copy, double us) {
-  link_for(stream, *copy.copied).record(copy.copied->datum.layout().bytes(), us, copy.sample.cold);
+  const Sample& sample = copy.reading.sample;
+  if (sample.estimate == nullptr) return;
+  link_for(stream, *copy.copied).record(copy.copied->datum.layout().bytes(), us, sample.cold);
 }
 
 void GpuCopier::consider_write_back(const TaskSlot& task) {

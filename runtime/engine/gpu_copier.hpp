@@ -1,10 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <memory>
+#include <vector>
 
 #include "runtime/engine/gpu_counters.hpp"
+#include "runtime/engine/gpu_tracer.hpp"
 #include "runtime/engine/models.hpp"
 #include "runtime/engine/staging.hpp"
 #include "runtime/engine/stream_set.hpp"
@@ -15,8 +16,14 @@ namespace yoke::runtime {
 /// finished results home. Only that GPU's worker may use it.
 class GpuCopier final : public Copier {
  public:
-  GpuCopier(drivers::Device& device, Node node, StreamSet& streams, Models& models)
-      : device_(device), node_(node), streams_(streams), models_(models) {}
+  GpuCopier(drivers::Device& device, Node node, StreamSet& streams, Models& models,
+            GpuTracer& tracer, unsigned nodes)
+      : device_(device),
+        node_(node),
+        streams_(streams),
+        models_(models),
+        tracer_(tracer),
+        traffic_(nodes) {}
 
   [[nodiscard]] Mover mover() const override {
     return {streams_.next_fence(drivers::kUploadStream),
@@ -34,13 +41,14 @@ class GpuCopier final : public Copier {
   void spill(Handle& handle);
 
   /// Any thread may call this.
-  void count(GpuCounters& counters) const {
-    counters.uploads = uploads_.load();
-    counters.peer_copies = peer_copies_.load();
-    counters.downloads = downloads_.load();
-  }
+  void count(GpuCounters& counters) const;
 
  private:
+  struct Flow {
+    Total<std::size_t> copies;
+    Total<std::size_t> bytes;
+  };
+
   perf::LinkModel& link_for(Stream stream, const Handle& handle) {
     return models_.link(node_, stream == drivers::kUploadStream, handle.datum.pinned());
   }
@@ -49,11 +57,10 @@ class GpuCopier final : public Copier {
   Node node_;
   StreamSet& streams_;
   Models& models_;
+  GpuTracer& tracer_;
   unsigned copies_ = 0;
   std::deque<std::shared_ptr<Handle>> results_;
-  std::atomic<std::size_t> uploads_{0};
-  std::atomic<std::size_t> peer_copies_{0};
-  std::atomic<std::size_t> downloads_{0};
+  std::vector<Flow> traffic_;  ///< By the node that sends. From this one, it goes to the host.
 };
 
 }  // namespace yoke::runtime

@@ -62,6 +62,7 @@ bool GpuMemory::allocate_missing() {
       missing.handle->datum.attach(node_, missing.buffer);
       positions_.emplace(missing.handle, order_.insert(order_.end(), missing));
       ++allocations_;
+      resident_bytes_ += size_of(*missing.handle);
     } else if (missing.buffer != nullptr) {
       arena_.free(missing.buffer, size_of(*missing.handle));
     }
@@ -100,6 +101,7 @@ bool GpuMemory::evict(std::size_t wanted) {
 
 void GpuMemory::drop(Order::iterator resident) {
   arena_.free(resident->buffer, size_of(*resident->handle));
+  resident_bytes_ -= size_of(*resident->handle);
   positions_.erase(resident->handle);
   order_.erase(resident);
 }

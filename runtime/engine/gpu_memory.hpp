@@ -30,12 +30,13 @@ class GpuMemory {
   void unpin(const TaskSlot& task);
   void trim() { arena_.trim(); }
 
-  // Any thread may call these three.
+  // Any thread may call these four.
   /// Frees the datum's buffer, if it has one. Requires that a writer has settled.
   void release(Handle& handle);
   /// Puts a buffer whose contents are dead first in line for eviction.
   void demote(const Handle& handle);
   void count(GpuCounters& counters);
+  [[nodiscard]] std::size_t resident_bytes() const { return resident_bytes_.get(); }
 
  private:
   struct Resident {
@@ -67,6 +68,7 @@ class GpuMemory {
   std::unordered_map<const Handle*, Order::iterator> positions_;
   std::size_t allocations_ = 0;
   std::size_t evictions_ = 0;
+  Total<std::size_t> resident_bytes_;
 };
 
 }  // namespace yoke::runtime

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "runtime/engine/eligibility.hpp"
+#include "runtime/engine/execution.hpp"
 #include "support/clock.hpp"
 #include "support/text.hpp"
 
@@ -44,17 +45,17 @@ drivers::Watch watch_for(const TaskSlot& task) {
 
 }  // namespace
 
-GpuWorker::GpuWorker(const Services& services, const Machine& machine, unsigned index,
-                     bool calibrating)
+GpuWorker::GpuWorker(const Services& services, const Machine& machine, unsigned index)
     : services_(services),
       machine_(machine),
       device_(*machine.gpus[index]),
       id_(machine.workers.cpus + index),
       node_(1 + index),
       info_{On::gpu, index, machine.gpu_name(index)},
-      sampler_(machine.workers.gpus[index], calibrating, device_.info().simulated),
+      meter_(services.instruments, id_, machine.workers.gpus[index], device_.info().simulated),
+      tracer_(services.instruments, id_, index),
       streams_(device_, node_),
-      copier_(device_, node_, streams_, services.models),
+      copier_(device_, node_, streams_, services.models, tracer_, machine.workers.nodes()),
       memory_(device_, node_, machine.gpu_budgets[index], copier_) {}
 
 void GpuWorker::start() {
@@ -91,6 +92,11 @@ void GpuWorker::offer(TaskSlot& task) {
   wake();
 }
 
+void GpuWorker::release(Handle& handle) {
+  memory_.release(handle);
+  if (tracer_.on()) wake();  // To note the new level.
+}
+
 GpuCounters GpuWorker::counters() {
   GpuCounters counters;
   copier_.count(counters);
@@ -101,6 +107,7 @@ GpuCounters GpuWorker::counters() {
 void GpuWorker::work() {
   services_.host.enter(info_, this);
   device_.attach([this] { wake(); });
+  if (tracer_.on()) device_.tell_starts();
   greet();
   auto last_busy = Clock::now();
   bool was_busy = false;
@@ -115,6 +122,7 @@ void GpuWorker::work() {
     if (std::exchange(was_busy, false)) last_busy = now;
     rest(now - last_busy);
   }
+  if (tracer_.on()) tracer_.end_step(false, memory_.resident_bytes());
   memory_.trim();
   device_.detach();
 }
@@ -137,6 +145,14 @@ bool GpuWorker::help(const TaskIds& /*needed*/) {
 }
 
 bool GpuWorker::step() {
+  if (!tracer_.on()) return try_everything();
+  tracer_.begin_step();
+  const bool busy = try_everything();
+  tracer_.end_step(busy, memory_.resident_bytes());
+  return busy;
+}
+
+bool GpuWorker::try_everything() {
   services_.host.refresh_policy();
   bool busy = advance_next();
   busy = admit() || busy;
@@ -191,8 +207,10 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
       publish_outcome(*task);
     }
     if (completion.elapsed_us && task->failure == nullptr) {
-      services_.host.record(operation.sample, *completion.elapsed_us);
+      services_.host.record(operation.reading.sample, *completion.elapsed_us);
     }
+    meter_.end_on_gpu(*task, operation.reading, completion.elapsed_us,
+                      tracer_.locate(stream, operation, completion));
   } else if (completion.failed) {
     // The source of any other upload is still good.
     Handle& copied = *operation.copied;
@@ -202,6 +220,7 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
   } else if (completion.elapsed_us) {
     copier_.record(stream, operation, *completion.elapsed_us);
   }
+  if (task == nullptr) tracer_.copied(stream, operation, completion);
   streams_.retire_oldest(stream, to_advance_);
   if (task == nullptr) return;
   let_go(*task);
@@ -227,7 +246,7 @@ bool GpuWorker::admit() {
     services_.host.hand_over(*task);
     return true;
   }
-  const perf::Forecast forecast = task->model->forecast(sampler_.hardware());
+  const perf::Forecast forecast = task->model->forecast(meter_.hardware());
   // Few tasks of unknown length are taken at once, since the first timing may send the rest away.
   task->predicted_us = forecast.us.value_or(kHoldBudget.us / drivers::kOrdinaryStreams);
   task->node = node_;
@@ -327,17 +346,18 @@ bool GpuWorker::launch_next() {
   TaskSlot& task = **most_urgent;
   launchable_.erase(most_urgent);
 
-  const Sample sample = sampler_.plan(task);
-  const bool timed = sample.estimate != nullptr;
+  const Meter::Reading reading = meter_.plan(task);
   gather_fences(task);
-  const Stream stream = streams_.place_kernel(task, fences_, timed);
+  const Stream stream = streams_.place_kernel(task, fences_, reading.sample.estimate != nullptr);
   commit(task, streams_.next_fence(stream));
   memory_.unpin(task);
   const auto kernel = [this, &task](Gpu* gpu) {
     if (device_.fault().empty()) execute(task, gpu, services_.failures);
   };
-  device_.launch(stream, kernel, timed ? drivers::Watch::timed : watch_for(task));
-  streams_.add(stream, {&task, nullptr, sample, task.predicted_us});
+  const trace::Call call = tracer_.call([&] {
+    device_.launch(stream, kernel, reading.timed ? drivers::Watch::timed : watch_for(task));
+  });
+  streams_.add(stream, {&task, nullptr, reading, task.predicted_us, call});
   services_.locator.set_launched_us(node_, streams_.pending_kernel_us());
   copier_.consider_write_back(task);
   services_.host.launched(task, id_);

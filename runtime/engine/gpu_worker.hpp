@@ -24,9 +24,10 @@ class GpuWorker final : private Helper {
     FailureLog& failures;
     Models& models;
     Locator& locator;
+    const Instruments& instruments;
   };
 
-  GpuWorker(const Services& services, const Machine& machine, unsigned index, bool calibrating);
+  GpuWorker(const Services& services, const Machine& machine, unsigned index);
 
   void start();
   /// Returns once the device is idle and its memory is freed.
@@ -38,15 +39,20 @@ class GpuWorker final : private Helper {
   void offer(TaskSlot& task);
   void wake();
 
+  /// Returns whether anything happened. A simulation calls this in place of `start`.
+  bool step();
+
+  /// Frees the datum's buffer, if it has one. Requires that a writer has settled.
+  void release(Handle& handle);
   GpuMemory& memory() { return memory_; }
+  [[nodiscard]] const Ledger& ledger() const { return meter_.ledger(); }
   GpuCounters counters();
 
  private:
   void work();
   void greet();
   bool help(const TaskIds& needed) override;
-  /// Returns whether anything happened.
-  bool step();
+  bool try_everything();
   void rest(Clock::duration idle_for);
   bool try_to_exit();
 
@@ -71,7 +77,8 @@ class GpuWorker final : private Helper {
   const sched::WorkerId id_;
   const Node node_;
   const Worker info_;
-  Sampler sampler_;
+  Meter meter_;
+  GpuTracer tracer_;
   StreamSet streams_;
   GpuCopier copier_;
   GpuMemory memory_;

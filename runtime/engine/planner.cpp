@@ -128,7 +128,7 @@ void Planner::take_over(Submission& submission, Handle& handle, Access access) {
       other->standing = Standing::closed;
     }
     const TaskRef gave_way = writes ? other->last_writer : other->last_flush;
-    if (!has_ended(gave_way)) after_.push_back(gave_way);
+    if (submission.must_follow(gave_way)) after_.push_back(gave_way);
   }
   if (!after_.empty()) submission.add(TaskRole::join, handle, Access::modify, after_);
   handle.standing = writes ? Standing::exclusive : Standing::shared;

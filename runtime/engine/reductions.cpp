@@ -70,8 +70,8 @@ void Reductions::add_lane(Submission& submission, const Handle& handle, Reductio
   std::vector<TaskRef> after = predecessors_of(all_uses);
   after.push_back(handle.last_writer);
   reduction.lanes.reserve(reduction.lanes.size() + 1);
-  Handle& lane = Whole::make(*handle.core, handle.datum.layout().packed(),
-                             home_of_created(machine_), machine_.routes);
+  Handle& lane = Whole::make(handle.core, handle.datum.layout().packed(), home_of_created(machine_),
+                             machine_.routes);
   lane.turnstile.pool = reduction.pool;
   add_step(submission, reduction, reduction.reducer.init, std::array{Use{&lane, Access::overwrite}},
            after);

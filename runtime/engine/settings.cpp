@@ -18,9 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr unsigned kMostCpus = 4096;
-constexpr unsigned kMostGpus = 64;
-
 /// A setting's text, and where it came from.
 struct Given {
   std::string_view source;
@@ -88,35 +85,6 @@ std::optional<double> bytes_in(std::string_view unit) {
   return std::pow(1024.0, static_cast<double>(power + 1));
 }
 
-MemoryBudget read_memory_budget(const std::string& value) {
-  const auto given = choose("YOKE_GPU_MEMORY", "Config::gpu_memory", value);
-  if (!given) return {};
-  const std::string text = normalised(given->text);
-  const char* const last = text.data() + text.size();
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
-  const std::string unit = normalised({end, last});
-  if (error == std::errc() && std::isfinite(number)) {
-    if (unit == "%" && number > 0 && number <= 100) return {.share = number / 100};
-    const double bytes = number * bytes_in(unit).value_or(0);
-    // "0.5" and "1.5" are more likely a share or gigabytes than bytes.
-    const bool is_whole = bytes_in(unit) != 1 || bytes == std::floor(bytes);
-    if (bytes >= 1 && is_whole) return {.bytes = bytes};
-  }
-  refuse(*given, "a size above 0 such as 4GiB, 512M or 65536, or a share of the GPU such as 50%");
-}
-
-sched::NamedPolicy read_policy(const std::string& value) {
-  const auto given = choose("YOKE_POLICY", "Config::policy", value);
-  if (!given) return sched::kPolicies.front();
-  std::vector<std::string_view> names;
-  for (const sched::NamedPolicy& policy : sched::kPolicies) {
-    if (policy.name == normalised(given->text)) return policy;
-    names.push_back(policy.name);
-  }
-  refuse(*given, fmt::format("one of {}", fmt::join(names, ", ")));
-}
-
 fs::path read_sampling_dir(const std::string& value) {
   fs::path directory;
   if (const auto given = choose("YOKE_SAMPLING_DIR", "Config::sampling_dir", value)) {
@@ -133,6 +101,32 @@ fs::path read_sampling_dir(const std::string& value) {
 
 }  // namespace
 
+MemoryBudget parse_memory_budget(std::string_view source, const std::string& text) {
+  const std::string plain = normalised(text);
+  const char* const last = plain.data() + plain.size();
+  double number = 0;
+  const auto [end, error] = std::from_chars(plain.data(), last, number, std::chars_format::fixed);
+  const std::string unit = normalised({end, last});
+  if (error == std::errc() && std::isfinite(number)) {
+    if (unit == "%" && number > 0 && number <= 100) return {.share = number / 100};
+    const double bytes = number * bytes_in(unit).value_or(0);
+    // "0.5" and "1.5" are more likely a share or gigabytes than bytes.
+    const bool is_whole = bytes_in(unit) != 1 || bytes == std::floor(bytes);
+    if (bytes >= 1 && is_whole) return {.bytes = bytes};
+  }
+  refuse({source, text},
+         "a size above 0 such as 4GiB, 512M or 65536, or a share of the GPU such as 50%");
+}
+
+sched::NamedPolicy parse_policy(std::string_view source, const std::string& text) {
+  std::vector<std::string_view> names;
+  for (const sched::NamedPolicy& policy : sched::kPolicies) {
+    if (policy.name == normalised(text)) return policy;
+    names.push_back(policy.name);
+  }
+  refuse({source, text}, fmt::format("one of {}", fmt::join(names, ", ")));
+}
+
 Settings resolve_settings(const Config& config) {
   Settings settings;
   settings.cpus = read_count("YOKE_CPUS", "Config::cpus", config.cpus, kMostCpus);
@@ -143,11 +137,20 @@ Settings resolve_settings(const Config& config) {
     settings.sim_gpus =
         read_count("YOKE_SIM_GPUS", "Config::sim_gpus", config.sim_gpus, kMostGpus).value_or(0);
   }
-  settings.gpu_memory = read_memory_budget(config.gpu_memory);
-  settings.policy = read_policy(config.policy);
+  if (const auto given = choose("YOKE_GPU_MEMORY", "Config::gpu_memory", config.gpu_memory)) {
+    settings.gpu_memory = parse_memory_budget(given->source, given->text);
+  }
+  if (const auto given = choose("YOKE_POLICY", "Config::policy", config.policy)) {
+    settings.policy = parse_policy(given->source, given->text);
+  }
   settings.sampling_dir = read_sampling_dir(config.sampling_dir);
   settings.calibrate = read_flag("YOKE_CALIBRATE", config.calibrate);
   settings.on_worker_start = config.on_worker_start;
+  if (const auto given = choose("YOKE_TRACE", "Config::trace", config.trace)) {
+    settings.trace = given->text;
+    settings.trace_source = given->source;
+  }
+  settings.stats = read_flag("YOKE_STATS", config.stats);
   return settings;
 }
 

@@ -6,12 +6,17 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "drivers/sim/sim_device.hpp"
 #include "sched_policies/policies.hpp"
 #include "yoke/config.hpp"
 
 namespace yoke::runtime {
+
+inline constexpr unsigned kMostCpus = 4096;
+inline constexpr unsigned kMostGpus = 64;
 
 /// A limit on a GPU's memory.
 struct MemoryBudget {
@@ -34,7 +39,14 @@ struct Settings {
   std::filesystem::path sampling_dir;  ///< Absolute, or empty if the user has no home.
   bool calibrate = false;
   std::function<void(const Worker&)> on_worker_start;
+  std::filesystem::path trace;  ///< Empty for none.
+  std::string trace_source;     ///< The setting that named it.
+  bool stats = false;
 };
+
+/// These two throw an Error that names `source`, and says what it accepts.
+MemoryBudget parse_memory_budget(std::string_view source, const std::string& text);
+sched::NamedPolicy parse_policy(std::string_view source, const std::string& text);
 
 /// Throws an Error that names any bad field or variable.
 Settings resolve_settings(const Config& config);

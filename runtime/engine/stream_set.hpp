@@ -10,7 +10,7 @@
 
 #include "drivers/device.hpp"
 #include "runtime/data/fence.hpp"
-#include "runtime/engine/execution.hpp"
+#include "runtime/engine/meter.hpp"
 #include "runtime/graph/task_slot.hpp"
 
 namespace yoke::runtime {
@@ -20,8 +20,10 @@ struct Operation {
   TaskSlot* task = nullptr;  ///< For a kernel.
   /// For a copy, which may be polled after a kernel that waited for it, and so after the release.
   std::shared_ptr<Handle> copied{};
-  Sample sample{};
+  Meter::Reading reading{};
   double predicted_us = 0;
+  trace::Call call{};
+  drivers::Link link = drivers::Link::pinned;  ///< For a copy.
 };
 
 /// One GPU's streams: what is on them, which gets the next kernel, and who waits for what. Only

@@ -6,7 +6,7 @@ namespace yoke::runtime {
 
 /// Readers and commuting tasks must not overtake each other, so a join stands between them.
 void Submission::separate_sharers(Handle& handle) {
-  std::erase_if(handle.sharers, has_ended);
+  std::erase_if(handle.sharers, [&](TaskRef sharer) { return !must_follow(sharer); });
   if (!handle.sharers.empty()) {
     add(services_.graph.prepare(TaskRole::join, std::array{Use{&handle, Access::modify}}));
   }
@@ -18,6 +18,14 @@ Tally* Submission::parent_tally() const {
   return parent.graph == &services_.graph ? parent.tally : nullptr;
 }
 
+std::uint64_t Submission::parent_id() const {
+  const ThreadContext& context = thread_context();
+  if (context.graph != &services_.graph) return 0;
+  const TaskSlot* const parent =
+      context.running != nullptr ? context.running->task : context.being_retired;
+  return parent != nullptr ? parent->sequence : 0;
+}
+
 TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
                               std::span<const TaskRef> after) {
   for (const Use& use : uses) {
@@ -25,6 +33,7 @@ TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
     if (use.access == other_kind) separate_sharers(*use.handle);
   }
   TaskSlot& task = services_.graph.prepare(role, uses, after);
+  after_ = after;
   if (role == TaskRole::codelet || role == TaskRole::release) {
     Tally* const inherited = parent_tally();
     task.tally = inherited != nullptr ? inherited : &services_.graph.tallies().current();
@@ -35,13 +44,20 @@ TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
 TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
                                       Devices devices, int priority,
                                       std::span<const TaskRef> after) {
-  perf::ShapeModel& model = services_.models.model_for(*codelet->kind, uses);
+  return prepare_codelet(codelet, services_.models.model_for(*codelet->kind, uses), uses, devices,
+                         priority, after);
+}
+
+TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, perf::ShapeModel& model,
+                                      std::span<const Use> uses, Devices devices, int priority,
+                                      std::span<const TaskRef> after) {
   TaskSlot& task = prepare(TaskRole::codelet, uses, after);
   task.model = &model;
   task.kind = codelet->kind;
   task.codelet = codelet;
   task.priority = priority;
   task.on_cpu = task.cpu_allowed = devices.cpu;
+  task.gpu_allowed = devices.gpu;
   task.on_gpu = devices.gpu && first_gpu_that_fits(services_.machine, task);
   if (!task.on_cpu && !task.on_gpu) {
     task.failure = services_.failures.add(
@@ -53,6 +69,7 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::sp
 
 TaskRef Submission::add(TaskSlot& prepared) noexcept {
   const TaskRef ref = prepared.ref();
+  if (services_.recorder != nullptr) services_.recorder->submitted(prepared, after_, parent_id());
   if (services_.graph.link(prepared)) ready_.push_back(prepared);
   return ref;
 }
@@ -63,7 +80,10 @@ TaskRef Submission::add(TaskRole role, Handle& handle, Access access,
 }
 
 void Submission::finish() {
+  const auto batch =
+      lock_ && services_.recorder != nullptr ? services_.recorder->take_full_batch() : std::nullopt;
   if (lock_) lock_.unlock();
+  if (batch) services_.recorder->write(*batch);
   if (!ready_.empty()) services_.dispatcher.dispatch(std::exchange(ready_, {}));
 }
 

@@ -26,6 +26,7 @@ class Submission {
     FailureLog& failures;
     Graph& graph;
     Dispatcher& dispatcher;
+    trace::Recorder* recorder;  ///< Null if there is no trace.
   };
 
   explicit Submission(const Services& services)
@@ -36,15 +37,25 @@ class Submission {
 
   std::unique_lock<std::mutex>& lock() { return lock_; }
 
-  /// These two make a task that nothing can see until `add`. Its handles must stand ready for it.
+  /// These make a task that nothing can see until `add`. Its handles must stand ready for it.
   TaskSlot& prepare(TaskRole role, std::span<const Use> uses, std::span<const TaskRef> after = {});
   /// Requires that the codelet's models are loaded.
   TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
                             Devices devices, int priority, std::span<const TaskRef> after = {});
+  TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, perf::ShapeModel& model,
+                            std::span<const Use> uses, Devices devices, int priority,
+                            std::span<const TaskRef> after);
+  /// Requires that what was given as `after` is still there.
   TaskRef add(TaskSlot& prepared) noexcept;
 
   /// Adds a task of the runtime's own.
   TaskRef add(TaskRole role, Handle& handle, Access access, std::span<const TaskRef> after = {});
+
+  /// Whether a task that comes after this one needs an edge. A trace keeps even those from tasks
+  /// that have ended, since in a replay they may not have.
+  [[nodiscard]] bool must_follow(TaskRef task) const {
+    return services_.recorder != nullptr ? task.slot != nullptr : !has_ended(task);
+  }
 
   /// That of the task or callback that this thread is in, or null.
   [[nodiscard]] Tally* parent_tally() const;
@@ -56,10 +67,12 @@ class Submission {
 
  private:
   void separate_sharers(Handle& handle);
+  [[nodiscard]] std::uint64_t parent_id() const;
 
   const Services& services_;
   std::vector<detail::Reducer> outlasting_;
   std::unique_lock<std::mutex> lock_;
+  std::span<const TaskRef> after_;  ///< Of the task last prepared.
   TaskList ready_;
 };
 

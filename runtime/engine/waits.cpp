@@ -37,7 +37,10 @@ void Waits::wait_for_room(std::unique_lock<std::mutex>& submit_lock) {
     const ThreadContext& context = thread_context();
     if (context.worker != nullptr || context.parent.graph != nullptr || holds_.any_guard()) return;
     submit_lock.unlock();
-    progress_.wait([&] { return graph_.pool().has_returned(*returns) || holds_.any_guard(); });
+    {
+      const auto noted = note(trace::WaitKind::room);
+      progress_.wait([&] { return graph_.pool().has_returned(*returns) || holds_.any_guard(); });
+    }
     submit_lock.lock();
   }
 }
@@ -85,12 +88,14 @@ bool Waits::try_wait(TaskRef task) {
 
 void Waits::wait_for_task(TaskRef task) {
   refuse_inside_task("Task::wait");
+  const auto noted = note(trace::WaitKind::task, task.id);
   if (!try_wait(task)) refuse_wait("Task::wait", *task.slot);
 }
 
 void Waits::wait_for_group(const detail::GroupState& group) {
   constexpr const char* kCall = "TaskGroup::wait";
   refuse_inside_task(kCall);
+  const auto noted = note(trace::WaitKind::group, group.id);
   std::unique_lock lock(graph_.submit_lock());
   wait_for_many(
       kCall, [&](const TaskSlot& task) { return task.group.get() == &group; },
@@ -98,6 +103,7 @@ void Waits::wait_for_group(const detail::GroupState& group) {
 }
 
 void Waits::wait_for_all() {
+  const auto noted = note(trace::WaitKind::all);
   std::unique_lock lock(graph_.submit_lock());
   const std::vector<Tallies::Closed> tallies = graph_.tallies().close();
   // A reused tally no longer notifies, and its last task may not have told its waiters yet.
@@ -133,6 +139,7 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
 }
 
 bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason) {
+  const auto noted = note(trace::WaitKind::all);
   const Failure* failure = nullptr;
   const auto cancel = [&](TaskSlot& task) {
     if (task.role != TaskRole::codelet || task.failure != nullptr) return;

@@ -7,6 +7,7 @@
 #include "runtime/engine/thread_context.hpp"
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/graph.hpp"
+#include "runtime/trace/recorder.hpp"
 #include "support/signal.hpp"
 
 namespace yoke::runtime {
@@ -15,8 +16,13 @@ namespace yoke::runtime {
 /// what it waits for.
 class Waits {
  public:
-  Waits(Graph& graph, Holds& holds, FailureLog& failures, Signal& progress)
-      : graph_(graph), holds_(holds), failures_(failures), progress_(progress) {}
+  Waits(Graph& graph, Holds& holds, FailureLog& failures, Signal& progress,
+        trace::Recorder* recorder)
+      : graph_(graph),
+        holds_(holds),
+        failures_(failures),
+        progress_(progress),
+        recorder_(recorder) {}
 
   /// Whether this thread is one of the runtime's, or is in one of its callbacks.
   [[nodiscard]] bool is_inside() const {
@@ -24,6 +30,11 @@ class Waits {
   }
   /// Throws an Error that names `call` if so.
   void refuse_inside_task(const char* call) const;
+
+  /// Puts a wait in the trace, unless it is a worker's. End it outside the submit lock.
+  [[nodiscard]] trace::WaitNote note(trace::WaitKind kind, std::uint64_t target = 0) const {
+    return {recorder_ != nullptr && !holds_.on_own_worker() ? recorder_ : nullptr, kind, target};
+  }
 
   /// Waits, with the lock dropped, until the window of pending tasks has room.
   void wait_for_room(std::unique_lock<std::mutex>& submit_lock);
@@ -55,6 +66,7 @@ class Waits {
   Holds& holds_;
   FailureLog& failures_;
   Signal& progress_;
+  trace::Recorder* recorder_;
 };
 
 }  // namespace yoke::runtime

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "runtime/engine/execution.hpp"
+#include "runtime/engine/meter.hpp"
 #include "runtime/engine/thread_context.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "sched_policies/policy.hpp"
@@ -24,9 +24,13 @@ class WorkerHost {
   virtual TaskSlot* pop(sched::WorkerId worker) = 0;
   /// Lets the policy catch up with new tasks and timings, if that is due.
   virtual void refresh_policy() = 0;
+  /// Does nothing for a sample that has no estimate.
   virtual void record(const Sample& sample, double us) = 0;
 
-  /// Blocks until a task popped by a CPU worker has its data, and commits it.
+  /// Sends for the data of a task that a CPU worker has popped. Returns whether it has all come.
+  /// It may be repeated.
+  virtual bool request_on_host(TaskSlot& task) = 0;
+  /// Blocks until that is so, and commits the task.
   virtual void claim_on_host(TaskSlot& task) = 0;
   /// Hands a task on to the worker of GPU `node`; or, for the host, says that its data has arrived.
   virtual void pass(TaskSlot& task, Node node) = 0;
@@ -42,6 +46,20 @@ class WorkerHost {
   virtual void finished(TaskSlot& task, std::optional<sched::WorkerId> releaser) = 0;
   /// Retires the tasks that ended beneath user code on this worker, which must have left that code.
   virtual void retire_deferred() = 0;
+};
+
+/// What the engine needs from the CPU workers, be they threads or those of a simulation.
+class Cores {
+ public:
+  virtual ~Cores() = default;
+
+  virtual void start() = 0;
+  /// Requires that no task is left for them.
+  virtual void stop() = 0;
+
+  virtual void wake_any() = 0;
+  virtual void wake(sched::WorkerId worker) = 0;
+  [[nodiscard]] virtual const Ledger& ledger(sched::WorkerId worker) const = 0;
 };
 
 }  // namespace yoke::runtime

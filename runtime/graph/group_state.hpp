@@ -2,14 +2,17 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "runtime/graph/failure_log.hpp"
+#include "support/serial.hpp"
 
 namespace yoke::detail {
 
 /// What stands behind a TaskGroup. Its tasks share it.
 struct GroupState {
+  const std::uint64_t id = next_serial<GroupState>();
   std::atomic<std::size_t> pending{0};
   /// Set from `cancel` until `wait` returns. It stops each task that has yet to start.
   std::atomic<const runtime::Failure*> cancellation{nullptr};

@@ -8,6 +8,7 @@
 #include "runtime/data/box.hpp"
 #include "runtime/data/datum.hpp"
 #include "runtime/data/grid.hpp"
+#include "support/serial.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::runtime {
@@ -31,6 +32,7 @@ enum class Standing : std::uint8_t {
 /// The lanes of one reduction, any of which will do for a contribution.
 struct LanePool {
   std::vector<detail::Handle*> initialised;
+  std::uint64_t trace_id = 0;  ///< Guarded by the submit lock.
 };
 
 /// Lets one commuting task at a time use a handle. The lock of the Turnstiles guards it.
@@ -38,6 +40,8 @@ struct Turnstile {
   detail::TaskSlot* holder = nullptr;
   std::shared_ptr<LanePool> pool;  ///< Set before the handle's first task, if it is such a lane.
   bool in_pool = false;
+  /// Orders turnstiles alike in every run, as their addresses would not.
+  const std::uint64_t serial = next_serial<Turnstile>();
 };
 
 }  // namespace yoke::runtime
@@ -54,12 +58,12 @@ struct Partition {
 /// them all.
 struct Handle {
   /// The root of a whole. If it has no element it counts as one, so that it can be lost.
-  Handle(runtime::Whole& its_whole, Core& owner, runtime::DataLayout layout,
+  Handle(runtime::Whole& its_whole, Core* owner, runtime::DataLayout layout,
          const runtime::Home& home, const runtime::Routes& routes)
       : whole(its_whole),
         datum(std::move(layout), home, routes),
         box{{}, datum.layout().bytes() > 0 ? datum.layout().extents() : Index3{1, 1, 1}},
-        core(&owner),
+        core(owner),
         standing(runtime::Standing::exclusive) {}
 
   /// `cell` counts from the first element of `outer`.
@@ -74,9 +78,10 @@ struct Handle {
   runtime::Datum datum;
   const runtime::Box box;  ///< Its elements, within the whole.
   runtime::Turnstile turnstile;
+  std::uint64_t trace_id = 0;  ///< Set before its first task is linked, if there is a trace.
 
   // Only submitters touch these, so they have cache lines that workers leave alone.
-  alignas(kCacheLine) Core* const core;
+  alignas(kCacheLine) Core* const core;  ///< Null in a simulation.
   const std::uint64_t shape_hash = datum.layout().shape_hash();
   runtime::TaskRef last_writer;
   /// The tasks since the last writer, which either all read or all commute.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <thread>
 
 #include "runtime/graph/callback_list.hpp"
@@ -59,6 +60,7 @@ struct alignas(kCacheLine) TaskSlot : sched::Job {
   std::atomic<std::uint32_t> unlaunched_predecessors{0};
   runtime::TaskRole role = runtime::TaskRole::codelet;
   bool cpu_allowed = false;          ///< Unlike `on_cpu`, calibration leaves this alone.
+  bool gpu_allowed = false;          ///< Whether or not its operands fit there.
   bool bound = false;                ///< The policy has yet to hear that it finished.
   bool claimed = false;              ///< A thread is waiting for `on_host` to run it.
   std::atomic<bool> on_host{false};  ///< Nothing stands in its way on the host.
@@ -112,6 +114,11 @@ inline void heed_cancellation(TaskSlot& task) {
     task.failure = task.group->cancellation.load();
   }
 }
+
+/// "512x512, 512x512".
+std::string describe_operands(const TaskSlot& task);
+/// "a task of codelet "gemm" (operands: 512x512, 512x512)".
+std::string describe_task(const TaskSlot& task);
 
 inline bool has_ended(TaskRef task) {
   return task.slot == nullptr || task.slot->live_id.load() != task.id;

@@ -1,7 +1,6 @@
 #include "runtime/graph/turnstiles.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 #include <utility>
 
@@ -47,7 +46,9 @@ bool Turnstiles::enter(TaskSlot& task) {
 bool Turnstiles::try_to_enter(TaskSlot& task) {
   constexpr unsigned kPatience = 16;
   if (!task.keeps_lanes) move_to_free_lanes(task);
-  const std::less<> precedes;
+  const auto precedes = [](const Turnstile* first, const Turnstile* second) {
+    return first->serial < second->serial;
+  };
   Turnstile* blocked_at = nullptr;
   for (const Operand& operand : task.operands) {
     Turnstile* const turnstile = &operand.handle->turnstile;

@@ -16,7 +16,7 @@ namespace yoke::runtime {
 /// Keeps ready tasks that commute on a handle from running at once. Safe to share.
 ///
 /// A task takes all its turnstiles or none, so that it holds up nobody while it waits. One that has
-/// missed its turn many times takes them one by one in address order instead, which bounds the work
+/// missed its turn many times takes them one by one in a fixed order instead, which bounds the work
 /// for each task. Neither way can build a cycle.
 ///
 /// The lanes of a pool share one queue, and a task whose lane is taken moves to any that is free.

@@ -5,12 +5,12 @@
 
 namespace yoke::runtime {
 
-Whole::Whole(detail::Core& core, DataLayout layout, const Home& home, const Routes& routes)
+Whole::Whole(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes)
     : root_(*this, core, std::move(layout), home, routes) {
   if (!home.borrowed && root_.datum.layout().bytes() > 0) unwritten_.add(root_.box, {});
 }
 
-Handle& Whole::make(detail::Core& core, DataLayout layout, const Home& home, const Routes& routes) {
+Handle& Whole::make(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes) {
   const auto whole = std::make_shared<Whole>(core, std::move(layout), home, routes);
   whole->self_ = whole;
   return whole->root_;

@@ -52,9 +52,9 @@ class Losses {
 /// Members require the submit lock, unless they say otherwise.
 class Whole {
  public:
-  Whole(detail::Core& core, DataLayout layout, const Home& home, const Routes& routes);
+  Whole(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes);
   /// The whole then lives until its release calls `let_go`, and as long as any `keep`.
-  static Handle& make(detail::Core& core, DataLayout layout, const Home& home,
+  static Handle& make(detail::Core* core, DataLayout layout, const Home& home,
                       const Routes& routes);
 
   /// These need no lock. `keep` requires that the release has not ended.

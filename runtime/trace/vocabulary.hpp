@@ -1,6 +1,7 @@
 // What the writer and the readers of a trace agree on. docs/trace-format.md specifies the file.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -19,9 +20,17 @@ inline constexpr int kFormatVersion = 1;
 using TaskId = std::uint64_t;
 using DataId = std::uint64_t;
 
+/// The "pid" and "tid" of events. Viewers mix up a thread and a process that share a number.
+inline constexpr unsigned kProgramProcess = 1;
+inline constexpr unsigned kCpuProcess = 2;
+inline constexpr unsigned kFirstGpuProcess = 3;
+inline constexpr unsigned kRuntimeThread = 99;
+inline constexpr unsigned kFirstTrackThread = 100;
+inline constexpr unsigned kFirstSubmitterThread = 10000;
+
 /// By `runtime::TaskRole`.
-inline constexpr std::array<std::string_view, 8> kRoleNames{
-    "task", "guard", "join", "discard", "flush", "close", "release", "recall"};
+inline constexpr std::array<std::string_view, 8> kRoleNames{"task",  "guard", "join",    "discard",
+                                                            "flush", "close", "release", "recall"};
 
 /// By `detail::Access`. A reduction appears as the tasks that it is made of.
 inline constexpr std::string_view kAccessLetters = "rwmc";
@@ -72,6 +81,10 @@ struct Setup {
   std::string cpu_model;
   unsigned cpus = 0;
   std::vector<Gpu> gpus;
+
+  [[nodiscard]] unsigned kinds_of_hardware() const {
+    return 1 + (gpus.empty() ? 0 : std::ranges::max_element(gpus, {}, &Gpu::hardware)->hardware);
+  }
 };
 
 /// What the models said of one shape on one kind of hardware.

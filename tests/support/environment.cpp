@@ -79,7 +79,7 @@ void write_text(const fs::path& path, const std::string& text) {
 int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
   for (const char* name : {"YOKE_CPUS", "YOKE_GPUS", "YOKE_SIM_GPUS", "YOKE_POLICY",
-                           "YOKE_CALIBRATE", "YOKE_GPU_MEMORY"}) {
+                           "YOKE_CALIBRATE", "YOKE_GPU_MEMORY", "YOKE_TRACE", "YOKE_STATS"}) {
     test::set_variable(name, nullptr);
   }
   testing::UnitTest::GetInstance()->listeners().Append(new test::Isolation);

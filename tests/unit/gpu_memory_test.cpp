@@ -11,21 +11,30 @@ namespace test {
 namespace {
 
 using yoke::ErrorCode;
-using yoke::runtime::GpuCounters;
 
 constexpr yoke::TaskOptions kGpuOnly{.on = yoke::On::gpu};
 constexpr std::size_t kWords = 256;
 constexpr std::size_t kBytes = kWords * sizeof(Word);
 
 /// Summed over the GPUs, but for the peak, which is the highest.
+struct GpuCounters {
+  std::size_t uploads = 0;
+  std::size_t peer_copies = 0;
+  std::size_t downloads = 0;
+  std::size_t allocations = 0;
+  std::size_t evictions = 0;
+  std::size_t peak_bytes = 0;
+};
+
 GpuCounters counters_of(yoke::Runtime& rt) {
   const auto probe = rt.create<yoke::Token>();
   GpuCounters all;
   for (unsigned gpu = 0; gpu < rt.gpus(); ++gpu) {
-    const GpuCounters one = yoke::detail::DataAccess::handle(probe)->core->counters(gpu);
-    all.uploads += one.uploads;
-    all.peer_copies += one.peer_copies;
-    all.downloads += one.downloads;
+    const auto one = yoke::detail::DataAccess::handle(probe)->core->counters(gpu);
+    all.uploads += one.received[0].copies;
+    for (unsigned peer = 0; peer < rt.gpus(); ++peer)
+      all.peer_copies += one.received[1 + peer].copies;
+    all.downloads += one.sent_home.copies;
     all.allocations += one.allocations;
     all.evictions += one.evictions;
     all.peak_bytes = std::max(all.peak_bytes, one.peak_bytes);

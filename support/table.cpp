@@ -1,12 +1,10 @@
-#include "tools/table.hpp"
-
-#include <fmt/format.h>
+#include "support/table.hpp"
 
 #include <algorithm>
 
 #include "support/text.hpp"
 
-namespace yoke::tool {
+namespace yoke {
 namespace {
 
 std::size_t code_points(const std::string& text) {
@@ -16,21 +14,23 @@ std::size_t code_points(const std::string& text) {
 
 }  // namespace
 
-void print_table(const std::vector<Row>& rows) {
+std::string format_table(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       widths[i] = std::max(widths[i], code_points(printable(row[i])));
     }
   }
+  std::string text;
   for (const Row& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string cell = printable(row[i]);
       line += cell + std::string(widths[i] - code_points(cell) + 2, ' ');
     }
-    fmt::print("{}\n", line.erase(line.find_last_not_of(' ') + 1));
+    text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
   }
+  return text;
 }
 
-}  // namespace yoke::tool
+}  // namespace yoke

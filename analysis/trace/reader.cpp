@@ -1,0 +1,239 @@
+#include "analysis/trace/reader.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <limits>
+#include <system_error>
+
+#include "analysis/trace/descriptions.hpp"
+#include "analysis/trace/event_stream.hpp"
+
+namespace yoke::trace {
+namespace {
+
+constexpr std::int64_t kMostThreads = 1 << 24;
+
+template <std::size_t Count>
+std::size_t index_in(const std::array<std::string_view, Count>& names, const Fields& fields,
+                     std::string_view key) {
+  const auto* const found = std::ranges::find(names, fields.text(key));
+  if (found == names.end()) Fields::refuse(key, fmt::format("one of {}", fmt::join(names, ", ")));
+  return found - names.begin();
+}
+
+Interval interval_of(const Event& event) {
+  const double start = event.head.time("ts");
+  return {start, start + event.head.time("dur")};
+}
+
+Issue issue_of(const Fields& args) {
+  const double start = args.time("call");
+  return {{start, start + args.time("call_us")}, args.time("lead_us")};
+}
+
+/// Puts a Trace together from its events, in the order in which they were written.
+class Assembler {
+ public:
+  void take(const Event& event) {
+    const std::string_view phase = event.head.text_or_none("ph");
+    const std::string_view name = event.head.text_or_none("name");
+    if (!begun_) {
+      begun_ = phase == "M" && name == "yoke_trace";
+      if (begun_) trace_.setup = read_setup(event.args);
+    } else if (phase == "X") {
+      take_slice(event);
+    } else if (phase == "M") {
+      take_description(name, event.args);
+    } else if (phase == "C" && name == "device memory") {
+      const auto process =
+          event.head.integer("pid", kFirstGpuProcess, kFirstGpuProcess + trace_.tracks().gpus - 1);
+      trace_.usage[process - kFirstGpuProcess].memory.push_back(
+          {event.head.time("ts"), event.args.count("bytes")});
+    }
+  }
+
+  [[nodiscard]] bool begun() const { return begun_; }
+
+  Trace finish() {
+    if (!ended_) throw BadTrace("is cut off: its closing event, yoke_end, is missing");
+    for (const Copy& copy : trace_.copies) {
+      if (copy.data == 0 || copy.data > trace_.data.size()) {
+        throw BadTrace(fmt::format("is damaged: it copies data {}, which it lacks", copy.data));
+      }
+    }
+    // A task that was submitted after the trace's end has no id.
+    const auto names_task = [](const Wait& wait) {
+      return wait.kind == WaitKind::task || wait.kind == WaitKind::guard;
+    };
+    for (Wait& wait : trace_.waits) {
+      if (names_task(wait)) wait.target = renumbered(wait.target);
+    }
+    std::erase_if(trace_.waits,
+                  [&](const Wait& wait) { return names_task(wait) && wait.target == 0; });
+    std::ranges::stable_sort(trace_.copies, {}, [](const Copy& copy) { return copy.run.start; });
+    std::ranges::stable_sort(trace_.waits, {}, [](const Wait& wait) { return wait.time.start; });
+    for (GpuUsage& gpu : trace_.usage) std::ranges::stable_sort(gpu.memory, {}, &MemoryLevel::time);
+    trace_.link();
+    return std::move(trace_);
+  }
+
+ private:
+  void take_description(std::string_view name, const Fields& args) {
+    if (name == "yoke_data") {
+      trace_.data.push_back(read_data(args, trace_));
+    } else if (name == "yoke_shape") {
+      trace_.shapes.push_back(read_shape(args, trace_.setup));
+    } else if (name == "yoke_gpu") {
+      if (!trace_.shapes.empty()) throw std::invalid_argument("a GPU comes after the shapes");
+      trace_.setup.gpus.push_back(read_gpu(args, trace_.setup));
+      trace_.usage.emplace_back();
+    } else if (name == "yoke_end") {
+      take_end(args);
+    }
+  }
+
+  void take_end(const Fields& args) {
+    if (args.count("tasks") != trace_.tasks.size()) {
+      throw BadTrace(fmt::format("is incomplete: it should have {} tasks, but has {}",
+                                 args.count("tasks"), trace_.tasks.size()));
+    }
+    const std::vector<std::uint64_t> evictions = args.counts("evictions");
+    if (evictions.size() != trace_.usage.size()) Fields::refuse("evictions", "one for each GPU");
+    for (std::size_t gpu = 0; gpu < evictions.size(); ++gpu) {
+      trace_.usage[gpu].evictions = evictions[gpu];
+      std::erase_if(trace_.setup.gpus[gpu].peers,
+                    [&](unsigned peer) { return peer == gpu || peer >= evictions.size(); });
+    }
+    ended_ = true;
+  }
+
+  void take_slice(const Event& event) {
+    const std::string_view category = event.head.text_or_none("cat");
+    if (category == "task") {
+      add_task(read_user_task(event), event.args);
+    } else if (category == "runtime") {
+      Task task;
+      task.role = static_cast<Role>(index_in(kRoleNames, event.head, "name"));
+      if (task.role == Role::codelet) Fields::refuse("name", "that of one of the runtime's tasks");
+      task.run = interval_of(event);
+      if (event.args.has("granted"))
+        task.run.start = std::min(event.args.time("granted"), task.run.end);
+      add_task(task, event.args);
+    } else if (category == "copy") {
+      const unsigned track = track_of(event, true);
+      trace_.copies.push_back({event.args.count("data"), track,
+                               static_cast<drivers::Link>(index_in(kLinkNames, event.args, "link")),
+                               event.args.count("bytes"), interval_of(event),
+                               issue_of(event.args)});
+    } else if (category == "wait") {
+      const auto tid = event.head.integer("tid", kFirstSubmitterThread, kMostThreads);
+      trace_.waits.push_back({static_cast<WaitKind>(index_in(kWaitNames, event.head, "name")),
+                              static_cast<unsigned>(tid - kFirstSubmitterThread),
+                              event.args.count("target", 0), interval_of(event)});
+    }
+  }
+
+  [[nodiscard]] unsigned track_of(const Event& event, bool of_copy) const {
+    const Tracks tracks = trace_.tracks();
+    const auto tid =
+        event.head.integer("tid", kFirstTrackThread, kFirstTrackThread + tracks.count() - 1);
+    const auto track = static_cast<unsigned>(tid - kFirstTrackThread);
+    if (of_copy !=
+        (!tracks.is_core(track) && tracks.stream_of(track) >= drivers::kComputeStreams)) {
+      Fields::refuse("tid", of_copy ? "a copy stream's" : "a core's or a compute stream's");
+    }
+    return track;
+  }
+
+  [[nodiscard]] Task read_user_task(const Event& event) const {
+    using Limits = std::numeric_limits<int>;
+    const Fields& args = event.args;
+    Task task;
+    task.shape = static_cast<unsigned>(
+        args.integer("shape", 0, static_cast<std::int64_t>(trace_.shapes.size()) - 1));
+    task.may_use_cpu = args.text_or_none("on") != "gpu";
+    task.may_use_gpu = args.text_or_none("on") != "cpu";
+    task.priority = static_cast<int>(args.integer("priority", Limits::min(), Limits::max(), 0));
+    task.run = interval_of(event);
+    if (args.has("predicted_us")) task.predicted_us = args.time("predicted_us");
+    if (event.head.count("tid") == kRuntimeThread) return task;
+    const unsigned track = track_of(event, false);
+    task.track = track;
+    if (!trace_.tracks().is_core(track)) task.issue = issue_of(args);
+    return task;
+  }
+
+  void add_task(Task task, const Fields& args) {
+    const TaskId id = args.count("id");
+    if (id <= (ids_.empty() ? 0 : ids_.back())) Fields::refuse("id", "above the last task's");
+    task.submitted = args.time("submitted");
+    task.thread = static_cast<unsigned>(args.integer("thread", 0, kMostThreads, 0));
+    task.failed = args.flag("failed");
+    task.group = args.count("group", 0);
+    if (args.has("parent")) task.parent = earlier_task("parent", args.count("parent"));
+    std::vector<TaskId> after;
+    if (args.has("after")) after = args.counts("after");
+    for (TaskId& other : after) other = earlier_task("after", other);
+    read_uses(args.text("uses"), task.role);
+    trace_.add(task, uses_, after);
+    ids_.push_back(id);
+  }
+
+  /// "r1 r2 m3".
+  void read_uses(std::string_view text, Role role) {
+    uses_.clear();
+    while (!text.empty()) {
+      const std::size_t access = kAccessLetters.find(text.front());
+      DataId data = 0;
+      const char* const end = std::from_chars(text.data() + 1, text.data() + text.size(), data).ptr;
+      const auto use = Use{data, static_cast<detail::Access>(access)};
+      if (access == std::string_view::npos || data == 0 || data > trace_.data.size() ||
+          (use.access == detail::Access::commute && role != Role::codelet)) {
+        Fields::refuse("uses", "a list such as \"r1 m2\" of data that came before");
+      }
+      uses_.push_back(use);
+      text.remove_prefix(std::min<std::size_t>(end - text.data() + 1, text.size()));
+    }
+  }
+
+  /// The file's ids may have gaps. 0 if there is no such task.
+  [[nodiscard]] TaskId renumbered(TaskId id) const {
+    const auto found = std::ranges::lower_bound(ids_, id);
+    return found != ids_.end() && *found == id ? found - ids_.begin() + 1 : 0;
+  }
+  [[nodiscard]] TaskId earlier_task(std::string_view key, TaskId id) const {
+    const TaskId found = renumbered(id);
+    if (found == 0) Fields::refuse(key, "of tasks that came before");
+    return found;
+  }
+
+  Trace trace_;
+  std::vector<TaskId> ids_;
+  std::vector<Use> uses_;
+  bool begun_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+Trace read_trace(const std::filesystem::path& path) try {
+  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0) throw std::system_error(errno, std::generic_category());
+  Assembler assembler;
+  const bool has_events = for_each_event(file, [&](const Event& event) { assembler.take(event); });
+  if (assembler.begun()) return assembler.finish();
+  throw BadTrace(has_events ? "is not a Yoke trace: it has no yoke_trace event, so another program "
+                              "made it. Set YOKE_TRACE=FILE to record one"
+                            : "is not a trace: it is JSON, but has no \"traceEvents\"");
+} catch (const BadTrace& error) {
+  throw std::runtime_error(fmt::format("\"{}\" {}", path.native(), error.what()));
+} catch (const std::system_error& error) {
+  throw std::runtime_error(
+      fmt::format("cannot read \"{}\": {}", path.native(), error.code().message()));
+}
+
+}  // namespace yoke::trace

@@ -1,0 +1,110 @@
+// Packs records into few bytes, since the cost of a trace is mostly that of writing them. A record
+// lists its fields once, in a `code` function that both classes here call.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace yoke::trace {
+
+/// Fields whose values are close to the last of the same sequence, and are stored as differences.
+enum class Sequence : std::uint8_t { task, time };
+
+class Packer {
+ public:
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Starts afresh, so that each batch can be unpacked alone.
+  std::vector<std::uint8_t> take() {
+    bytes_.resize(std::exchange(size_, 0));
+    last_ = {};
+    return std::exchange(bytes_, {});
+  }
+
+  template <class Record>
+  void add(const Record& record) {
+    number(Record::kTag);
+    Record::code(record, *this);
+  }
+
+  /// Seven bits a byte. Any integer or enumeration will do, but small ones are short.
+  template <class T>
+  void number(T given) {
+    constexpr std::size_t kLongestNumber = 10;
+    if (size_ + kLongestNumber > bytes_.size()) grow();
+    auto value = static_cast<std::uint64_t>(given);
+    std::uint8_t* const first = bytes_.data();
+    std::uint8_t* next = first + size_;
+    for (; value >= 0x80; value >>= 7U) *next++ = static_cast<std::uint8_t>(value | 0x80U);
+    *next++ = static_cast<std::uint8_t>(value);
+    size_ = static_cast<std::size_t>(next - first);
+  }
+  template <class T>
+  void step(Sequence sequence, T given) {
+    const auto value = static_cast<std::uint64_t>(given);
+    const std::uint64_t change =
+        value - std::exchange(last_[static_cast<std::size_t>(sequence)], value);
+    number((change << 1U) ^ (0 - (change >> 63U)));
+  }
+  template <class T>
+  void length(const std::vector<T>& list) {
+    number(list.size());
+  }
+
+ private:
+  void grow() { bytes_.resize(std::max<std::size_t>(36864, 2 * bytes_.size())); }
+
+  std::vector<std::uint8_t> bytes_;
+  std::size_t size_ = 0;
+  std::array<std::uint64_t, 2> last_{};
+};
+
+/// Requires a whole batch from a Packer.
+class Unpacker {
+ public:
+  explicit Unpacker(std::span<const std::uint8_t> batch) : rest_(batch) {}
+
+  [[nodiscard]] bool empty() const { return rest_.empty(); }
+
+  /// Reads all but the tag.
+  template <class Record>
+  Record& read(Record& record) {
+    Record::code(record, *this);
+    return record;
+  }
+
+  template <class T>
+  void number(T& field) {
+    field = static_cast<T>(next());
+  }
+  template <class T>
+  void step(Sequence sequence, T& field) {
+    const std::uint64_t folded = next();
+    field = static_cast<T>(last_[static_cast<std::size_t>(sequence)] +=
+                           (folded >> 1U) ^ (0 - (folded & 1U)));
+  }
+  template <class T>
+  void length(std::vector<T>& list) {
+    list.resize(next());
+  }
+
+ private:
+  std::uint64_t next() {
+    std::uint64_t value = 0;
+    std::size_t used = 0;
+    do {
+      value |= std::uint64_t{rest_[used] & 0x7fU} << (7 * used);
+    } while (rest_[used++] >= 0x80);
+    rest_ = rest_.subspan(used);
+    return value;
+  }
+
+  std::span<const std::uint8_t> rest_;
+  std::array<std::uint64_t, 2> last_{};
+};
+
+}  // namespace yoke::trace

@@ -1,0 +1,185 @@
+// What is noted while a program runs, to become the trace at its end. These never leave the
+// process.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/data/box.hpp"
+#include "runtime/trace/packing.hpp"
+#include "runtime/trace/precedence.hpp"
+#include "runtime/trace/timebase.hpp"
+
+namespace yoke::trace {
+
+enum class Tag : std::uint8_t { submission, data, run, copy, wait, memory };
+
+struct SubmissionRecord {
+  static constexpr Tag kTag = Tag::submission;
+  static constexpr unsigned kRoleMask = 15;
+  static constexpr unsigned kMayUseCpu = 16;
+  static constexpr unsigned kMayUseGpu = 32;
+  static constexpr unsigned kUnusual = 64;  ///< The fields after `uses` are stored.
+
+  TaskId id = 0;
+  Stamp time = 0;
+  unsigned flags = 0;
+  unsigned shape = 0;
+  unsigned thread = 0;
+  std::vector<Use> uses;
+  int priority = 0;
+  TaskId parent = 0;
+  std::uint64_t group = 0;
+  std::vector<TaskId> after;
+
+  [[nodiscard]] runtime::TaskRole role() const {
+    return static_cast<runtime::TaskRole>(flags & kRoleMask);
+  }
+
+  static void code(auto& self, auto& coder) {
+    coder.step(Sequence::task, self.id);
+    coder.step(Sequence::time, self.time);
+    coder.number(self.flags);
+    coder.number(self.shape);
+    coder.number(self.thread);
+    coder.length(self.uses);
+    for (auto& use : self.uses) {
+      coder.number(use.data);
+      coder.number(use.access);
+    }
+    if ((self.flags & kUnusual) == 0) return;
+    coder.number(self.priority);
+    coder.number(self.parent);
+    coder.number(self.group);
+    coder.length(self.after);
+    for (auto& other : self.after) coder.number(other);
+  }
+};
+
+/// Precedes the data's first use. A part has a `whole` and a `box`, and a whole the rest.
+struct DataRecord {
+  static constexpr Tag kTag = Tag::data;
+
+  DataId id = 0;
+  DataId whole = 0;
+  runtime::Box box{};
+  std::vector<std::size_t> arrays{};  ///< For each: nx, ny, nz, ldy, ldz and the element's size.
+  unsigned home = 0;
+  bool borrowed = false;
+  bool pinned = false;
+  DataId pool = 0;
+
+  static void code(auto& self, auto& coder) {
+    coder.number(self.id);
+    coder.number(self.whole);
+    for (auto& index : self.box.begin) coder.number(index);
+    for (auto& index : self.box.end) coder.number(index);
+    coder.length(self.arrays);
+    for (auto& figure : self.arrays) coder.number(figure);
+    coder.number(self.home);
+    coder.number(self.borrowed);
+    coder.number(self.pinned);
+    coder.number(self.pool);
+  }
+};
+
+/// A call by which a GPU's worker started a kernel or a copy.
+struct Call {
+  Stamp start = 0;
+  Stamp end = 0;
+  Stamp lead = 0;  ///< The worker's other work since its previous call.
+
+  static void code(auto& self, auto& coder) {
+    coder.step(Sequence::time, self.start);
+    coder.step(Sequence::time, self.end);
+    coder.number(self.lead);
+  }
+};
+
+/// A task's end. One that no worker ran has no start.
+struct RunRecord {
+  static constexpr Tag kTag = Tag::run;
+  static constexpr unsigned kOnTrack = 1;
+  static constexpr unsigned kOnGpu = 2;
+  static constexpr unsigned kPredicted = 4;
+  static constexpr unsigned kFailed = 8;
+
+  TaskId id = 0;
+  unsigned flags = 0;
+  unsigned track = 0;
+  Stamp start = 0;
+  Stamp end = 0;
+  std::int64_t predicted_ns = 0;
+  Call call{};
+
+  [[nodiscard]] bool has(unsigned flag) const { return (flags & flag) != 0; }
+
+  static void code(auto& self, auto& coder) {
+    coder.step(Sequence::task, self.id);
+    coder.number(self.flags);
+    if (self.has(kOnTrack)) {
+      coder.number(self.track);
+      coder.step(Sequence::time, self.start);
+    }
+    coder.step(Sequence::time, self.end);
+    if (self.has(kPredicted)) coder.number(self.predicted_ns);
+    if (self.has(kOnGpu)) Call::code(self.call, coder);
+  }
+};
+
+struct CopyRecord {
+  static constexpr Tag kTag = Tag::copy;
+
+  DataId data = 0;
+  unsigned track = 0;
+  drivers::Link link = drivers::Link::pinned;
+  std::size_t bytes = 0;
+  Stamp start = 0;
+  Stamp end = 0;
+  Call call{};
+
+  static void code(auto& self, auto& coder) {
+    coder.number(self.data);
+    coder.number(self.track);
+    coder.number(self.link);
+    coder.number(self.bytes);
+    coder.step(Sequence::time, self.start);
+    coder.step(Sequence::time, self.end);
+    Call::code(self.call, coder);
+  }
+};
+
+struct WaitRecord {
+  static constexpr Tag kTag = Tag::wait;
+
+  WaitKind kind = WaitKind::all;
+  unsigned thread = 0;
+  std::uint64_t target = 0;
+  Stamp start = 0;
+  Stamp end = 0;
+
+  static void code(auto& self, auto& coder) {
+    coder.number(self.kind);
+    coder.number(self.thread);
+    coder.number(self.target);
+    coder.step(Sequence::time, self.start);
+    coder.step(Sequence::time, self.end);
+  }
+};
+
+struct MemoryRecord {
+  static constexpr Tag kTag = Tag::memory;
+
+  unsigned gpu = 0;
+  Stamp time = 0;
+  std::size_t bytes = 0;
+
+  static void code(auto& self, auto& coder) {
+    coder.number(self.gpu);
+    coder.step(Sequence::time, self.time);
+    coder.number(self.bytes);
+  }
+};
+
+}  // namespace yoke::trace
