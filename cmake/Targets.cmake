@@ -13,5 +13,7 @@ function(yoke_internal_library target type)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
+  # Lets a preset optimise the code that tests spend their time in, and nothing else.
+  target_compile_options(${target} PRIVATE ${YOKE_LIBRARY_OPTIONS})
   yoke_warnings(${target})
 endfunction()

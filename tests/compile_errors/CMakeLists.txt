@@ -6,7 +6,7 @@ function(yoke_compile_error mistake message)
     COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -D${mistake}
             -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.cpp)
   set_tests_properties(CompileError.${mistake} PROPERTIES
-    PASS_REGULAR_EXPRESSION "error[^\n]*yoke: ${message}")
+    LABELS uninstrumented PASS_REGULAR_EXPRESSION "error[^\n]*yoke: ${message}")
 endfunction()
 
 yoke_compile_error(WRONG_ELEMENT "parameter 2 needs a yoke::Data handle")

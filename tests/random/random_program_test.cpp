@@ -25,6 +25,7 @@ class RandomProgram : public RigTest {
     std::uint64_t seed = run;
     for (const char letter : testing::PrintToString(GetParam())) seed = 31 * seed + letter;
     seed = 10000 * (seed % 1000000007) + 100ULL * round;
+    size.steps = affordable(size.steps);
     const std::string differences = run_random_program(config, budget, size, seed);
     EXPECT_TRUE(differences.empty()) << "seed " << seed << ", budget " << budget << "\n"
                                      << differences;
@@ -62,7 +63,7 @@ TEST_P(RandomProgramOnGpusAlone, EqualsItsSerialRun) {
 TEST_P(RandomProgram, RacingSubmittersOnCrossedHandlesGiveTheExactSum) {
   using Counter = yoke::Scalar<Word>;
   constexpr unsigned kThreads = 16;
-  constexpr unsigned kTasksEach = 200;
+  constexpr unsigned kTasksEach = affordable(200);
   const auto bump_both = yoke::Codelet<Counter, Counter>("bump_both")
                              .cpu([](Counter a, Counter b) { ++*a, ++*b; })
                              .cuda([](yoke::Gpu& gpu, Counter a, Counter b) {

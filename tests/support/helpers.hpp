@@ -13,6 +13,15 @@
 
 namespace test {
 
+/// How many of a long test's steps to take. Each costs many times more under a sanitizer.
+constexpr unsigned affordable(unsigned steps) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return (steps + 3) / 4;
+#else
+  return steps;
+#endif
+}
+
 inline bool has_real_gpu() {
   static const bool found = yoke::Runtime({.cpus = 1}).gpus() > 0;
   return found;

@@ -90,7 +90,7 @@ class GpuMemory : public RigTest {
 };
 
 TEST_P(GpuMemory, TenThousandTasksFinishOnADeviceThatHoldsExactlyOne) {
-  constexpr std::size_t kTasks = 10000;
+  constexpr std::size_t kTasks = affordable(10000);
   constexpr std::size_t kSmall = 64;
   yoke::Runtime rt(with_budget(3 * kSmall * sizeof(Word)));
   mix_randomly(rt, std::vector(20, kSmall), kTasks);
