@@ -5,6 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 step() { printf '\n== %s\n' "$*"; }
 
+# Runs a command whose malloc asks for huge pages, which speeds up compilers.
+with_huge_pages() { GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864 "$@"; }
+
 # Installs whichever of the named Debian or Ubuntu packages are missing.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -25,9 +28,14 @@ install_packages() {
     as_root=(sudo)
   fi
   step "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  # Scripts may run side by side, but apt-get fails if another is running.
+  local apt_get=(flock --close scripts/common.sh
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  if [[ -z "${YOKE_APT_UPDATED:-}" ]]; then
+    "${apt_get[@]}" update
+    export YOKE_APT_UPDATED=1
+  fi
+  "${apt_get[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 
 install_build_packages() {
