@@ -1,0 +1,150 @@
+#include "analysis/report/diagnosis.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "analysis/report/devices.hpp"
+
+namespace yoke::report {
+namespace {
+
+// Shares of the time in phases.
+constexpr double kTightBound = 0.75;
+constexpr double kBusyWorker = 0.6;
+constexpr double kMajorLoss = 0.2;
+constexpr double kMinorLoss = 0.1;
+
+/// Shorter tasks cannot hide what it costs to hand them to a worker.
+constexpr double kShortTaskUs = 50;
+/// A submitter that takes no longer than this over a task is held up by `submit` itself.
+constexpr double kSubmitCostUs = 2;
+/// If tasks lose more than this each in starting, something besides the runtime holds them up.
+constexpr double kStartCostUs = 25;
+constexpr std::size_t kMostCauses = 3;
+
+/// Set-up happens about once for each shape on each stream, and takes milliseconds.
+bool are_rare(const trace::Trace& trace, std::span<const trace::TaskId> calls) {
+  const auto length = [&](trace::TaskId id) {
+    return host_part_of_call(trace, trace.task(id)).length();
+  };
+  std::map<std::pair<unsigned, unsigned>, double> longest;
+  double total = 0;
+  for (const trace::TaskId id : calls) {
+    total += length(id);
+    longest.try_emplace({trace.task(id).shape, trace.task(id).track.value_or(0)}, length(id));
+  }
+  double once = 0;
+  for (const auto& [where, us] : longest) once += us;
+  return once >= total / 2;
+}
+
+Launches find_launches(const trace::Trace& trace, const Figures& figures) {
+  std::vector<Launches> by_device(device_count(trace));
+  std::vector<trace::TaskId> long_calls;
+  for (const trace::Task& task : trace.tasks) {
+    if (!task.track || trace.tracks().is_core(*task.track)) continue;
+    Launches& own = by_device[device_of(trace, *task.track)];
+    ++own.kernels;
+    own.worker_us += std::min(task.issue.call.length() + task.issue.lead_us, trace::kCallOverlapUs);
+    own.kernel_us += figures.efforts[trace.id_of(task) - 1].work_us;
+    if (host_part_of_call(trace, task).length() > 0) long_calls.push_back(trace.id_of(task));
+  }
+  std::ranges::sort(long_calls, std::greater(),
+                    [&](trace::TaskId id) { return trace.task(id).issue.call.length(); });
+  Launches launches = *std::ranges::max_element(by_device, {}, &Launches::worker_us);
+  launches.long_calls_are_rare = are_rare(trace, long_calls);
+  launches.long_calls = std::move(long_calls);
+  return launches;
+}
+
+Cause greatest_bound(const Figures& figures) {
+  // More workers cannot shorten the critical path, so it wins a near tie.
+  constexpr double kNearTie = 0.9;
+  Cause bound{Bottleneck::critical_path, figures.critical_path.length_us};
+  if (bound.us < kNearTie * figures.work.us) bound = {Bottleneck::work, figures.work.us};
+  const LinkLoad* const link = busiest_link(figures);
+  if (link != nullptr && link->busy_us > bound.us) bound = {Bottleneck::link, link->busy_us};
+  return bound;
+}
+
+bool was_trial(const trace::Trace& trace, const trace::Task& task) {
+  if (trace.setup.calibrating) return true;
+  if (trace.setup.policy == "eager" || trace.setup.policy == "ws") return false;
+  return !trace.shapes[task.shape].before[trace.hardware_of(task.track.value_or(0))].trusted;
+}
+
+/// The greatest first. None is more than the bounds leave room to gain.
+std::vector<Cause> find_losses(const trace::Trace& trace, const Figures& figures,
+                               const Diagnosis& diagnosis) {
+  const Split& stalls = figures.time.stalls;
+  const double beyond_work = figures.phases_us - figures.work.us;
+  const double room = std::min(beyond_work, figures.phases_us - figures.critical_path.length_us);
+  std::map<Bottleneck, double> lost;
+  const auto add = [&](Bottleneck kind, double us, double own_cost_us) {
+    const bool is_own_cost = diagnosis.mean_task_us < kShortTaskUs &&
+                             us < own_cost_us * static_cast<double>(figures.tasks);
+    lost[is_own_cost ? Bottleneck::short_tasks : kind] += us;
+  };
+  add(Bottleneck::submitter, stalls[Spent::submitter], kSubmitCostUs);
+  add(Bottleneck::overhead, stalls[Spent::overhead], kStartCostUs);
+  if (!figures.links.empty()) lost[Bottleneck::link] = stalls[Spent::data];
+  lost[diagnosis.launches.long_calls_are_rare ? Bottleneck::cuda_setup : Bottleneck::cuda_bodies] =
+      stalls[Spent::cuda_bodies];
+
+  std::vector<Cause> losses;
+  losses.reserve(lost.size() + 1);
+  for (const auto& [kind, us] : lost) losses.push_back({kind, std::min(us, room)});
+  if (const Misplacement& misplaced = figures.misplaced; misplaced.worst != 0) {
+    const bool trial = was_trial(trace, trace.task(misplaced.worst));
+    losses.push_back({trial ? Bottleneck::trials : Bottleneck::placement,
+                      std::min(misplaced.lost_us, beyond_work)});
+  }
+  std::ranges::sort(losses, {}, [](const Cause& loss) { return std::pair(-loss.us, loss.kind); });
+  return losses;
+}
+
+Cause choose_bottleneck(const Figures& figures, const Launches& launches, const Cause& loss) {
+  const double time = figures.phases_us;
+  const Cause bound = greatest_bound(figures);
+  // These two lengthen the bounds themselves, so a tight bound does not rule them out.
+  const bool is_misplaced = loss.kind == Bottleneck::trials || loss.kind == Bottleneck::placement;
+  if (is_misplaced && loss.us >= (1 - kTightBound) * time) return loss;
+  if (launches.worker_us >= kBusyWorker * time && launches.worker_us > loss.us) {
+    return {Bottleneck::short_tasks, launches.worker_us};
+  }
+  if (bound.us >= kTightBound * time) return bound;
+  if (loss.us >= kMajorLoss * time) return loss;
+  return {Bottleneck::schedule, bound.us};
+}
+
+}  // namespace
+
+const LinkLoad* busiest_link(const Figures& figures) {
+  if (figures.links.empty()) return nullptr;
+  return &*std::ranges::max_element(figures.links, {}, &LinkLoad::busy_us);
+}
+
+Diagnosis diagnose(const trace::Trace& trace, const Figures& figures) {
+  Diagnosis diagnosis;
+  std::size_t ran = 0;
+  for (const ShapeTimes& row : figures.shapes) {
+    ran += row.tasks;
+    diagnosis.mean_task_us += row.work_us;
+  }
+  if (ran == 0 || figures.phases_us <= 0) return {{Cause{}}, {}, 0};
+  diagnosis.mean_task_us /= static_cast<double>(ran);
+  diagnosis.launches = find_launches(trace, figures);
+
+  const std::vector<Cause> losses = find_losses(trace, figures, diagnosis);
+  const Cause bottleneck = choose_bottleneck(figures, diagnosis.launches, losses.front());
+  diagnosis.causes.push_back(bottleneck);
+  for (const Cause& loss : losses) {
+    if (loss.kind != bottleneck.kind && loss.us >= kMinorLoss * figures.phases_us &&
+        diagnosis.causes.size() < kMostCauses) {
+      diagnosis.causes.push_back(loss);
+    }
+  }
+  return diagnosis;
+}
+
+}  // namespace yoke::report

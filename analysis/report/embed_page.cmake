@@ -1,0 +1,25 @@
+# Writes the source of `page_sources()`. It takes HTML, STYLE, the list SCRIPTS, and OUTPUT.
+file(READ ${HTML} html)
+file(READ ${STYLE} style)
+set(script "'use strict';\n")
+foreach(path IN LISTS SCRIPTS)
+  file(READ ${path} text)
+  string(APPEND script "\n${text}")
+endforeach()
+
+# The page's Content-Security-Policy admits its style and its script by their hashes.
+foreach(part style script)
+  string(SHA256 hash "${${part}}")
+  string(REGEX REPLACE "(..)" "\\\\x\\1" ${part}_hash ${hash})
+endforeach()
+
+file(WRITE ${OUTPUT} "#include \"analysis/report/page_sources.hpp\"
+
+yoke::report::PageSources yoke::report::page_sources() {
+  return {R\"page(${html})page\",
+          R\"page(${style})page\",
+          R\"page(${script})page\",
+          {\"${style_hash}\", 32},
+          {\"${script_hash}\", 32}};
+}
+")

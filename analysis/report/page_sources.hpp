@@ -1,0 +1,18 @@
+// The files of page/, which embed_page.cmake builds into the library.
+#pragma once
+
+#include <string_view>
+
+namespace yoke::report {
+
+struct PageSources {
+  std::string_view html;  ///< With a `{{name}}` for each part that `to_html` fills in.
+  std::string_view style;
+  std::string_view script;
+  std::string_view style_sha256;  ///< These two are raw bytes.
+  std::string_view script_sha256;
+};
+
+PageSources page_sources();
+
+}  // namespace yoke::report

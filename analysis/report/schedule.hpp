@@ -1,0 +1,34 @@
+// When each task could have started, and when it did.
+#pragma once
+
+#include <vector>
+
+#include "analysis/trace/trace.hpp"
+
+namespace yoke::report {
+
+/// The times lie within the run, and none is before the one above it.
+struct Moments {
+  double wanted = 0;     ///< From here on it lacked only its submission.
+  double submitted = 0;  ///< Or the end of a guard that it follows, since the host decides both.
+  double ready = 0;
+  trace::Interval fetch;  ///< The copies that it waited for.
+  trace::Interval work;
+  trace::TaskId blocker = 0;  ///< Of the tasks that it follows and that ran, the last to end.
+  trace::TaskId turn = 0;     ///< The commuting task that had its data just before it.
+  const trace::Wait* wait = nullptr;  ///< Its thread's last one, other than for room.
+};
+
+struct Schedule {
+  /// In the order of `Trace::tasks`. A task with no track has only the last three fields.
+  std::vector<Moments> moments;
+  /// All tasks, by start, but each after its predecessors, its parent and its `turn`.
+  std::vector<trace::TaskId> order;
+
+  [[nodiscard]] const Moments& of(trace::TaskId id) const { return moments[id - 1]; }
+};
+
+/// The result points into the trace.
+Schedule find_schedule(const trace::Trace& trace);
+
+}  // namespace yoke::report

@@ -1,0 +1,109 @@
+#include <fmt/format.h>
+
+#include "analysis/report/devices.hpp"
+#include "analysis/report/report.hpp"
+#include "analysis/report/wording.hpp"
+#include "support/text.hpp"
+
+namespace yoke::report {
+namespace {
+
+/// Breaks at spaces. Lines after the first are indented to the width of `lead`.
+std::string wrapped(std::string_view lead, std::string_view text) {
+  constexpr std::size_t kWidth = 100;
+  std::string result(lead);
+  while (lead.size() + text.size() > kWidth) {
+    const std::size_t cut = text.rfind(' ', kWidth - lead.size());
+    if (cut == std::string_view::npos) break;
+    result += fmt::format("{}\n{:{}}", text.substr(0, cut), "", lead.size());
+    text.remove_prefix(cut + 1);
+  }
+  return fmt::format("{}{}\n", result, text);
+}
+
+std::string verdict_text(const Verdict& verdict) {
+  std::string text = wrapped("", verdict.headline);
+  for (const std::string& finding : verdict.findings) text += wrapped("", finding);
+  if (!verdict.advice.empty()) text += "\nWhat to try\n";
+  for (const Advice& advice : verdict.advice) {
+    text += wrapped("- ", advice.text);
+    if (!advice.command.empty()) text += fmt::format("    {}\n", advice.command);
+  }
+  return text;
+}
+
+std::string bounds_text(const trace::Trace& trace, const Figures& figures) {
+  std::string text = "\nRun time and lower bounds\n";
+  const auto add = [&](std::string_view name, double us, std::string_view note) {
+    text += fmt::format("  {:<16}{:>9}{:>6}  {}", name, format_time(us),
+                        us > figures.phases_us ? "" : percent(us, figures.phases_us), note);
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  };
+  add("run", figures.span.length(), "");
+  if (!figures.time.host_only.empty()) {
+    add("in phases", figures.phases_us, counted(figures.time.phases, "phase"));
+  }
+  add("critical path", figures.critical_path.length_us,
+      counted(figures.critical_path.tasks.size(), "task"));
+  add("total work", figures.work.us, "");
+  for (const LinkLoad& link : figures.links) {
+    add(legible(trace::track_name(trace.setup, link.track)), link.busy_us,
+        format_bytes(link.bytes));
+  }
+  return text;
+}
+
+std::string devices_text(const trace::Trace& trace, const Figures& figures) {
+  std::string text = fmt::format("\n{:<10}{}\n", "Device", fmt::join(kSpentNames, "  "));
+  for (unsigned device = 0; device < device_count(trace); ++device) {
+    if (workers_of(trace, device) == 0) continue;
+    text += fmt::format("  {:<6}", legible(device_name(trace, device)));
+    for (std::size_t i = 0; i < kSpentNames.size(); ++i) {
+      const double us = figures.time.by_device[device].parts.at(i);
+      text +=
+          fmt::format("{:>{}}", percent(us, figures.span.length()), kSpentNames.at(i).size() + 2);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+std::string shapes_text(const trace::Trace& trace, std::span<const ShapeTimes> rows) {
+  constexpr std::size_t kMostRows = 10;
+  constexpr std::string_view kColumns = "{:<8}{:>9}{:>10}{:>11}{:>10}{:>7}  {}\n";
+  std::string text = '\n' + fmt::format(kColumns, "Device", "tasks", "work", "predicted", "actual",
+                                        "error", "codelet");
+  for (const ShapeTimes& row : rows.first(std::min(rows.size(), kMostRows))) {
+    const trace::Shape& shape = trace.shapes[row.shape];
+    const std::optional<Accuracy>& accuracy = row.accuracy;
+    text +=
+        fmt::format(kColumns, "  " + legible(device_name(trace, row.device)), row.tasks,
+                    format_time(row.work_us), accuracy ? format_time(accuracy->predicted_us) : "-",
+                    accuracy ? format_time(accuracy->actual_us) : "-",
+                    accuracy ? percent(accuracy->error, 1) : "-",
+                    codelet_label(shape.codelet) +
+                        (shape.operands.empty() ? "" : " (" + legible(shape.operands) + ")"));
+  }
+  if (rows.size() > kMostRows) {
+    text += fmt::format("  and {} more, which --json lists\n", rows.size() - kMostRows);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_text(const Report& report) {
+  const trace::Trace& trace = report.trace;
+  const Figures& figures = report.figures;
+  std::string text =
+      fmt::format("{}: {}\n", legible(report.path), describe_setup(trace.setup, figures.tasks));
+  if (const std::string notice = simulation_notice(trace.setup); !notice.empty()) {
+    text += notice + '\n';
+  }
+  text += '\n' + verdict_text(report.verdict);
+  if (figures.shapes.empty()) return text;
+  return text + bounds_text(trace, figures) + devices_text(trace, figures) +
+         shapes_text(trace, figures.shapes);
+}
+
+}  // namespace yoke::report

@@ -1,0 +1,349 @@
+#include "analysis/report/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/report/devices.hpp"
+#include "analysis/report/wording.hpp"
+#include "support/text.hpp"
+
+namespace yoke::report {
+namespace {
+
+/// More workers are worth a try only if the critical path is below this share of the work.
+constexpr double kRoomForWorkers = 0.7;
+
+struct Leader {
+  std::string label;
+  std::string share;
+};
+
+/// The codelet with the greatest sum of `weight` over its rows.
+template <class Weight>
+Leader leading_codelet(const trace::Trace& trace, const Figures& figures, Weight weight) {
+  std::map<std::string_view, double> sums;
+  double total = 0;
+  for (const ShapeTimes& row : figures.shapes) {
+    sums[trace.shapes[row.shape].codelet] += weight(row);
+    total += weight(row);
+  }
+  const auto& [name, us] =
+      *std::ranges::max_element(sums, {}, [](auto& sum) { return sum.second; });
+  return {name.empty() ? "unnamed code" : codelet_label(name), percent(us, total)};
+}
+
+class VerdictWriter {
+ public:
+  VerdictWriter(const trace::Trace& trace, const Figures& figures, std::string_view trace_path)
+      : trace_(trace),
+        figures_(figures),
+        diagnosis_(diagnose(trace, figures)),
+        simulate_("yoke simulate " + shell_word(trace_path)) {}
+
+  Verdict write() && {
+    verdict_.bottleneck = diagnosis_.causes.front().kind;
+    if (verdict_.bottleneck == Bottleneck::none) {
+      verdict_.headline = figures_.tasks == 0 ? "No task was submitted." : "No task took any time.";
+    } else {
+      explain_phases();
+      verdict_.headline = headline(explain(diagnosis_.causes.front()));
+      for (const Cause& cause : std::span(diagnosis_.causes).subspan(1)) explain(cause);
+      if (is_mostly_host_only()) {
+        advise(
+            "If the host-only time matters, make that work into tasks, or do it before waiting.");
+      }
+    }
+    if (figures_.failed_tasks > 0) {
+      say("Of {}, {} failed or {} cancelled, so the run did not do all its work.",
+          counted(figures_.tasks, "task"), figures_.failed_tasks,
+          figures_.failed_tasks == 1 ? "was" : "were");
+    }
+    return std::move(verdict_);
+  }
+
+ private:
+  template <class... Arguments>
+  void say(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    verdict_.findings.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  void advise(std::string text, std::string command = "") {
+    if (!command.empty() &&
+        std::ranges::find(verdict_.advice, command, &Advice::command) != verdict_.advice.end()) {
+      return;
+    }
+    verdict_.advice.push_back({std::move(text), std::move(command)});
+  }
+
+  [[nodiscard]] bool has_breaks() const { return !figures_.time.host_only.empty(); }
+
+  [[nodiscard]] bool is_mostly_host_only() const {
+    return figures_.time.host_only_us > figures_.phases_us;
+  }
+
+  /// "12.0 ms (40% of the run)".
+  [[nodiscard]] std::string portion(double us) const {
+    const char* const phases = figures_.time.phases > 1 ? "the phases" : "the phase";
+    return fmt::format("{} ({} of {})", format_time(us), percent(us, figures_.phases_us),
+                       has_breaks() ? phases : "the run");
+  }
+
+  [[nodiscard]] std::string headline(std::string_view limit) const {
+    if (!is_mostly_host_only()) {
+      return fmt::format("This run is limited by {}.", limit);
+    }
+    return fmt::format("The host's own code takes most of this run. The rest is limited by {}.",
+                       limit);
+  }
+
+  void explain_phases() {
+    if (!has_breaks()) return;
+    const double run_us = figures_.span.length();
+    say("For {} of the {} run ({}), the host worked alone with no task in flight. That leaves {} "
+        "in {}.",
+        format_time(figures_.time.host_only_us), format_time(run_us),
+        percent(figures_.time.host_only_us, run_us), format_time(figures_.phases_us),
+        counted(figures_.time.phases, "phase"));
+  }
+
+  /// Adds findings and advice, and gives the words for the headline.
+  std::string explain(const Cause& cause) {
+    switch (cause.kind) {
+      case Bottleneck::critical_path:
+        return explain_critical_path();
+      case Bottleneck::work:
+        return explain_work();
+      case Bottleneck::link:
+        return explain_link();
+      case Bottleneck::submitter:
+        return explain_submitter(cause.us);
+      case Bottleneck::short_tasks:
+        return explain_short_tasks(cause.us);
+      case Bottleneck::overhead:
+        return explain_overhead(cause.us);
+      case Bottleneck::cuda_setup:
+      case Bottleneck::cuda_bodies:
+        return explain_long_calls(cause.us);
+      case Bottleneck::trials:
+      case Bottleneck::placement:
+        return explain_misplacement(cause);
+      case Bottleneck::schedule:
+        return explain_schedule();
+      case Bottleneck::none:
+        break;
+    }
+    return "";
+  }
+
+  [[nodiscard]] Leader leader_of_path() const {
+    return leading_codelet(trace_, figures_, [](const ShapeTimes& row) { return row.critical_us; });
+  }
+
+  std::string explain_critical_path() {
+    const CriticalPath& path = figures_.critical_path;
+    const Leader leader = leader_of_path();
+    if (path.tasks.size() == 1) {
+      say("One task, of {}, takes {}.", leader.label, portion(path.length_us));
+    } else {
+      say("A chain of {} that must run in turn takes {}, and {} is {} of it.",
+          counted(path.tasks.size(), "task"), portion(path.length_us), leader.label, leader.share);
+    }
+    advise(
+        fmt::format("Make {} faster, or split it into tasks that can run side by side. More "
+                    "devices would not shorten the path.",
+                    leader.label));
+    return "its critical path";
+  }
+
+  std::string explain_work() {
+    const bool on_cores = figures_.work.hardware == 0;
+    const Leader leader = leading_codelet(trace_, figures_, [&](const ShapeTimes& row) {
+      return (row.device == kCores) == on_cores ? row.work_us : 0;
+    });
+    const std::size_t gpus = trace_.setup.gpus.size();
+    std::string workers = gpus == 1 ? "the GPU" : "the GPUs";
+    if (on_cores) workers = trace_.setup.cpus == 1 ? "the core" : "the cores";
+    say("Shared out perfectly, the tasks would still take {}; {} is {} of the work on {}.",
+        portion(figures_.work.us), leader.label, leader.share, workers);
+    const bool gpus_lack_work =
+        on_cores && gpus > 0 &&
+        figures_.time.by_device[1][Spent::unsuited] > figures_.phases_us / 2;
+    advise(gpus_lack_work
+               ? fmt::format("Let {} run on a GPU, which had no task that it could take.",
+                             leader.label)
+               : fmt::format("Make {} faster, or give it less to do.", leader.label));
+    advise_more_workers();
+    return "the amount of work on " + workers;
+  }
+
+  void advise_more_workers() {
+    const double path_us = figures_.critical_path.length_us;
+    if (path_us > kRoomForWorkers * figures_.work.us) return;
+    const std::string reason = "The critical path is only " + format_time(path_us);
+    if (figures_.work.hardware == 0) {
+      advise(reason + ", so more cores may help.",
+             fmt::format("{} --cpus {}", simulate_, 2 * trace_.setup.cpus));
+    } else {
+      advise(reason + ", so another GPU may help.",
+             fmt::format("{} --gpus {}", simulate_, trace_.setup.gpus.size() + 1));
+    }
+  }
+
+  std::string explain_link() {
+    const LinkLoad& link = *busiest_link(figures_);
+    const std::string gpu = legible(trace_.setup.gpus[link.gpu].name);
+    const bool is_upload = trace_.tracks().stream_of(link.track) == drivers::kUploadStream;
+    const std::string direction = (is_upload ? "to " : "from ") + gpu;
+    say("Copying {} {} takes {}, and the run stalled on copies for {}.", format_bytes(link.bytes),
+        direction, portion(link.busy_us), format_time(figures_.time.stalls[Spent::data]));
+
+    const bool is_pageable = link.pageable_bytes > link.bytes / 4;
+    const std::size_t evictions = trace_.usage[link.gpu].evictions;
+    if (is_pageable) {
+      advise(fmt::format(
+          "Allocate the data with yoke::PinnedAllocator: {} of those bytes were in pageable "
+          "memory, "
+          "which copies several times more slowly.",
+          percent(static_cast<double>(link.pageable_bytes), static_cast<double>(link.bytes))));
+    }
+    if (evictions > 0) {
+      advise_more_memory(trace_.setup.gpus[link.gpu], evictions);
+    } else if (link.bytes / 2 >= link.distinct_bytes && link.distinct_bytes > 0) {
+      advise(fmt::format(
+                 "The same data crossed {:.1f} times on average. Keep the tasks that share it on "
+                 "one device, or compare the policies.",
+                 static_cast<double>(link.bytes) / static_cast<double>(link.distinct_bytes)),
+             simulate_);
+    } else if (!is_pageable) {
+      advise("Do more work for each byte copied, or keep the data's handles alive between uses.");
+    }
+    return "copies " + direction;
+  }
+
+  void advise_more_memory(const trace::Gpu& gpu, std::size_t evictions) {
+    const bool card_has_room = gpu.budget_bytes < gpu.memory_bytes / 10 * 9;
+    const std::size_t doubled = 2 * gpu.budget_bytes;
+    const std::size_t bytes = card_has_room ? std::min(doubled, gpu.memory_bytes) : doubled;
+    constexpr std::size_t kMebibyte = 1U << 20U;
+    const std::string size =
+        bytes >= 16 * kMebibyte ? fmt::format("{}M", bytes / kMebibyte) : std::to_string(bytes);
+    advise(fmt::format("The budget of {} forced {}. {}", format_bytes(gpu.budget_bytes),
+                       counted(evictions, "eviction"),
+                       card_has_room ? "Raise YOKE_GPU_MEMORY."
+                                     : "Use less data at a time, or a GPU with more memory."),
+           fmt::format("{} --gpu-memory {}", simulate_, size));
+  }
+
+  std::string explain_submitter(double us) {
+    const auto waits = static_cast<std::size_t>(std::ranges::count_if(
+        trace_.waits, [](const trace::Wait& wait) { return wait.kind != trace::WaitKind::room; }));
+    say("For {}, workers stood idle because their next tasks had not been submitted.", portion(us));
+    constexpr std::size_t kFewWaits = 4;
+    if (waits > kFewWaits * figures_.time.phases) {
+      advise(
+          fmt::format("The program blocked {}. Wait for results less often, or submit further "
+                      "tasks before each wait.",
+                      counted(waits, "time")));
+    } else {
+      advise("Move the host's work between submissions into tasks, or do it after submitting.");
+    }
+    return "the submitting thread";
+  }
+
+  std::string explain_short_tasks(double us) {
+    const Launches& launches = diagnosis_.launches;
+    if (launches.worker_us >= us) {
+      const auto kernels = static_cast<double>(launches.kernels);
+      say("A kernel runs for {} on average, and takes the GPU's worker {} to launch: {} in all.",
+          format_time(launches.kernel_us / kernels), format_time(launches.worker_us / kernels),
+          portion(launches.worker_us));
+    } else {
+      say("A task runs for {} on average, and submitting and starting them cost {}.",
+          format_time(diagnosis_.mean_task_us), portion(us));
+    }
+    advise("Make fewer and longer tasks: use larger tiles, or do several steps in one codelet.");
+    return "the overhead of short tasks";
+  }
+
+  std::string explain_overhead(double us) {
+    say("For {}, a task was ready and its worker was free, but it had not started.", portion(us));
+    const bool allocates =
+        diagnosis_.launches.kernels > 0 && trace_.setup.gpus.front().kind != "sim";
+    advise(fmt::format(
+        "Check that other programs, or more workers than cores, are not competing for the "
+        "machine.{}",
+        allocates ? " A GPU's first tasks also wait for its memory to be allocated." : ""));
+    return "delays in starting tasks";
+  }
+
+  std::string explain_long_calls(double us) {
+    const Launches& launches = diagnosis_.launches;
+    const trace::Task& longest = trace_.task(launches.long_calls.front());
+    say("Host code in CUDA bodies kept a GPU idle for {}. The longest call, in {}, took {}.",
+        portion(us), codelet_label(trace_.shapes[longest.shape].codelet),
+        format_time(longest.issue.call.length()));
+    if (launches.long_calls_are_rare) {
+      advise(
+          "A few long calls suggest one-time set-up, such as loading kernels or making library "
+          "handles. Warm up before timing, or keep one runtime for more work.");
+      return "one-time set-up in CUDA bodies";
+    }
+    advise(
+        fmt::format("There were {}. A CUDA body should only enqueue work: take allocation, "
+                    "synchronisation and host loops out of it.",
+                    counted(launches.long_calls.size(), "long call")));
+    return "host code in CUDA bodies";
+  }
+
+  std::string explain_misplacement(const Cause& cause) {
+    const Misplacement& misplaced = figures_.misplaced;
+    const trace::Task& worst = trace_.task(misplaced.worst);
+    const bool is_trial = cause.kind == Bottleneck::trials;
+    say("{} {} on a slow device cost {}: {} took {} on {}, against {} elsewhere.",
+        is_trial ? "Trying" : "Running", counted(misplaced.tasks, "task"), portion(cause.us),
+        codelet_label(trace_.shapes[worst.shape].codelet),
+        format_time(figures_.efforts[misplaced.worst - 1].alone_us),
+        legible(trace::track_name(trace_.setup, worst.track.value_or(0))),
+        format_time(misplaced.worst_elsewhere_us));
+    if (is_trial) {
+      advise(trace_.setup.calibrating
+                 ? "Trace a run without YOKE_CALIBRATE, which tries every device on purpose."
+                 : "Run it again, now that the models have timings, or use yoke calibrate first.");
+      return "trials of tasks on a slow device";
+    }
+    if (trace_.setup.policy == "history") {
+      advise("Pin such tasks to the faster device, or compare the policies.", simulate_);
+    } else {
+      advise("Use a policy that weighs each device's speed.", simulate_ + " --policy history");
+    }
+    return "tasks placed on a slow device";
+  }
+
+  std::string explain_schedule() {
+    const Leader leader = leader_of_path();
+    say("No one bound explains the time: the critical path takes {}, and the work {}.",
+        portion(figures_.critical_path.length_us), format_time(figures_.work.us));
+    advise(fmt::format("Give a higher priority to {}, which is {} of the critical path, or compare "
+                       "the policies.",
+                       leader.label, leader.share),
+           simulate_);
+    return "how its tasks fit together";
+  }
+
+  const trace::Trace& trace_;
+  const Figures& figures_;
+  Diagnosis diagnosis_;
+  std::string simulate_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict reach_verdict(const trace::Trace& trace, const Figures& figures,
+                      std::string_view trace_path) {
+  return VerdictWriter(trace, figures, trace_path).write();
+}
+
+}  // namespace yoke::report

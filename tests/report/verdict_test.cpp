@@ -1,0 +1,197 @@
+#include <gmock/gmock.h>
+
+#include "analysis/report/report.hpp"
+#include "tests/cli/cli.hpp"
+#include "tests/report/sketch.hpp"
+
+namespace test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+/// The bottleneck's name, and then each sentence and command on a line of its own.
+std::string verdict_on(Sketch& sketch) {
+  const yoke::report::Verdict verdict = yoke::report::Report(sketch.finished(), "t.json").verdict;
+  std::string text = std::string(name_of(verdict.bottleneck)) + "\n" + verdict.headline + "\n";
+  for (const std::string& finding : verdict.findings) text.append(finding).append("\n");
+  for (const auto& [advice, command] : verdict.advice) {
+    text.append(advice).append("\n").append(command).append(command.empty() ? "" : "\n");
+  }
+  return text;
+}
+
+auto names(const std::string& bottleneck) { return testing::StartsWith(bottleneck + "\n"); }
+
+trace::Interval slot(int number, double length, double from = 0) {
+  return {from + number * length, from + (number + 1) * length};
+}
+
+/// Each of ten kernels follows an upload that takes nine times as long.
+Sketch run_behind_uploads(yoke::drivers::Link link, int distinct_data) {
+  Sketch sketch(1, 1);
+  for (int i = 0; i < 10; ++i) {
+    const trace::DataId data = 1 + i % distinct_data;
+    sketch.copy(sketch.upload(), data, 1U << 20U, slot(i, 900)).link = link;
+    sketch.run("scale", sketch.stream(0), slot(0, 100, (i + 1) * 900), {reads(data)});
+  }
+  return sketch;
+}
+
+TEST(Verdict, NamesTheCodeletThatDominatesTheCriticalPath) {
+  Sketch sketch(1, 0);
+  sketch.run("prepare", 0, {0, 1000}, {modifies(1)});
+  sketch.run("solve", 0, {1000, 4000}, {modifies(1)});
+  EXPECT_EQ(verdict_on(sketch),
+            "critical_path\n"
+            "This run is limited by its critical path.\n"
+            "A chain of 2 tasks that must run in turn takes 4.00 ms (100% of the run), and solve "
+            "is 75% of it.\n"
+            "Make solve faster, or split it into tasks that can run side by side. More devices "
+            "would not shorten the path.\n");
+}
+
+TEST(Verdict, AdvisesMoreOfTheDeviceThatHasTheWork) {
+  Sketch cores(2, 1);
+  Sketch gpu(2, 1);
+  for (int i = 0; i < 10; ++i) {
+    cores.run("parse", i % 2, slot(i / 2, 1000));
+    gpu.run("gemm", gpu.stream(0), slot(i, 1000));
+  }
+  EXPECT_THAT(verdict_on(cores),
+              AllOf(names("work"), Not(HasSubstr("--gpus")),
+                    Mentions("Let parse run on a GPU", "yoke simulate t.json --cpus 4\n")));
+  EXPECT_THAT(verdict_on(gpu), AllOf(names("work"), Not(HasSubstr("--cpus")),
+                                     Mentions("gemm is 100%", "yoke simulate t.json --gpus 2\n")));
+}
+
+TEST(Verdict, AdvisesNoDevicesWhenTheCriticalPathIsNearlyAsLong) {
+  Sketch sketch(0, 1);
+  sketch.run("big", sketch.stream(0), {0, 8000});
+  sketch.run("small", sketch.stream(0), {8000, 10000});
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("work"), Not(HasSubstr("simulate"))));
+}
+
+TEST(Verdict, AdvisesPinnedMemoryOnlyIfItWasPageable) {
+  Sketch pageable = run_behind_uploads(yoke::drivers::Link::pageable, 10);
+  EXPECT_THAT(verdict_on(pageable),
+              AllOf(names("link"), Mentions("10.0 MiB to cuda0 takes 9.00 ms", "PinnedAllocator")));
+  Sketch pinned = run_behind_uploads(yoke::drivers::Link::pinned, 10);
+  EXPECT_THAT(verdict_on(pinned), AllOf(names("link"), Not(HasSubstr("PinnedAllocator"))));
+}
+
+TEST(Verdict, AdvisesALargerBudgetAfterEvictions) {
+  Sketch sketch = run_behind_uploads(yoke::drivers::Link::pinned, 2);
+  EXPECT_THAT(verdict_on(sketch), HasSubstr("crossed 5.0 times"));
+  sketch.finished().usage[0].evictions = 9;
+  EXPECT_THAT(verdict_on(sketch), Mentions("9 evictions", "a GPU with more memory"));
+  sketch.finished().setup.gpus[0].budget_bytes = 64U << 20U;
+  EXPECT_THAT(verdict_on(sketch), Mentions("YOKE_GPU_MEMORY", "t.json --gpu-memory 128M\n"));
+}
+
+TEST(Verdict, NamesASlowSubmitter) {
+  Sketch sketch(4, 0);
+  for (int i = 0; i < 20; ++i) {
+    sketch.at(i * 500);
+    sketch.run("step", 0, slot(0, 100, i * 500));
+  }
+  EXPECT_THAT(verdict_on(sketch),
+              AllOf(names("submitter"), HasSubstr("For 8.99 ms (94% of the run)")));
+}
+
+TEST(Verdict, CountsTheWaitsOfASubmitterThatKeepsBlocking) {
+  Sketch sketch(4, 0);
+  for (int i = 0; i < 20; ++i) {
+    sketch.at(i * 200);
+    sketch.run("step", 0, slot(0, 100, i * 200));
+    sketch.wait_until(i * 200 + 150);
+  }
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("submitter"), HasSubstr("blocked 20 times")));
+}
+
+TEST(Verdict, NamesTasksTooShortForTheRuntime) {
+  Sketch sketch(4, 0);
+  for (int i = 0; i < 100; ++i) sketch.run("tick", 0, slot(0, 0.25, i), {modifies(1)});
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("short_tasks"), HasSubstr("0.25 us on average")));
+}
+
+TEST(Verdict, NamesKernelsTooShortForTheirWorkerThoughTheGpuLooksBusy) {
+  Sketch sketch(1, 1);
+  for (int i = 0; i < 100; ++i) {
+    sketch.run("tick", sketch.stream(0), slot(i, 5), {modifies(1)}).issue = {slot(0, 3, i * 5),
+                                                                             1.5};
+  }
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("short_tasks"), HasSubstr("4.50 us to launch")));
+}
+
+TEST(Verdict, NamesLongDelaysBeforeLongTasks) {
+  Sketch sketch(1, 0);
+  for (int i = 0; i < 4; ++i) sketch.run("step", 0, slot(0, 1000, i * 3000 + 2000));
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("overhead"), HasSubstr("8.00 ms")));
+}
+
+TEST(Verdict, TellsOneTimeSetUpFromBodiesThatAlwaysBlock) {
+  Sketch once(1, 1);
+  Sketch always(1, 1);
+  once.run("potrf", once.stream(0), {0, 50200}, {modifies(1)}).issue.call = {0, 50100};
+  for (int i = 0; i < 10; ++i) {
+    once.run("gemm", once.stream(0), slot(i, 1000, 50200), {modifies(1)});
+    always.run("gemm", always.stream(0), slot(i, 1000), {modifies(1)}).issue.call = slot(i, 1000);
+  }
+  EXPECT_THAT(verdict_on(once),
+              AllOf(names("cuda_setup"), Mentions("idle for 50.0 ms", "in potrf")));
+  EXPECT_THAT(verdict_on(always), AllOf(names("cuda_bodies"), HasSubstr("10 long calls")));
+}
+
+TEST(Verdict, FindsNoCudaBodyOnASimulatedGpu) {
+  Sketch sketch(1, 1);
+  sketch.run("a", sketch.stream(0), {0, 5200}).issue.call = {0, 5100};
+  sketch.finished().setup.gpus[0].kind = "sim";
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("overhead"), Not(HasSubstr("CUDA"))));
+}
+
+TEST(Verdict, TellsATrialFromAPolicyThatIgnoresSpeed) {
+  Sketch sketch(1, 1);
+  sketch.run_either("gemm", sketch.stream(0), {0, 100}, {modifies(1)});
+  sketch.run_either("gemm", 0, {100, 90100}, {modifies(1)});
+  EXPECT_THAT(verdict_on(sketch),
+              AllOf(names("trials"),
+                    Mentions("gemm took 90.0 ms on cpu0, against 100 us", "yoke calibrate")));
+  sketch.finished().setup.policy = "eager";
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("placement"), HasSubstr("--policy history\n")));
+}
+
+TEST(Verdict, AdmitsWhenNoBoundIsClose) {
+  Sketch sketch(2, 0);
+  for (int i = 0; i < 8; ++i) sketch.run("wide", i % 2, slot(i / 2, 1000));
+  sketch.run("late", 0, {4000, 10000});
+  EXPECT_THAT(verdict_on(sketch),
+              AllOf(names("schedule"), Mentions("priority to late", "yoke simulate t.json\n")));
+}
+
+TEST(Verdict, LooksPastHostOnlyStretches) {
+  Sketch sketch(0, 1);
+  for (int phase = 0; phase < 3; ++phase) {
+    const double start = phase * 100000;
+    sketch.at(start);
+    for (int i = 0; i < 10; ++i) sketch.run("gemm", sketch.stream(0), slot(i, 1000, start));
+    sketch.wait_until(start + 10001);
+  }
+  EXPECT_THAT(verdict_on(sketch),
+              AllOf(names("work"),
+                    Mentions("The host's own code takes most", "180 ms of the 210 ms run",
+                             "30.0 ms in 3 phases", "(100% of the phases)", "only 3.00 ms")));
+}
+
+TEST(Verdict, ReadsWellWithNoTaskOneTaskOrFailures) {
+  Sketch sketch(1, 0);
+  EXPECT_EQ(verdict_on(sketch), "none\nNo task was submitted.\n");
+  sketch.run("", 0, {0, 100}, {modifies(1)});
+  EXPECT_THAT(verdict_on(sketch), HasSubstr("One task, of unnamed code, takes 100 us"));
+  sketch.finished().tasks[0].failed = true;
+  sketch.pass(trace::Role::codelet, {100, 100}, {reads(1)}).failed = true;
+  EXPECT_THAT(verdict_on(sketch), HasSubstr("Of 2 tasks, 2 failed or were cancelled"));
+}
+
+}  // namespace
+}  // namespace test
