@@ -3,4 +3,18 @@ yoke_internal_library(yoke_trace_reader STATIC
   trace/trace.cpp)
 target_link_libraries(yoke_trace_reader PUBLIC yoke_runtime PRIVATE nlohmann_json::nlohmann_json)
 
+yoke_internal_library(yoke_simulation STATIC
+  simulation/gpu_costs.cpp
+  simulation/machine_file.cpp
+  simulation/overheads.cpp
+  simulation/scenario.cpp
+  simulation/script.cpp
+  simulation/simulator.cpp
+  simulation/stand_ins.cpp
+  simulation/task_costs.cpp
+  simulation/virtual_cores.cpp
+  simulation/virtual_gpu.cpp
+  simulation/virtual_program.cpp)
+target_link_libraries(yoke_simulation PUBLIC yoke_trace_reader PRIVATE nlohmann_json::nlohmann_json)
+
 add_subdirectory(report)

@@ -1,6 +1,7 @@
 // The subcommands of `yoke`. Each throws a std::exception whose text is for the user.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,18 @@ namespace yoke::tool {
 void show_machine();
 void list_models();
 void show_model(const std::string& name, bool as_json);
+
+struct SimulateOptions {
+  std::string trace;
+  std::optional<std::string> policy;  ///< Without one, all are compared.
+  std::optional<unsigned> cpus;
+  std::optional<unsigned> gpus;
+  std::optional<std::string> gpu_memory;
+  std::optional<std::string> machine;
+  std::string output;
+  bool json = false;
+};
+void simulate(const SimulateOptions& options);
 
 /// Measures the bus and the codelets of the `vector_scal` and `block` examples.
 void calibrate_builtin(unsigned max_runs);

@@ -5,10 +5,28 @@
 #include <string>
 #include <vector>
 
+#include "runtime/engine/settings.hpp"
 #include "support/text.hpp"
 #include "tools/commands.hpp"
 
 namespace {
+
+void add_simulate(CLI::App& app, yoke::tool::SimulateOptions& options) {
+  CLI::App* const simulate = app.add_subcommand(
+      "simulate", "Replay a trace in virtual time, under another policy or on another machine");
+  simulate->add_option("TRACE", options.trace, "A file that YOKE_TRACE named")->required();
+  simulate->add_option("--policy", options.policy, "history, eager, ws or dmda. Default: all");
+  simulate->add_option("--cpus", options.cpus, "CPU workers. Default: as recorded")
+      ->check(CLI::Range(0U, yoke::runtime::kMostCpus));
+  simulate->add_option("--gpus", options.gpus, "GPUs. Default: as recorded")
+      ->check(CLI::Range(0U, yoke::runtime::kMostGpus));
+  simulate->add_option("--gpu-memory", options.gpu_memory, "Each GPU's budget: 4GiB, 512M or 50%");
+  simulate->add_option("--machine", options.machine, "A JSON file of counts and speeds");
+  simulate->add_option("-o,--output", options.output,
+                       "Write a trace of the run under --policy, or else the recorded policy");
+  simulate->add_flag("--json", options.json, "Print JSON");
+  simulate->callback([&options] { yoke::tool::simulate(options); });
+}
 
 int run(int argc, char** argv) {
   using namespace yoke::tool;
@@ -29,6 +47,9 @@ int run(int argc, char** argv) {
   show->add_option("NAME", name, "The codelet's name")->required();
   show->add_flag("--json", as_json, "Print JSON");
   show->callback([&] { show_model(name, as_json); });
+
+  SimulateOptions simulate_options;
+  add_simulate(app, simulate_options);
 
   // CLI11 would split and unquote a program's arguments, so it never sees them.
   std::vector<std::string> command;

@@ -31,8 +31,11 @@ unsigned gpu_variants(const Machine& machine, const CodeletKind& codelet) {
 }
 
 Devices devices_for(const Machine& machine, const CodeletKind& codelet, On on) {
-  const Devices devices{on != On::gpu && machine.workers.cpus > 0 && codelet.cpu_variants > 0,
-                        on != On::cpu && gpu_variants(machine, codelet) > 0};
+  const bool cpu_allowed = on != On::gpu && codelet.cpu_variants > 0;
+  const bool gpu_allowed = on != On::cpu && codelet.cuda_variants > 0;
+  const Devices devices{cpu_allowed && machine.workers.cpus > 0,
+                        gpu_allowed && gpu_variants(machine, codelet) > 0,
+                        allowing(cpu_allowed, gpu_allowed)};
   if (devices.cpu || devices.gpu) return devices;
   const char* restriction = "";
   if (on != On::any) {

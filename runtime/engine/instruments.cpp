@@ -20,8 +20,7 @@ trace::Timebase::Source clock_for(bool times_all, bool replays) {
 trace::Gpu describe_gpu(const Machine& machine, Models& models, unsigned index) {
   const drivers::DeviceInfo& info = machine.gpus[index]->info();
   const auto speed = [&](bool to_gpu, bool pinned) {
-    const perf::LinkModel& link = models.link(1 + index, to_gpu, pinned);
-    return trace::LinkSpeed{link.predict_us(0), link.predict_us(1000000) - link.predict_us(0)};
+    return trace::speed_of(models.link(1 + index, to_gpu, pinned));
   };
   std::vector<unsigned> peers;
   for (unsigned other = 0; other < machine.gpus.size(); ++other) {

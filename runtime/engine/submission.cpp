@@ -57,7 +57,7 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, perf::S
   task.codelet = codelet;
   task.priority = priority;
   task.on_cpu = task.cpu_allowed = devices.cpu;
-  task.gpu_allowed = devices.gpu;
+  task.allowed = devices.allowed;
   task.on_gpu = devices.gpu && first_gpu_that_fits(services_.machine, task);
   if (!task.on_cpu && !task.on_gpu) {
     task.failure = services_.failures.add(

@@ -60,7 +60,6 @@ struct alignas(kCacheLine) TaskSlot : sched::Job {
   std::atomic<std::uint32_t> unlaunched_predecessors{0};
   runtime::TaskRole role = runtime::TaskRole::codelet;
   bool cpu_allowed = false;          ///< Unlike `on_cpu`, calibration leaves this alone.
-  bool gpu_allowed = false;          ///< Whether or not its operands fit there.
   bool bound = false;                ///< The policy has yet to hear that it finished.
   bool claimed = false;              ///< A thread is waiting for `on_host` to run it.
   std::atomic<bool> on_host{false};  ///< Nothing stands in its way on the host.
@@ -69,6 +68,7 @@ struct alignas(kCacheLine) TaskSlot : sched::Job {
   bool has_turn = false;             ///< It has passed their turnstiles.
   bool cancellable = true;           ///< By its group.
   sched::Node node = sched::kHost;   ///< Where it is going.
+  On allowed = On::any;              ///< Whatever the machine has.
   unsigned variant = 0;
   double predicted_us = 0;  ///< On the GPU that holds it.
   /// Why it failed or was cancelled. If this is set before it starts, it only takes its turn.

@@ -60,8 +60,8 @@ void Recorder::describe(const TaskSlot& task, std::span<const runtime::TaskRef> 
   record.shape = 0;
   record.priority = 0;
   if (task.role == runtime::TaskRole::codelet) {
-    if (task.cpu_allowed) record.flags |= SubmissionRecord::kMayUseCpu;
-    if (task.gpu_allowed) record.flags |= SubmissionRecord::kMayUseGpu;
+    if (task.allowed != On::gpu) record.flags |= SubmissionRecord::kMayUseCpu;
+    if (task.allowed != On::cpu) record.flags |= SubmissionRecord::kMayUseGpu;
     record.shape = shape_of(task);
     record.priority = task.priority;
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "drivers/device.hpp"
+#include "perfmodels/bus_model.hpp"
 
 namespace yoke::trace {
 
@@ -58,6 +59,10 @@ struct LinkSpeed {
     return latency_us + us_per_mb * static_cast<double>(bytes) / 1e6;
   }
 };
+
+inline LinkSpeed speed_of(const perf::LinkModel& link) {
+  return {link.predict_us(0), link.predict_us(1000000) - link.predict_us(0)};
+}
 
 struct Gpu {
   std::string name;  ///< `cuda0` or `sim0`.
