@@ -53,3 +53,4 @@ endif()
 
 add_subdirectory(compile_errors)
 add_subdirectory(random)
+add_subdirectory(report)

@@ -11,9 +11,11 @@ add_executable(yoke_tool
   main.cpp
   model_tables.cpp
   models_command.cpp
+  report_command.cpp
   simulate_command.cpp)
 target_link_libraries(yoke_tool PRIVATE
-  yoke_simulation yoke_subprocess yoke_example_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+  yoke_report yoke_simulation yoke_subprocess yoke_example_kernels CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")
 set_target_properties(yoke_tool PROPERTIES
   OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH_USE_LINK_PATH ON)

@@ -28,4 +28,12 @@ void calibrate_builtin(unsigned max_runs);
 /// Reruns a program until its models settle, and throws if they have not within `max_runs`.
 void calibrate_program(const std::vector<std::string>& command, unsigned max_runs);
 
+struct ReportOptions {
+  std::string trace;
+  std::optional<std::string> output;
+  bool as_dot = false;
+  bool as_json = false;
+};
+void write_report(const ReportOptions& options);
+
 }  // namespace yoke::tool

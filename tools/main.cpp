@@ -76,6 +76,16 @@ int run(int argc, char** argv) {
     }
   });
 
+  ReportOptions reporting;
+  CLI::App* const report =
+      app.add_subcommand("report", "Say why a traced run took as long as it did");
+  report->add_option("TRACE", reporting.trace, "A file that YOKE_TRACE named")->required();
+  report->add_option("-o,--output", reporting.output,
+                     "Write an HTML page, or the DOT or JSON, to this file");
+  report->add_flag("--dot", reporting.as_dot, "Give the task graph, for Graphviz");
+  report->add_flag("--json", reporting.as_json, "Give the figures as JSON")->excludes("--dot");
+  report->callback([&] { write_report(reporting); });
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
