@@ -24,6 +24,10 @@ inline std::string device_name(const trace::Trace& trace, unsigned device) {
   return device == kCores ? "cpu" : trace.setup.gpus[device - 1].name;
 }
 
+inline bool is_cuda(const trace::Trace& trace, unsigned device) {
+  return device != kCores && trace.setup.gpus[device - 1].kind != "sim";
+}
+
 /// The part of `interval` that lies in `limits`, or an empty one at the nearer end.
 inline trace::Interval clip(const trace::Interval& interval, const trace::Interval& limits) {
   return {std::clamp(interval.start, limits.start, limits.end),

@@ -38,6 +38,20 @@ bool are_rare(const trace::Trace& trace, std::span<const trace::TaskId> calls) {
   return once >= total / 2;
 }
 
+double sum_long_leads(const trace::Trace& trace) {
+  constexpr double kLongLeadUs = 200;
+  double total = 0;
+  const auto add = [&](unsigned track, const trace::Issue& issue) {
+    const unsigned device = device_of(trace, track);
+    if (is_cuda(trace, device) && issue.lead_us > kLongLeadUs) total += issue.lead_us;
+  };
+  for (const trace::Task& task : trace.tasks) {
+    if (task.track) add(*task.track, task.issue);
+  }
+  for (const trace::Copy& copy : trace.copies) add(copy.track, copy.issue);
+  return total;
+}
+
 Launches find_launches(const trace::Trace& trace, const Figures& figures) {
   std::vector<Launches> by_device(device_count(trace));
   std::vector<trace::TaskId> long_calls;
@@ -54,6 +68,7 @@ Launches find_launches(const trace::Trace& trace, const Figures& figures) {
   Launches launches = *std::ranges::max_element(by_device, {}, &Launches::worker_us);
   launches.long_calls_are_rare = are_rare(trace, long_calls);
   launches.long_calls = std::move(long_calls);
+  launches.long_leads_us = sum_long_leads(trace);
   return launches;
 }
 

@@ -46,6 +46,7 @@ struct Launches {
   /// For all workers: the calls that held them up, the longest first.
   std::vector<trace::TaskId> long_calls;
   bool long_calls_are_rare = false;
+  double long_leads_us = 0;  ///< Their long spells of other work between calls.
 };
 
 struct Diagnosis {

@@ -216,8 +216,7 @@ void find_phases(const Trace& trace, const Schedule& schedule, std::span<const I
 }  // namespace
 
 Interval host_part_of_call(const Trace& trace, const Task& task) {
-  const unsigned device = task.track ? device_of(trace, *task.track) : kCores;
-  if (device == kCores || trace.setup.gpus[device - 1].kind == "sim") return {};
+  if (!task.track || !is_cuda(trace, device_of(trace, *task.track))) return {};
   const Interval& call = task.issue.call;
   return {call.start, std::max(call.start, call.end - kCallOverlapUs)};
 }

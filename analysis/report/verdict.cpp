@@ -269,12 +269,16 @@ class VerdictWriter {
 
   std::string explain_overhead(double us) {
     say("For {}, a task was ready and its worker was free, but it had not started.", portion(us));
-    const bool allocates =
-        diagnosis_.launches.kernels > 0 && trace_.setup.gpus.front().kind != "sim";
-    advise(fmt::format(
-        "Check that other programs, or more workers than cores, are not competing for the "
-        "machine.{}",
-        allocates ? " A GPU's first tasks also wait for its memory to be allocated." : ""));
+    if (const double leads_us = diagnosis_.launches.long_leads_us; leads_us >= us / 2) {
+      advise(fmt::format(
+          "A GPU's worker spent {} in long spells between launches, most likely allocating or "
+          "pinning memory. Keep one runtime for more work, so that it reuses that memory.",
+          format_time(leads_us)));
+    } else {
+      advise(
+          "Check that other programs, or more workers than cores, are not competing for the "
+          "machine.");
+    }
     return "delays in starting tasks";
   }
 

@@ -130,6 +130,14 @@ TEST(Verdict, NamesLongDelaysBeforeLongTasks) {
   EXPECT_THAT(verdict_on(sketch), AllOf(names("overhead"), HasSubstr("8.00 ms")));
 }
 
+TEST(Verdict, PutsADelayDownToAllocationIfTheGpusWorkerWasOccupied) {
+  Sketch sketch(1, 1);
+  sketch.run("gemm", sketch.stream(0), {9000, 10000});
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("overhead"), HasSubstr("other programs")));
+  sketch.finished().tasks[0].issue.lead_us = 8900;
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("overhead"), Mentions("8.90 ms", "allocating")));
+}
+
 TEST(Verdict, TellsOneTimeSetUpFromBodiesThatAlwaysBlock) {
   Sketch once(1, 1);
   Sketch always(1, 1);

@@ -1,8 +1,8 @@
 // Numbers for people, in the same forms as the verdict's. Times are microseconds.
 
 function timeUnit(us) {
-  if (us < 1e3) return { name: 'us', us: 1 };
-  return us < 1e6 ? { name: 'ms', us: 1e3 } : { name: 's', us: 1e6 };
+  if (us < 1e3) return {name: 'us', us: 1};
+  return us < 1e6 ? {name: 'ms', us: 1e3} : {name: 's', us: 1e6};
 }
 
 function formatTime(us) {

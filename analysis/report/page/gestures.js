@@ -1,7 +1,7 @@
 // Connects the wheel, the pointer, the buttons and the keys to the timeline.
 
 function followPointer(timeline) {
-  const { canvas, view } = timeline;
+  const {canvas, view} = timeline;
   let dragX = null;
   canvas.addEventListener('pointerdown', (event) => {
     if (event.button !== 0) return;
@@ -26,25 +26,28 @@ function followPointer(timeline) {
     // Over the names, or with nothing left to zoom out to, the wheel scrolls the page.
     if (event.offsetX < view.left || (view.isWhole && down > 0)) return;
     event.preventDefault();
-    if (Math.abs(across) > Math.abs(down)) view.pan(across);
-    else view.zoom(2 ** (-down / 200), event.offsetX);
+    if (Math.abs(across) > Math.abs(down))
+      view.pan(across);
+    else
+      view.zoom(2 ** (-down / 200), event.offsetX);
   };
-  canvas.addEventListener('wheel', onWheel, { passive: false });
+  canvas.addEventListener('wheel', onWheel, {passive: false});
 }
 
 function followControls(model, timeline) {
-  const { view } = timeline;
+  const {view} = timeline;
   const commands = [
-    { button: 'zoom-in', keys: ['+', '='], run: () => view.zoom(2) },
-    { button: 'zoom-out', keys: ['-'], run: () => view.zoom(1 / 2) },
-    { button: 'zoom-all', keys: ['0'], run: () => view.showWhole() },
-    { button: 'next-phase', keys: ['n'], run: () => timeline.showNextPhase() },
-    { keys: ['ArrowLeft'], run: () => view.pan(-view.width / 5) },
-    { keys: ['ArrowRight'], run: () => view.pan(view.width / 5) },
+    {button: 'zoom-in', keys: ['+', '='], run: () => view.zoom(2)},
+    {button: 'zoom-out', keys: ['-'], run: () => view.zoom(1 / 2)},
+    {button: 'zoom-all', keys: ['0'], run: () => view.showWhole()},
+    {button: 'next-phase', keys: ['n'], run: () => timeline.showNextPhase()},
+    {keys: ['ArrowLeft'], run: () => view.pan(-view.width / 5)},
+    {keys: ['ArrowRight'], run: () => view.pan(view.width / 5)},
   ];
-  for (const { button, run } of commands) if (button) byId(button).addEventListener('click', run);
+  for (const {button, run} of commands)
+    if (button) byId(button).addEventListener('click', run);
   document.addEventListener('keydown', (event) => {
-    const command = commands.find(({ keys }) => keys.includes(event.key));
+    const command = commands.find(({keys}) => keys.includes(event.key));
     if (!command || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     showTooltip(null);

@@ -36,7 +36,7 @@ function barLane(name, group, height, bars, look) {
 const isCritical = (bars, i) => bars.flags[i] & ON_CRITICAL_PATH;
 
 function taskLook(model, track) {
-  const { bars } = track;
+  const {bars} = track;
   return {
     colour: (i) => shapeColour(model, bars.shape[i]),
     opacity: (i) => (isCritical(bars, i) ? 1 : 0.15),
@@ -66,12 +66,12 @@ function criticalLane(model) {
   const path = selectBars(model.taskTracks.map((track) => track.bars), isCritical);
   const looks = model.taskTracks.map((track) => taskLook(model, track));
   const via = (aspect) => (i) => looks[path.table[i]][aspect](path.index[i]);
-  const look = { colour: via('colour'), label: via('label'), tooltip: via('tooltip') };
+  const look = {colour: via('colour'), label: via('label'), tooltip: via('tooltip')};
   return withCriticalMarks(barLane('critical path', 'path', 24, path, look), path);
 }
 
 function trackLane(model, track, height) {
-  const { name, device, kind, bars } = track;
+  const {name, device, kind, bars} = track;
   if (kind === 'tasks') {
     const lane = barLane(name, device, height, bars, taskLook(model, track));
     return withCriticalMarks(lane, selectBars([bars], isCritical));
@@ -80,24 +80,24 @@ function trackLane(model, track, height) {
     return barLane(name, device, height, bars, {
       colour: () => LONG_CALL,
       label: (i) => codeletName(model, bars.shape[i]),
-      tooltip: (i) => [
-        codeletName(model, bars.shape[i]),
-        `Its CUDA body held the GPU's worker for ${formatTime(bars.length[i])}`,
-      ],
+      tooltip: (i) =>
+          [codeletName(model, bars.shape[i]),
+           `Its CUDA body held the GPU's worker for ${formatTime(bars.length[i])}`,
+    ],
     });
   }
   return barLane(name, device, height, bars, {
     colour: (i) => LINK_COLOURS[bars.link[i]],
-    tooltip: (i) => [
-      `${formatBytes(bars.bytes[i])}, ${model.linkNames[bars.link[i]]} copy`,
-      `Data ${bars.data[i]} on ${name}`,
-      `Took ${formatTime(bars.length[i])}`,
-      bars.length[i] > 0 && `${(bars.bytes[i] / bars.length[i] / 1e3).toPrecision(3)} GB/s`,
-    ],
+    tooltip: (i) =>
+        [`${formatBytes(bars.bytes[i])}, ${model.linkNames[bars.link[i]]} copy`,
+         `Data ${bars.data[i]} on ${name}`,
+         `Took ${formatTime(bars.length[i])}`,
+         bars.length[i] > 0 && `${(bars.bytes[i] / bars.length[i] / 1e3).toPrecision(3)} GB/s`,
+  ],
   });
 }
 
-function waitLane(model, { name, bars }) {
+function waitLane(model, {name, bars}) {
   const label = (i) => model.waitNames[bars.kind[i]];
   return barLane(name, 'waits', 16, bars, {
     colour: () => WAIT,
@@ -116,7 +116,7 @@ function rangeMaximum(values) {
   });
   return (from, to) => {
     let most = 0;
-    for (let i = Math.max(0, from); i < to; ) {
+    for (let i = Math.max(0, from); i < to;) {
       const takesBlock = i % BLOCK === 0 && i + BLOCK <= to;
       most = Math.max(most, takesBlock ? blocks[i / BLOCK] : values[i]);
       i += takesBlock ? BLOCK : 1;
@@ -126,12 +126,12 @@ function rangeMaximum(values) {
 }
 
 /** Each column of pixels shows the curve's peak within it. */
-function curveLane({ name, unit, levels }, height) {
+function curveLane({name, unit, levels}, height) {
   const format = unit === 'bytes' ? formatBytes : formatCount;
   const maximum = rangeMaximum(levels.value);
   const peak = maximum(0, levels.count);
-  const peakAt = (view, x) =>
-    maximum(firstAbove(levels.time, view.timeAt(x)) - 1, firstAbove(levels.time, view.timeAt(x + 1)));
+  const peakAt = (view, x) => maximum(
+      firstAbove(levels.time, view.timeAt(x)) - 1, firstAbove(levels.time, view.timeAt(x + 1)));
   return {
     name,
     detail: `peak ${format(peak)}`,
@@ -151,7 +151,8 @@ function curveLane({ name, unit, levels }, height) {
 
 /** Rows get thinner as they get more, down to what keeps the canvas within a browser's limits. */
 function makeLanes(model) {
-  const fit = (room, count, least, most) => Math.max(least, Math.min(most, Math.floor(room / count)));
+  const fit = (room, count, least, most) =>
+      Math.max(least, Math.min(most, Math.floor(room / count)));
   const isUsed = (track) => track.bars.count > 0;
   const cores = model.tracks.filter((track) => track.device === 0);
   const streams = model.tracks.filter((track) => track.device !== 0);

@@ -6,31 +6,36 @@ const COMPARED = 4;
 
 const COLUMNS = {
   tasks: {
-    id: NUMBER_STEP, shape: NUMBER, flags: NUMBER, predicted: TIME, waited: TIME, fetched: TIME,
+    id: NUMBER_STEP,
+    shape: NUMBER,
+    flags: NUMBER,
+    predicted: TIME,
+    waited: TIME,
+    fetched: TIME,
   },
-  copies: { bytes: NUMBER, link: NUMBER, data: NUMBER },
-  calls: { shape: NUMBER },
-  waits: { kind: NUMBER },
+  copies: {bytes: NUMBER, link: NUMBER, data: NUMBER},
+  calls: {shape: NUMBER},
+  waits: {kind: NUMBER},
 };
 
 function loadModel() {
   const figures = JSON.parse(byId('figures').textContent);
   const chart = JSON.parse(byId('chart').textContent);
-  const bars = (rows, more) => indexBars(unpack(rows, { start: TIME_STEP, length: TIME, ...more }));
-  const tracks = chart.tracks.map(({ rows, ...track }) => ({
-    ...track,
-    bars: bars(rows, COLUMNS[track.kind]),
-  }));
+  const bars = (rows, more) => indexBars(unpack(rows, {start: TIME_STEP, length: TIME, ...more}));
+  const tracks = chart.tracks.map(({rows, ...track}) => ({
+                                    ...track,
+                                    bars: bars(rows, COLUMNS[track.kind]),
+                                  }));
   return {
     ...chart,
     figures,
     tracks,
     taskTracks: tracks.filter((track) => track.kind === 'tasks'),
-    waits: chart.waits.map(({ name, rows }) => ({ name, bars: bars(rows, COLUMNS.waits) })),
-    curves: chart.curves.map(({ rows, ...curve }) => ({
-      ...curve,
-      levels: unpack(rows, { time: TIME_STEP, value: NUMBER }),
-    })),
+    waits: chart.waits.map(({name, rows}) => ({name, bars: bars(rows, COLUMNS.waits)})),
+    curves: chart.curves.map(({rows, ...curve}) => ({
+                               ...curve,
+                               levels: unpack(rows, {time: TIME_STEP, value: NUMBER}),
+                             })),
     hostOnly: bars(chart.hostOnly, {}),
   };
 }
@@ -39,7 +44,7 @@ const codeletName = (model, shape) => model.codelets[model.shapes[shape].codelet
 
 /** The tooltip of a task. */
 function describeTask(model, track, i) {
-  const { start, length, id, shape, flags, predicted, waited, fetched } = track.bars;
+  const {start, length, id, shape, flags, predicted, waited, fetched} = track.bars;
   const prediction = predicted[i] >= 0 ? `, predicted ${formatTime(predicted[i])}` : '';
   const fetching = fetched[i] > 0 ? `, ${formatTime(fetched[i])} of it for copies` : '';
   return [
@@ -54,9 +59,9 @@ function describeTask(model, track, i) {
 }
 
 /** The stretches between the host-only ones in which some task ran, as [start, end]. */
-function phasesOf({ hostOnly, figures, taskTracks }) {
+function phasesOf({hostOnly, figures, taskTracks}) {
   const ends = [...hostOnly.start, figures.run_us];
   const hasTask = ([start, end]) =>
-    taskTracks.some(({ bars }) => firstAbove(bars.start, end) > firstAbove(bars.reach, start));
+      taskTracks.some(({bars}) => firstAbove(bars.start, end) > firstAbove(bars.reach, start));
   return [0, ...hostOnly.reach].map((start, i) => [start, ends[i]]).filter(hasTask);
 }

@@ -1,12 +1,24 @@
 // Unpacks the tables of packing.hpp into typed arrays, and searches them.
 
-const NUMBER = { scale: 1, sums: false };
-const NUMBER_STEP = { scale: 1, sums: true };
-const TIME = { scale: 1e3, sums: false };
-const TIME_STEP = { scale: 1e3, sums: true };
+const NUMBER = {
+  scale: 1,
+  sums: false
+};
+const NUMBER_STEP = {
+  scale: 1,
+  sums: true
+};
+const TIME = {
+  scale: 1e3,
+  sums: false
+};
+const TIME_STEP = {
+  scale: 1e3,
+  sums: true
+};
 
 /** `columns` maps each column's name, in order, to one of the kinds above. */
-function unpack({ count, bytes }, columns) {
+function unpack({count, bytes}, columns) {
   const text = atob(bytes);
   const kinds = Object.values(columns);
   const arrays = kinds.map(() => new Float64Array(count));
@@ -23,15 +35,17 @@ function unpack({ count, bytes }, columns) {
       arrays[column][row] = totals[column] / kinds[column].scale;
     }
   }
-  return { count, ...Object.fromEntries(Object.keys(columns).map((name, i) => [name, arrays[i]])) };
+  return {count, ...Object.fromEntries(Object.keys(columns).map((name, i) => [name, arrays[i]]))};
 }
 
 /** The index of the first element above `value`, in a rising array. */
 function firstAbove(sorted, value, low = 0, high = sorted.length) {
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if (sorted[middle] > value) high = middle;
-    else low = middle + 1;
+    if (sorted[middle] > value)
+      high = middle;
+    else
+      low = middle + 1;
   }
   return low;
 }

@@ -13,8 +13,18 @@ const LONG_CALL = '#e9a8cf';
 const LINK_COLOURS = ['#64748b', '#7a4b12', '#0b5f63'];
 
 const CODELET_COLOURS = [
-  '#5b9bd5', '#f2a541', '#62b87a', '#a98bdc', '#4cc3c9', '#e3cf4f',
-  '#ee9bb5', '#b58c6a', '#a9cf6b', '#8592e8', '#f5c19a', '#9ccbee',
+  '#5b9bd5',
+  '#f2a541',
+  '#62b87a',
+  '#a98bdc',
+  '#4cc3c9',
+  '#e3cf4f',
+  '#ee9bb5',
+  '#b58c6a',
+  '#a9cf6b',
+  '#8592e8',
+  '#f5c19a',
+  '#9ccbee',
 ];
 const OTHER_CODELETS = '#a7adb7';
 

@@ -2,14 +2,15 @@
 
 function forEachCompared(model, visit) {
   for (const track of model.taskTracks) {
-    const { count, flags, predicted, length } = track.bars;
+    const {count, flags, predicted, length} = track.bars;
     for (let i = 0; i < count; i++) {
-      if (flags[i] & COMPARED && predicted[i] > 0 && length[i] > 0) visit(predicted[i], length[i], track, i);
+      if (flags[i] & COMPARED && predicted[i] > 0 && length[i] > 0)
+        visit(predicted[i], length[i], track, i);
     }
   }
 }
 
-function drawScatterFrame(context, { low, high, left, bottom, side, offsetOf }) {
+function drawScatterFrame(context, {low, high, left, bottom, side, offsetOf}) {
   const stride = Math.ceil((high - low) / 5);
   context.fillStyle = MUTED;
   context.strokeStyle = RULE;
@@ -52,7 +53,7 @@ function showScatter(model) {
   const [left, bottom, side] = [50, canvas.clientWidth - 42, canvas.clientWidth - 72];
   const offsetOf = (us) => ((Math.log10(us) - low) / (high - low)) * side;
   const context = prepareCanvas(canvas);
-  drawScatterFrame(context, { low, high, left, bottom, side, offsetOf });
+  drawScatterFrame(context, {low, high, left, bottom, side, offsetOf});
 
   // One dot stands for all the tasks in its cell, so a million cost no more to draw than a few.
   const CELL = 2;
@@ -60,10 +61,10 @@ function showScatter(model) {
   forEachCompared(model, (predicted, actual, track, i) => {
     const [x, y] = [left + offsetOf(predicted), bottom - offsetOf(actual)];
     const cell = Math.round(x / CELL) * 4096 + Math.round(y / CELL);
-    if (!dots.has(cell)) dots.set(cell, { x, y, track, i });
+    if (!dots.has(cell)) dots.set(cell, {x, y, track, i});
   });
   context.globalAlpha = 0.8;
-  for (const { x, y, track, i } of dots.values()) {
+  for (const {x, y, track, i} of dots.values()) {
     context.fillStyle = shapeColour(model, track.bars.shape[i]);
     context.beginPath();
     context.arc(x, y, 2.5, 0, 2 * Math.PI);

@@ -31,12 +31,13 @@ class Timeline {
   }
 
   showRange() {
-    const { start, end, length } = this.view;
+    const {start, end, length} = this.view;
     const moment = (us) => formatMoment(us, length / 100, end);
     const inView = this.phases.flatMap(([from, to], i) => (from < end && to > start ? i + 1 : []));
     const isInOnePhase = inView.length === 1 && this.phases.length > 1;
     const phase = isInOnePhase ? `Phase ${inView[0]} of ${this.phases.length}: ` : '';
-    byId('range').textContent = `${phase}${formatTime(length)}, from ${moment(start)} to ${moment(end)}`;
+    byId('range').textContent =
+        `${phase}${formatTime(length)}, from ${moment(start)} to ${moment(end)}`;
   }
 
   showPhase([start, end]) {
@@ -46,13 +47,13 @@ class Timeline {
 
   /** Shows the phase after the one in view, or else the first. */
   showNextPhase() {
-    const { view, phases } = this;
+    const {view, phases} = this;
     const middle = view.isWhole ? -1 : view.start + view.length / 2;
     this.showPhase(phases.find(([start]) => start > middle) ?? phases[0] ?? [0, view.runUs]);
   }
 
   /** A few short phases in a long run would be slivers, so then it opens on the longest. */
-  chooseFirstView({ run_us: runUs, host_only_us: hostOnlyUs }) {
+  chooseFirstView({run_us: runUs, host_only_us: hostOnlyUs}) {
     const FEW = 10;
     if (hostOnlyUs < (2 / 3) * runUs || this.phases.length < 2 || this.phases.length > FEW) return;
     const lengthOf = ([start, end]) => end - start;
@@ -60,15 +61,16 @@ class Timeline {
   }
 
   describe(x, y) {
-    const lane = this.lanes.find(({ top, height }) => y >= top && y < top + height);
+    const lane = this.lanes.find(({top, height}) => y >= top && y < top + height);
     return lane && x >= this.view.left ? lane.describe(this.view, x) : null;
   }
 
   draw() {
     this.isStale = false;
-    const { view } = this;
+    const {view} = this;
     const context = prepareCanvas(this.canvas);
-    const widest = this.lanes.reduce((most, lane) => Math.max(most, context.measureText(lane.name).width), 80);
+    const widest =
+        this.lanes.reduce((most, lane) => Math.max(most, context.measureText(lane.name).width), 80);
     view.left = Math.round(Math.min(widest + 12, this.canvas.clientWidth / 3));
     view.width = Math.max(1, this.canvas.clientWidth - view.left);
     this.showRange();
@@ -88,7 +90,7 @@ class Timeline {
     const LINE = 12;
     const taken = [];
     const tallestFirst = [...this.lanes].sort((a, b) => b.height - a.height);
-    for (const { name, detail, top, height, group } of tallestFirst) {
+    for (const {name, detail, top, height, group} of tallestFirst) {
       const y = top + (height - 1) / 2 - (detail ? LINE / 2 : 0);
       if (taken.some((other) => Math.abs(y - other) < LINE)) continue;
       taken.push(y);
@@ -100,9 +102,10 @@ class Timeline {
   }
 
   drawBackground(context) {
-    const { view } = this;
+    const {view} = this;
     context.fillStyle = WASH;
-    for (const { top, height } of this.lanes) context.fillRect(view.left, top, view.width, filledHeight(height));
+    for (const {top, height} of this.lanes)
+      context.fillRect(view.left, top, view.width, filledHeight(height));
     context.fillStyle = HOST_ONLY;
     view.forEachVisible(this.hostOnly, (i, x, width, cover) => {
       context.globalAlpha = 0.8 * cover;
@@ -113,7 +116,7 @@ class Timeline {
 
   drawAxis(context) {
     const LEAST_TICK_GAP = 90;
-    const { view } = this;
+    const {view} = this;
     const least = LEAST_TICK_GAP * view.usPerPixel;
     const decade = 10 ** Math.floor(Math.log10(least));
     const step = decade * [1, 2, 5, 10].find((multiple) => decade * multiple >= least);
@@ -123,7 +126,8 @@ class Timeline {
       context.fillStyle = RULE;
       context.fillRect(x, 3, 1, this.height - 6);
       context.fillStyle = MUTED;
-      if (x + 4 + context.measureText(label).width < view.left + view.width) context.fillText(label, x + 4, 10);
+      if (x + 4 + context.measureText(label).width < view.left + view.width)
+        context.fillText(label, x + 4, 10);
     }
   }
 }

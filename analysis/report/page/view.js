@@ -9,12 +9,22 @@ class View {
     this.width = 1;
   }
 
-  get end() { return this.start + this.length; }
-  get isWhole() { return this.length === this.runUs; }
-  get usPerPixel() { return this.length / this.width; }
+  get end() {
+    return this.start + this.length;
+  }
+  get isWhole() {
+    return this.length === this.runUs;
+  }
+  get usPerPixel() {
+    return this.length / this.width;
+  }
 
-  xOf(us) { return this.left + (us - this.start) / this.usPerPixel; }
-  timeAt(x) { return this.start + (x - this.left) * this.usPerPixel; }
+  xOf(us) {
+    return this.left + (us - this.start) / this.usPerPixel;
+  }
+  timeAt(x) {
+    return this.start + (x - this.left) * this.usPerPixel;
+  }
 
   allowed(length) {
     const shortest = Math.max(0.1, this.runUs * 1e-10);
@@ -27,8 +37,12 @@ class View {
     this.onChange();
   }
 
-  showWhole() { this.show(0, this.runUs); }
-  pan(pixels) { this.show(this.start + pixels * this.usPerPixel, this.length); }
+  showWhole() {
+    this.show(0, this.runUs);
+  }
+  pan(pixels) {
+    this.show(this.start + pixels * this.usPerPixel, this.length);
+  }
 
   /** Keeps the moment under `x` in place. */
   zoom(factor, x = this.left + this.width / 2) {
@@ -42,9 +56,9 @@ class View {
    * pixel wide are merged: `cover` is the share of the column that they fill, and `i` is one of
    * them, chosen in proportion to length.
    */
-  forEachVisible({ count, start, length, reach, lengthBefore }, paint) {
+  forEachVisible({count, start, length, reach, lengthBefore}, paint) {
     const pixelUs = this.usPerPixel;
-    for (let i = firstAbove(reach, this.start - pixelUs); i < count && start[i] <= this.end; ) {
+    for (let i = firstAbove(reach, this.start - pixelUs); i < count && start[i] <= this.end;) {
       const x = this.xOf(start[i]);
       if (length[i] >= pixelUs) {
         const from = Math.max(this.left - 2, x);
@@ -64,7 +78,7 @@ class View {
   }
 
   /** The bar under `x`, or else the nearest within a few pixels, or else -1. */
-  barAt({ count, start, reach }, x) {
+  barAt({count, start, reach}, x) {
     const time = this.timeAt(x);
     const after = firstAbove(reach, time);
     const toNext = after < count ? start[after] - time : Infinity;
