@@ -1,6 +1,7 @@
 #include "analysis/report/output.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,7 +48,7 @@ void check_room_beside(const fs::path& file) {
 }  // namespace
 
 Output::Output(const std::optional<fs::path>& path, const fs::path& source)
-    : name_(path ? "'" + path->native() + "'" : "to standard output") {
+    : name_(path ? fmt::format("\"{}\"", path->native()) : "to standard output") {
   try {
     if (!path || is_open_as(*path, STDOUT_FILENO)) {
       stream_.emplace(checked(::dup(STDOUT_FILENO)));

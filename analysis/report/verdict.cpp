@@ -34,6 +34,17 @@ Leader leading_codelet(const trace::Trace& trace, const Figures& figures, Weight
   return {name.empty() ? "unnamed code" : codelet_label(name), percent(us, total)};
 }
 
+/// In the largest unit that loses little by rounding down: "8G", "1536M".
+std::string size_option(std::size_t bytes) {
+  std::string_view unit;
+  for (const std::string_view larger : {"K", "M", "G"}) {
+    if (bytes == 0 || (bytes % 1024 != 0 && bytes / 1024 < 100)) break;
+    bytes /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{}{}", bytes, unit);
+}
+
 class VerdictWriter {
  public:
   VerdictWriter(const trace::Trace& trace, const Figures& figures, std::string_view trace_path)
@@ -226,14 +237,11 @@ class VerdictWriter {
     const bool card_has_room = gpu.budget_bytes < gpu.memory_bytes / 10 * 9;
     const std::size_t doubled = 2 * gpu.budget_bytes;
     const std::size_t bytes = card_has_room ? std::min(doubled, gpu.memory_bytes) : doubled;
-    constexpr std::size_t kMebibyte = 1U << 20U;
-    const std::string size =
-        bytes >= 16 * kMebibyte ? fmt::format("{}M", bytes / kMebibyte) : std::to_string(bytes);
     advise(fmt::format("The budget of {} forced {}. {}", format_bytes(gpu.budget_bytes),
                        counted(evictions, "eviction"),
                        card_has_room ? "Raise YOKE_GPU_MEMORY."
                                      : "Use less data at a time, or a GPU with more memory."),
-           fmt::format("{} --gpu-memory {}", simulate_, size));
+           fmt::format("{} --gpu-memory {}", simulate_, size_option(bytes)));
   }
 
   std::string explain_submitter(double us) {
