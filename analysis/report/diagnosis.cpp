@@ -10,12 +10,11 @@ namespace {
 
 // Shares of the time in phases.
 constexpr double kTightBound = 0.75;
+constexpr double kLooseBound = 0.5;
 constexpr double kBusyWorker = 0.6;
 constexpr double kMajorLoss = 0.2;
 constexpr double kMinorLoss = 0.1;
 
-/// Shorter tasks cannot hide what it costs to hand them to a worker.
-constexpr double kShortTaskUs = 50;
 /// A submitter that takes no longer than this over a task is held up by `submit` itself.
 constexpr double kSubmitCostUs = 2;
 /// If tasks lose more than this each in starting, something besides the runtime holds them up.
@@ -96,8 +95,8 @@ std::vector<Cause> find_losses(const trace::Trace& trace, const Figures& figures
   const double room = std::min(beyond_work, figures.phases_us - figures.critical_path.length_us);
   std::map<Bottleneck, double> lost;
   const auto add = [&](Bottleneck kind, double us, double own_cost_us) {
-    const bool is_own_cost = diagnosis.mean_task_us < kShortTaskUs &&
-                             us < own_cost_us * static_cast<double>(figures.tasks);
+    const bool is_own_cost =
+        diagnosis.has_short_tasks() && us < own_cost_us * static_cast<double>(figures.tasks);
     lost[is_own_cost ? Bottleneck::short_tasks : kind] += us;
   };
   add(Bottleneck::submitter, stalls[Spent::submitter], kSubmitCostUs);
@@ -129,6 +128,7 @@ Cause choose_bottleneck(const Figures& figures, const Launches& launches, const 
   }
   if (bound.us >= kTightBound * time) return bound;
   if (loss.us >= kMajorLoss * time) return loss;
+  if (bound.us >= kLooseBound * time && bound.us + loss.us >= kTightBound * time) return bound;
   return {Bottleneck::schedule, bound.us};
 }
 

@@ -53,6 +53,9 @@ struct Diagnosis {
   std::vector<Cause> causes;  ///< The bottleneck, and then up to two lesser losses.
   Launches launches;
   double mean_task_us = 0;
+
+  /// Shorter tasks cannot hide what it costs to hand them to a worker.
+  [[nodiscard]] bool has_short_tasks() const { return mean_task_us < 50; }
 };
 
 Diagnosis diagnose(const trace::Trace& trace, const Figures& figures);

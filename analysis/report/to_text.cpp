@@ -8,12 +8,17 @@
 namespace yoke::report {
 namespace {
 
-/// Breaks at spaces. Lines after the first are indented to the width of `lead`.
+/// Breaks at spaces, but not after a number. Lines after the first are indented to the width of
+/// `lead`.
 std::string wrapped(std::string_view lead, std::string_view text) {
   constexpr std::size_t kWidth = 100;
   std::string result(lead);
   while (lead.size() + text.size() > kWidth) {
-    const std::size_t cut = text.rfind(' ', kWidth - lead.size());
+    std::size_t cut = text.rfind(' ', kWidth - lead.size());
+    while (cut != std::string_view::npos && cut > 0 && text[cut - 1] >= '0' &&
+           text[cut - 1] <= '9') {
+      cut = text.rfind(' ', cut - 1);
+    }
     if (cut == std::string_view::npos) break;
     result += fmt::format("{}\n{:{}}", text.substr(0, cut), "", lead.size());
     text.remove_prefix(cut + 1);

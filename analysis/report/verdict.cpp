@@ -148,23 +148,21 @@ class VerdictWriter {
     return "";
   }
 
-  [[nodiscard]] Leader leader_of_path() const {
-    return leading_codelet(trace_, figures_, [](const ShapeTimes& row) { return row.critical_us; });
-  }
-
   std::string explain_critical_path() {
     const CriticalPath& path = figures_.critical_path;
-    const Leader leader = leader_of_path();
+    const Leader leader =
+        leading_codelet(trace_, figures_, [](const ShapeTimes& row) { return row.critical_us; });
     if (path.tasks.size() == 1) {
       say("One task, of {}, takes {}.", leader.label, portion(path.length_us));
     } else {
       say("A chain of {} that must run in turn takes {}, and {} is {} of it.",
           counted(path.tasks.size(), "task"), portion(path.length_us), leader.label, leader.share);
     }
-    advise(
-        fmt::format("Make {} faster, or split it into tasks that can run side by side. More "
-                    "devices would not shorten the path.",
-                    leader.label));
+    const char* const remedy = diagnosis_.has_short_tasks()
+                                   ? "find work that can run beside it"
+                                   : "split it into tasks that can run side by side";
+    advise(fmt::format("Make {} faster, or {}. More devices would not shorten the path.",
+                       leader.label, remedy));
     return "its critical path";
   }
 
@@ -282,6 +280,8 @@ class VerdictWriter {
           "A GPU's worker spent {} in long spells between launches, most likely allocating or "
           "pinning memory. Keep one runtime for more work, so that it reuses that memory.",
           format_time(leads_us)));
+    } else if (trace_.setup.replayed) {
+      advise("Make fewer and longer tasks, or compare the policies.", simulate_);
     } else {
       advise(
           "Check that other programs, or more workers than cores, are not competing for the "
@@ -334,12 +334,9 @@ class VerdictWriter {
   }
 
   std::string explain_schedule() {
-    const Leader leader = leader_of_path();
     say("No one bound explains the time: the critical path takes {}, and the work {}.",
         portion(figures_.critical_path.length_us), format_time(figures_.work.us));
-    advise(fmt::format("Give a higher priority to {}, which is {} of the critical path, or compare "
-                       "the policies.",
-                       leader.label, leader.share),
+    advise("Give the tasks on the critical path a higher priority, or compare the policies.",
            simulate_);
     return "how its tasks fit together";
   }

@@ -174,7 +174,16 @@ TEST(Verdict, AdmitsWhenNoBoundIsClose) {
   for (int i = 0; i < 8; ++i) sketch.run("wide", i % 2, slot(i / 2, 1000));
   sketch.run("late", 0, {4000, 10000});
   EXPECT_THAT(verdict_on(sketch),
-              AllOf(names("schedule"), Mentions("priority to late", "yoke simulate t.json\n")));
+              AllOf(names("schedule"),
+                    Mentions("takes 6.00 ms", "the work 7.00 ms", "yoke simulate t.json\n")));
+}
+
+TEST(Verdict, NamesABoundThatASmallerLossAlmostCompletes) {
+  Sketch sketch(4, 0);
+  sketch.run("step", 0, {15, 50}, {modifies(1)});
+  sketch.at(65);
+  sketch.run("step", 0, {65, 100}, {modifies(1)});
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("critical_path"), Not(HasSubstr("split it"))));
 }
 
 TEST(Verdict, LooksPastHostOnlyStretches) {
