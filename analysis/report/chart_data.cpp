@@ -42,7 +42,8 @@ PageJson page_rows(const PackedRows& rows) {
   return {{"count", rows.count()}, {"bytes", rows.text()}};
 }
 
-/// By track: start, length, id, shape, flags, prediction (or -1), time spent ready, and fetching.
+/// By track: start, length, id, shape, flags, prediction (or -1), time spent ready and fetching,
+/// and the part of its run that came before its start.
 std::vector<PackedRows> pack_tasks(const Trace& trace, const Figures& figures) {
   std::vector<unsigned> flags(trace.tasks.size() + 1);
   for (const TaskId id : figures.critical_path.tasks) flags[id] = kOnCriticalPath;
@@ -52,7 +53,7 @@ std::vector<PackedRows> pack_tasks(const Trace& trace, const Figures& figures) {
     const TaskId id = trace.id_of(task);
     by_track[*task.track].push_back(id);
     if (task.failed) flags[id] |= kFailed;
-    if (comparable_time(trace, task, figures.efforts[id - 1])) flags[id] |= kCompared;
+    if (figures.comparable[id - 1]) flags[id] |= kCompared;
   }
 
   std::vector<PackedRows> packed;
@@ -69,7 +70,8 @@ std::vector<PackedRows> pack_tasks(const Trace& trace, const Figures& figures) {
                 whole(id) - whole(std::exchange(previous, id)), task.shape, flags[id],
                 task.predicted_us ? nanoseconds(*task.predicted_us) : -1,
                 nanoseconds(moments.work.start - moments.ready),
-                nanoseconds(moments.fetch.length())});
+                nanoseconds(moments.fetch.length()),
+                nanoseconds(task.run.length() - moments.work.length())});
     }
   }
   return packed;

@@ -153,9 +153,15 @@ Diagnosis diagnose(const trace::Trace& trace, const Figures& figures) {
   const std::vector<Cause> losses = find_losses(trace, figures, diagnosis);
   const Cause bottleneck = choose_bottleneck(figures, diagnosis.launches, losses.front());
   diagnosis.causes.push_back(bottleneck);
+  // Set-up happens once, so what limits the rest matters as much.
+  if (const Cause bound = greatest_bound(figures);
+      bottleneck.kind == Bottleneck::cuda_setup &&
+      bound.us >= kTightBound * (figures.phases_us - bottleneck.us)) {
+    diagnosis.causes.push_back(bound);
+  }
   for (const Cause& loss : losses) {
-    if (loss.kind != bottleneck.kind && loss.us >= kMinorLoss * figures.phases_us &&
-        diagnosis.causes.size() < kMostCauses) {
+    if (std::ranges::find(diagnosis.causes, loss.kind, &Cause::kind) == diagnosis.causes.end() &&
+        loss.us >= kMinorLoss * figures.phases_us && diagnosis.causes.size() < kMostCauses) {
       diagnosis.causes.push_back(loss);
     }
   }

@@ -50,7 +50,7 @@ struct Launches {
 };
 
 struct Diagnosis {
-  std::vector<Cause> causes;  ///< The bottleneck, and then up to two lesser losses.
+  std::vector<Cause> causes;  ///< The bottleneck, and then up to two lesser causes.
   Launches launches;
   double mean_task_us = 0;
 

@@ -50,7 +50,9 @@ Figures find_figures(const trace::Trace& trace) {
   figures.critical_path = find_critical_path(trace, figures.schedule, figures.efforts);
   figures.work = find_work_bound(trace, figures.efforts, costs);
   figures.links = find_link_loads(trace);
-  figures.shapes = find_shape_times(trace, figures.efforts, figures.critical_path);
+  figures.comparable = find_comparable(trace);
+  figures.shapes =
+      find_shape_times(trace, figures.efforts, figures.critical_path, figures.comparable);
   figures.misplaced = find_misplacement(trace, chain.tasks, figures.efforts, costs);
 
   // A GPU's times are mapped onto the host's clock, so a task can seem to start before the one that

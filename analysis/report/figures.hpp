@@ -31,6 +31,7 @@ struct Figures {
   WorkBound work;
   std::vector<LinkLoad> links;
   TimeSplit time;
+  std::vector<bool> comparable;
   std::vector<ShapeTimes> shapes;
   Misplacement misplaced;
 };

@@ -10,8 +10,8 @@
 namespace yoke::report {
 namespace {
 
-/// A kernel counts as alone if this share of its time fell to it.
-constexpr double kAloneShare = 0.95;
+/// A kernel counts as alone if others overlap no more than this share of it.
+constexpr double kMostOverlap = 0.05;
 
 struct Samples {
   ShapeTimes times;
@@ -29,20 +29,37 @@ double median_of(std::vector<double>& values) {
 
 }  // namespace
 
-std::optional<double> comparable_time(const trace::Trace& trace, const trace::Task& task,
-                                      const trace::Effort& effort) {
-  if (trace.setup.replayed || !task.track || !task.predicted_us || task.failed) return std::nullopt;
-  // Not `alone_us`, which on a GPU leans on the models.
-  const double measured = trace.tracks().is_core(*task.track)
-                              ? task.run.length()
-                              : task.run.end - trace::start_of_work(task.run, task.issue);
-  if (measured <= 0 || effort.work_us < kAloneShare * measured) return std::nullopt;
-  return measured;
+std::vector<bool> find_comparable(const trace::Trace& trace) {
+  std::vector<bool> comparable(trace.tasks.size());
+  if (trace.setup.replayed) return comparable;
+  // The models time a whole run, with all of its call. The efforts would not do: they leave some
+  // of it out, and lean on the models.
+  std::vector<std::vector<const trace::Task*>> kernels(trace.tracks().gpus);
+  for (const trace::Task& task : trace.tasks) {
+    if (!task.track) continue;
+    comparable[trace.id_of(task) - 1] = task.predicted_us && !task.failed && task.run.length() > 0;
+    if (!trace.tracks().is_core(*task.track))
+      kernels[trace.tracks().gpu_of(*task.track)].push_back(&task);
+  }
+  for (std::vector<const trace::Task*>& own : kernels) {
+    std::ranges::sort(own, {}, [](const trace::Task* task) { return task->run.start; });
+    double earlier_end = 0;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      const trace::Interval& run = own[i]->run;
+      const double later_start = i + 1 < own.size() ? own[i + 1]->run.start : run.end;
+      if (clip({earlier_end, later_start}, run).length() < (1 - kMostOverlap) * run.length()) {
+        comparable[trace.id_of(*own[i]) - 1] = false;
+      }
+      earlier_end = std::max(earlier_end, run.end);
+    }
+  }
+  return comparable;
 }
 
 std::vector<ShapeTimes> find_shape_times(const trace::Trace& trace,
                                          std::span<const trace::Effort> efforts,
-                                         const CriticalPath& path) {
+                                         const CriticalPath& path,
+                                         const std::vector<bool>& comparable) {
   std::map<std::pair<unsigned, unsigned>, Samples> all;
   const auto samples_for = [&](const trace::Task& task) -> Samples& {
     return all[{task.shape, device_of(trace, task.track.value_or(0))}];
@@ -53,11 +70,12 @@ std::vector<ShapeTimes> find_shape_times(const trace::Trace& trace,
     Samples& samples = samples_for(task);
     ++samples.times.tasks;
     samples.times.work_us += effort.work_us;
-    if (const std::optional<double> actual = comparable_time(trace, task, effort)) {
+    if (comparable[trace.id_of(task) - 1]) {
+      const double actual = task.run.length();
       const double predicted = task.predicted_us.value_or(0);
       samples.predicted.push_back(predicted);
-      samples.actual.push_back(*actual);
-      samples.errors.push_back(std::abs(predicted - *actual) / *actual);
+      samples.actual.push_back(actual);
+      samples.errors.push_back(std::abs(predicted - actual) / actual);
     }
   }
   for (const trace::TaskId id : path.tasks) {

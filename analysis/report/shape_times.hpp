@@ -9,7 +9,7 @@
 
 namespace yoke::report {
 
-/// Medians over the tasks for which `comparable_time` gives a time.
+/// Medians over the tasks that `find_comparable` picks.
 struct Accuracy {
   std::size_t tasks = 0;
   double predicted_us = 0;
@@ -27,14 +27,14 @@ struct ShapeTimes {
   std::optional<Accuracy> accuracy;
 };
 
-/// A task's measured time, if it can fairly be set against its prediction: it had one, succeeded,
-/// and had its device to itself. A replay's times come from the models, so it has none.
-std::optional<double> comparable_time(const trace::Trace& trace, const trace::Task& task,
-                                      const trace::Effort& effort);
+/// In the order of `Trace::tasks`: whether a task's `run` can fairly be set against its prediction,
+/// because it had one, succeeded, and had its device to itself. A replay has no such task.
+std::vector<bool> find_comparable(const trace::Trace& trace);
 
 /// With the most work first.
 std::vector<ShapeTimes> find_shape_times(const trace::Trace& trace,
                                          std::span<const trace::Effort> efforts,
-                                         const CriticalPath& path);
+                                         const CriticalPath& path,
+                                         const std::vector<bool>& comparable);
 
 }  // namespace yoke::report

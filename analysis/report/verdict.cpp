@@ -34,6 +34,16 @@ Leader leading_codelet(const trace::Trace& trace, const Figures& figures, Weight
   return {name.empty() ? "unnamed code" : codelet_label(name), percent(us, total)};
 }
 
+/// Equal shares of an overlap make a light kernel look as heavy as those that it runs beside, so
+/// kernels are weighed by their time alone where that is known.
+double work_alone(const trace::Trace& trace, const ShapeTimes& row) {
+  if (row.device == kCores) return row.work_us;
+  if (row.accuracy && 2 * row.accuracy->tasks > row.tasks) return row.work_us;
+  const trace::Knowledge& model =
+      trace.shapes[row.shape].after[trace.setup.gpus[row.device - 1].hardware];
+  return model.warm && model.us ? *model.us * static_cast<double>(row.tasks) : row.work_us;
+}
+
 /// In the largest unit that loses little by rounding down: "8G", "1536M".
 std::string size_option(std::size_t bytes) {
   std::string_view unit;
@@ -59,8 +69,12 @@ class VerdictWriter {
       verdict_.headline = figures_.tasks == 0 ? "No task was submitted." : "No task took any time.";
     } else {
       explain_phases();
-      verdict_.headline = headline(explain(diagnosis_.causes.front()));
-      for (const Cause& cause : std::span(diagnosis_.causes).subspan(1)) explain(cause);
+      std::vector<std::string> limits;
+      limits.reserve(diagnosis_.causes.size());
+      for (const Cause& cause : diagnosis_.causes) limits.push_back(explain(cause));
+      const bool names_two = verdict_.bottleneck == Bottleneck::cuda_setup && limits.size() > 1;
+      verdict_.headline =
+          headline(names_two ? fmt::format("{}, and by {}", limits[0], limits[1]) : limits[0]);
       if (is_mostly_host_only()) {
         advise(
             "If the host-only time matters, make that work into tasks, or do it before waiting.");
@@ -169,13 +183,14 @@ class VerdictWriter {
   std::string explain_work() {
     const bool on_cores = figures_.work.hardware == 0;
     const Leader leader = leading_codelet(trace_, figures_, [&](const ShapeTimes& row) {
-      return (row.device == kCores) == on_cores ? row.work_us : 0;
+      return (row.device == kCores) == on_cores ? work_alone(trace_, row) : 0;
     });
     const std::size_t gpus = trace_.setup.gpus.size();
     std::string workers = gpus == 1 ? "the GPU" : "the GPUs";
     if (on_cores) workers = trace_.setup.cpus == 1 ? "the core" : "the cores";
-    say("Shared out perfectly, the tasks would still take {}; {} is {} of the work on {}.",
-        portion(figures_.work.us), leader.label, leader.share, workers);
+    say("Shared out perfectly, the tasks would still take {}; {}{} is {} of the work on {}.",
+        portion(figures_.work.us), on_cores ? "" : "by its time alone, ", leader.label,
+        leader.share, workers);
     const bool gpus_lack_work =
         on_cores && gpus > 0 &&
         figures_.time.by_device[1][Spent::unsuited] > figures_.phases_us / 2;
@@ -212,7 +227,7 @@ class VerdictWriter {
     const std::size_t evictions = trace_.usage[link.gpu].evictions;
     if (is_pageable) {
       advise(fmt::format(
-          "Allocate the data with yoke::PinnedAllocator: {} of those bytes were in pageable "
+          "Keep the data in memory from yoke::PinnedAllocator: {} of those bytes were in pageable "
           "memory, "
           "which copies several times more slowly.",
           percent(static_cast<double>(link.pageable_bytes), static_cast<double>(link.bytes))));

@@ -169,6 +169,15 @@ TEST(IdleTime, CountsAFlushAsWaitingForData) {
                {{Spent::dependencies, 10}, {Spent::data, 30}, {Spent::busy, 10}});
 }
 
+TEST(Accuracy, TakesAKernelWithAllOfItsCall) {
+  Sketch sketch(0, 1);
+  trace::Task& task = sketch.run("many launches", sketch.stream(0), {0, 900});
+  task.issue.call = {0, 500};
+  task.predicted_us = 900;
+  const auto accuracy = find_figures(sketch.finished()).shapes[0].accuracy;
+  EXPECT_EQ(accuracy.value_or(yoke::report::Accuracy{}).actual_us, 900);
+}
+
 TEST(Accuracy, ComparesOnlyTasksThatRanAlone) {
   Sketch sketch(0, 1);
   sketch.know("kernel", 1, 80);

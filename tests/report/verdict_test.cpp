@@ -65,6 +65,17 @@ TEST(Verdict, AdvisesMoreOfTheDeviceThatHasTheWork) {
                                      Mentions("gemm is 100%", "yoke simulate t.json --gpus 2\n")));
 }
 
+TEST(Verdict, WeighsKernelsThatOverlapByTheirTimesAlone) {
+  Sketch sketch(0, 1);
+  sketch.know("heavy", 1, 900);
+  sketch.know("light", 1, 100);
+  for (int i = 0; i < 10; ++i) {
+    sketch.run("heavy", sketch.stream(0), slot(0, 950, i * 1000));
+    sketch.run("light", sketch.stream(1), slot(i, 1000));
+  }
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("work"), HasSubstr("heavy is 90%")));
+}
+
 TEST(Verdict, AdvisesNoDevicesWhenTheCriticalPathIsNearlyAsLong) {
   Sketch sketch(0, 1);
   sketch.run("big", sketch.stream(0), {0, 8000});
@@ -146,8 +157,8 @@ TEST(Verdict, TellsOneTimeSetUpFromBodiesThatAlwaysBlock) {
     once.run("gemm", once.stream(0), slot(i, 1000, 50200), {modifies(1)});
     always.run("gemm", always.stream(0), slot(i, 1000), {modifies(1)}).issue.call = slot(i, 1000);
   }
-  EXPECT_THAT(verdict_on(once),
-              AllOf(names("cuda_setup"), Mentions("idle for 50.0 ms", "in potrf")));
+  EXPECT_THAT(verdict_on(once), AllOf(names("cuda_setup"), Mentions("idle for 50.0 ms", "in potrf",
+                                                                    "and by its critical path.")));
   EXPECT_THAT(verdict_on(always), AllOf(names("cuda_bodies"), HasSubstr("10 long calls")));
 }
 

@@ -12,6 +12,7 @@ const COLUMNS = {
     predicted: TIME,
     waited: TIME,
     fetched: TIME,
+    head: TIME,
   },
   copies: {bytes: NUMBER, link: NUMBER, data: NUMBER},
   calls: {shape: NUMBER},
@@ -44,14 +45,15 @@ const codeletName = (model, shape) => model.codelets[model.shapes[shape].codelet
 
 /** The tooltip of a task. */
 function describeTask(model, track, i) {
-  const {start, length, id, shape, flags, predicted, waited, fetched} = track.bars;
+  const {start, length, id, shape, flags, predicted, waited, fetched, head} = track.bars;
   const prediction = predicted[i] >= 0 ? `, predicted ${formatTime(predicted[i])}` : '';
   const fetching = fetched[i] > 0 ? `, ${formatTime(fetched[i])} of it for copies` : '';
   return [
     codeletName(model, shape[i]),
     model.shapes[shape[i]].operands,
     `Task ${id[i]} on ${track.name}, at ${formatMoment(start[i], length[i] / 10)}`,
-    `Took ${formatTime(length[i])}${prediction}`,
+    `Took ${formatTime(head[i] + length[i])}${prediction}`,
+    head[i] > 0 && `The bar leaves out the first ${formatTime(head[i])} of its call`,
     `Waited ${formatTime(waited[i])} once ready${fetching}`,
     flags[i] & ON_CRITICAL_PATH && 'On the critical path',
     flags[i] & FAILED && 'Failed',

@@ -2,10 +2,10 @@
 
 function forEachCompared(model, visit) {
   for (const track of model.taskTracks) {
-    const {count, flags, predicted, length} = track.bars;
+    const {count, flags, predicted, head, length} = track.bars;
     for (let i = 0; i < count; i++) {
       if (flags[i] & COMPARED && predicted[i] > 0 && length[i] > 0)
-        visit(predicted[i], length[i], track, i);
+        visit(predicted[i], head[i] + length[i], track, i);
     }
   }
 }
