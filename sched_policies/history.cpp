@@ -172,13 +172,18 @@ class History final : public Policy {
 
   [[nodiscard]] bool a_core_is_free() const { return places_[kHost].booked_jobs() < workers_.cpus; }
 
+  /// A copy to pageable memory holds up the GPU's worker, which may cost more than the job would.
+  [[nodiscard]] bool would_relieve_its_gpu(const Job& job, Node taker) const {
+    return locator_.staging(job, taker).blocking_us < job.booked_us;
+  }
+
   /// A GPU pops ahead of what it runs, and must not hoard what a free core would finish first.
   [[nodiscard]] bool better_left_to_a_core(const Job& job, Node gpu) const {
     const double taken_us = places_[gpu].taken_us();
     if (!job.on_cpu || job.is_trial || taken_us <= 0 || !a_core_is_free()) return false;
     const double gpu_finish_us = taken_us + job.booked_us;
     return forecast(job, kHost).us.value_or(gpu_finish_us) < gpu_finish_us &&
-           finish_us(job, kHost, 0) < gpu_finish_us;
+           finish_us(job, kHost, 0) < gpu_finish_us && would_relieve_its_gpu(job, kHost);
   }
 
   Job* pop_booked(Node node) {
@@ -228,8 +233,9 @@ class History final : public Policy {
       return worth_trying ? std::optional(Theft{victim, queued, true}) : std::nullopt;
     }
     const double busy_us = thief == kHost ? 0 : places_[thief].booked_us();
-    const bool sooner =
-        run_us(job, thief) < finish_there_us && finish_us(job, thief, busy_us) < finish_there_us;
+    const bool sooner = run_us(job, thief) < finish_there_us &&
+                        finish_us(job, thief, busy_us) < finish_there_us &&
+                        (victim == kHost || would_relieve_its_gpu(job, thief));
     return sooner ? std::optional(Theft{victim, queued, false}) : std::nullopt;
   }
 

@@ -44,6 +44,8 @@ struct Staging {
   /// The same, with each copy spread over the tasks that have lately done without it. This moves
   /// data once staying put has cost as much as the move.
   double amortised_us = 0;
+  /// The part of `transfer_us` for which another GPU's worker could do nothing else.
+  double blocking_us = 0;
 };
 
 /// The policy's view of where data is.

@@ -12,6 +12,9 @@ target_compile_options(yoke_test_chunks PRIVATE -fno-sanitize=thread)
 yoke_internal_library(yoke_test_main OBJECT support/environment.cpp)
 target_link_libraries(yoke_test_main PUBLIC GTest::gmock)
 
+yoke_internal_library(yoke_test_sketch STATIC support/sketch.cpp)
+target_link_libraries(yoke_test_sketch PUBLIC yoke_trace_reader)
+
 function(yoke_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
@@ -26,8 +29,8 @@ endfunction()
 yoke_test_program(api_tests
   SOURCES api/access_test.cpp api/data_test.cpp api/device_memory_test.cpp api/failure_test.cpp
           api/group_test.cpp api/layout_test.cpp api/multicore_test.cpp api/parts_test.cpp
-          api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/task_test.cpp
-          api/waiting_test.cpp
+          api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/stats_test.cpp
+          api/task_test.cpp api/waiting_test.cpp
   LIBRARIES yoke_test_chunks yoke_test_kernels yoke::yoke)
 
 yoke_test_program(unit_tests
@@ -54,3 +57,4 @@ endif()
 add_subdirectory(compile_errors)
 add_subdirectory(random)
 add_subdirectory(report)
+add_subdirectory(trace)

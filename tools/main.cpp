@@ -30,7 +30,7 @@ void add_simulate(CLI::App& app, yoke::tool::SimulateOptions& options) {
 
 int run(int argc, char** argv) {
   using namespace yoke::tool;
-  CLI::App app("Inspects the machine, and manages Yoke's performance models.", "yoke");
+  CLI::App app("Inspects the machine, manages performance models, and explains traces.", "yoke");
   app.set_version_flag("--version", "yoke " YOKE_VERSION);
   app.failure_message(CLI::FailureMessage::help);
   app.require_subcommand(1);

@@ -148,8 +148,11 @@ void simulate(const SimulateOptions& options) {
   for (const sched::NamedPolicy& policy : sched::kPolicies) {
     if (options.policy && policy.name != chosen) continue;
     scenario.policy = policy;
-    results.emplace_back(policy.name,
-                         simulator.run(scenario, policy.name == chosen ? options.output : ""));
+    PolicyResult& result = results.emplace_back(policy.name, simulator.run(scenario));
+    // A second run, so that one which fails leaves the file as it was.
+    if (policy.name == chosen && !options.output.empty()) {
+      result.outcome.trace = simulator.run(scenario, options.output).trace;
+    }
   }
   (options.json ? print_results_as_json : print_results)(
       trace.setup, simulation::recorded_time(trace), scenario, results);

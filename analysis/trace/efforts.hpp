@@ -10,7 +10,8 @@ namespace yoke::trace {
 struct Effort {
   double alone_us = 0;  ///< Its time with the device to itself. At most its measured time.
   /// The part of the device's busy time that falls to it: kernels that overlap share each moment
-  /// equally. At most `alone_us`, and equal to it on a core.
+  /// by how fast each advanced, and how much of the device its shape needs. At most `alone_us`, and
+  /// equal to it on a core.
   double work_us = 0;
 };
 

@@ -16,6 +16,7 @@ sched::Staging Locator::staging(const sched::Job& job, Node node) const {
     double us = 0;
     if (where.download_from) {
       us += models_.link(*where.download_from, false, datum.pinned()).predict_us(bytes);
+      if (!datum.pinned()) staging.blocking_us += us;
     }
     if (where.needs_upload) {
       // A peer's link is not timed, and is taken to be as good as the host's at its best.

@@ -69,7 +69,8 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, perf::S
 
 TaskRef Submission::add(TaskSlot& prepared) noexcept {
   const TaskRef ref = prepared.ref();
-  if (services_.recorder != nullptr) services_.recorder->submitted(prepared, after_, parent_id());
+  if (services_.recorder != nullptr)
+    services_.recorder->submitted(prepared, std::exchange(after_, {}), parent_id());
   if (services_.graph.link(prepared)) ready_.push_back(prepared);
   return ref;
 }

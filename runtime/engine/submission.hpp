@@ -72,7 +72,7 @@ class Submission {
   const Services& services_;
   std::vector<detail::Reducer> outlasting_;
   std::unique_lock<std::mutex> lock_;
-  std::span<const TaskRef> after_;  ///< Of the task last prepared.
+  std::span<const TaskRef> after_;  ///< Of a task between `prepare` and `add`.
   TaskList ready_;
 };
 

@@ -6,7 +6,9 @@ namespace yoke::trace {
 
 std::span<const TaskId> Precedence::add(TaskId task, runtime::TaskRole role,
                                         std::span<const Use> uses, std::span<const TaskId> after) {
-  found_.assign(after.begin(), after.end());
+  found_.clear();
+  // A lane's init task follows others only to save memory, and may start before they end.
+  if (role != runtime::TaskRole::codelet) found_.assign(after.begin(), after.end());
   // A recall is outside the graph's order.
   if (role == runtime::TaskRole::recall) return found_;
   for (const Use& use : uses) {

@@ -6,8 +6,8 @@
 #include <yoke/yoke.hpp>
 
 #include "tests/cli/cli.hpp"
-#include "tests/report/sketch.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/sketch.hpp"
 
 namespace test {
 namespace {

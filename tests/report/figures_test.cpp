@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/report/sketch.hpp"
+#include "tests/support/sketch.hpp"
 
 namespace test {
 namespace {

@@ -6,8 +6,8 @@
 #include "analysis/report/wording.hpp"
 #include "tests/cli/cli.hpp"
 #include "tests/report/programs.hpp"
-#include "tests/report/sketch.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/sketch.hpp"
 
 namespace test {
 namespace {

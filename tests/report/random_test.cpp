@@ -6,7 +6,7 @@
 
 #include "analysis/report/report.hpp"
 #include "tests/random/dice.hpp"
-#include "tests/report/sketch.hpp"
+#include "tests/support/sketch.hpp"
 
 namespace test {
 namespace {

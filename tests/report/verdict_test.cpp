@@ -2,7 +2,7 @@
 
 #include "analysis/report/report.hpp"
 #include "tests/cli/cli.hpp"
-#include "tests/report/sketch.hpp"
+#include "tests/support/sketch.hpp"
 
 namespace test {
 namespace {

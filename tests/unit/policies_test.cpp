@@ -60,14 +60,16 @@ class Stepped : public testing::Test, private DataLocator {
   }
 
   void set_transfer_us(Node node, double us) { transfer_us_[node] = us; }
+  void set_copies_block(bool block) { copies_block_ = block; }
 
  private:
   [[nodiscard]] Staging staging(const Job& /*job*/, Node node) const override {
     const double us = transfer_us_.contains(node) ? transfer_us_.at(node) : 0;
-    return {0, us, us};
+    return {0, us, us, copies_block_ ? us : 0};
   }
 
   std::map<Node, double> transfer_us_;
+  bool copies_block_ = false;
   std::deque<perf::ShapeModel> models_;
   std::deque<Job> jobs_;
   std::unique_ptr<Policy> policy_;
@@ -142,6 +144,20 @@ TEST_F(History, ASlowDeviceTakesTheTailOnlyIfItWouldFinishFirst) {
   Job* const tail = submit(shape);
   EXPECT_EQ(policy().pop(kCpu), tail);
   EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
+}
+
+TEST_F(History, ACoreLeavesAJobWhoseCopiesWouldHoldUpTheGpuForLonger) {
+  start(make_history);
+  set_transfer_us(kHost, 100);
+  set_copies_block(true);
+  perf::ShapeModel& shape = model(50, 10);
+  for (int i = 0; i < 50; ++i) submit(shape);
+  EXPECT_EQ(policy().pop(kCpu), nullptr);
+  for (int i = 0; i < 25; ++i) EXPECT_NE(policy().pop(kGpu), nullptr);
+  set_copies_block(false);
+  EXPECT_EQ(policy().pop(kGpu), nullptr);
+  submit(shape);
+  EXPECT_NE(policy().pop(kCpu), nullptr);
 }
 
 TEST_F(History, GpuOnlyJobsAtTheTailDoNotHideTheOthers) {

@@ -1,4 +1,4 @@
-#include "tests/report/sketch.hpp"
+#include "tests/support/sketch.hpp"
 
 #include <algorithm>
 

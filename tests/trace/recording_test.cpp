@@ -1,0 +1,318 @@
+// What a running program leaves in its trace.
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+#include <thread>
+
+#include "tests/cli/cli.hpp"
+#include "tests/support/codelets.hpp"
+#include "tests/support/helpers.hpp"
+#include "tests/support/sketch.hpp"
+#include "tests/trace/recorded.hpp"
+
+namespace test {
+namespace {
+
+using nlohmann::json;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Pair;
+
+const yoke::Config kOneCore{.cpus = 1, .gpus = 0};
+
+/// The file as a viewer sees it.
+class Viewed {
+ public:
+  explicit Viewed(const Recorded& recorded)
+      : events_(json::parse(read_text(recorded.path())).at("traceEvents")) {}
+
+  [[nodiscard]] std::vector<json> where(const char* key, const std::string& value) const {
+    std::vector<json> found;
+    for (const json& event : events_) {
+      if (event.value(key, "") == value) found.push_back(event);
+    }
+    return found;
+  }
+
+  /// Between the tasks whose slices enclose the ends, numbered in submission order from 0.
+  [[nodiscard]] std::multiset<std::pair<int, int>> arrows() const {
+    const std::vector<json> tasks = where("cat", "task");
+    const auto enclosing = [&](const json& end) {
+      const auto found = std::find_if(tasks.rbegin(), tasks.rend(), [&](const json& task) {
+        const double into = end["ts"].get<double>() - task["ts"].get<double>();
+        return task["tid"] == end["tid"] && into >= 0 && into <= task["dur"].get<double>();
+      });
+      return static_cast<int>(tasks.rend() - found) - 1;
+    };
+    std::map<int, std::pair<int, int>> by_id;
+    for (const json& tail : where("ph", "s")) by_id[tail["id"]].first = enclosing(tail);
+    for (const json& head : where("ph", "f")) by_id[head["id"]].second = enclosing(head);
+    std::multiset<std::pair<int, int>> all;
+    for (const auto& [id, arrow] : by_id) all.insert(arrow);
+    return all;
+  }
+
+ private:
+  json events_;
+};
+
+class Recording : public RigTest {};
+
+TEST_P(Recording, HasTracksTasksCopiesArrowsAndCounters) {
+  constexpr std::size_t kWords = 1024;
+  const Recorded recorded(GetParam().config(2), [](yoke::Runtime& rt) {
+    std::vector<Word> words(kWords);
+    const auto data = rt.manage(words);
+    for (std::size_t i = 0; i < 6; ++i) rt.submit(to_and_fro(i), add(), data, 1U);
+  });
+  const Viewed viewed(recorded);
+  const std::string gpu = GetParam().real() ? "cuda0" : "sim0";
+  std::map<int, std::string> tracks;
+  for (const json& named : viewed.where("name", "thread_name")) {
+    tracks[named["tid"]] = named["args"]["name"];
+  }
+  for (const std::string& name : {std::string("cpu0"), std::string("cpu1"), gpu + " stream 3",
+                                  gpu + " urgent", gpu + " upload", gpu + " download"}) {
+    EXPECT_THAT(tracks, Contains(Pair(testing::_, name)));
+  }
+
+  const std::vector<json> tasks = viewed.where("name", "add");
+  ASSERT_EQ(tasks.size(), 6);
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    EXPECT_THAT(tracks[tasks[i]["tid"]], testing::StartsWith(i % 2 == 0 ? gpu : "cpu"));
+    EXPECT_EQ(tasks[i]["args"].contains("predicted_us"), i >= 2) << "task " << i;
+  }
+  for (const char* direction : {"upload", "download"}) {
+    const std::vector<json> copies = viewed.where("name", direction);
+    ASSERT_EQ(copies.size(), 3);
+    EXPECT_EQ(copies[0]["args"]["bytes"], kWords * sizeof(Word));
+    EXPECT_EQ(tracks[copies[0]["tid"]], gpu + " " + direction);
+  }
+  EXPECT_THAT(viewed.arrows(),
+              ElementsAre(Pair(0, 1), Pair(1, 2), Pair(2, 3), Pair(3, 4), Pair(4, 5)));
+  const std::vector<json> memory = viewed.where("name", "device memory");
+  ASSERT_EQ(memory.size(), 2);
+  EXPECT_EQ(memory[0]["args"]["bytes"], kWords * sizeof(Word));
+  EXPECT_EQ(memory[1]["args"]["bytes"], 0);
+}
+
+// Long enough for the device's clock to be set against the host's several times.
+TEST_P(Recording, PutsKernelsOnTheHostsClock) {
+  static constexpr unsigned kKernelUs = 20000;
+  const auto idle = portable<Words>("idle", [](yoke::Gpu* gpu, Words) {
+    if (gpu != nullptr) return idle_on_gpu(*gpu, kKernelUs);
+    std::this_thread::sleep_for(std::chrono::microseconds(kKernelUs));
+  });
+  const Recorded recorded(GetParam().config(1), [&](yoke::Runtime& rt) {
+    std::vector<Word> words(4);
+    const auto data = rt.manage(words);
+    for (int i = 0; i < 8; ++i) rt.submit(far(), idle, data);
+    rt.wait();
+  });
+  double earliest = 0;
+  for (const trace::Task* task : recorded.user_tasks()) {
+    EXPECT_GE(task->run.length(), 0.99 * kKernelUs);
+    EXPECT_GE(task->run.start + 0.002, std::max(earliest, task->submitted));
+    earliest = task->run.end;
+  }
+  EXPECT_LE(earliest, recorded.trace().waits.at(0).time.end);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Recording, rigs({"history"}, {1, Rig::kRealGpu}),
+                         testing::PrintToStringParamName());
+
+TEST(Trace, KeepsDependenciesOnTasksThatHadEnded) {
+  const auto look = yoke::Codelet<ConstWords>("look").cpu([](ConstWords) {});
+  const Recorded recorded(kOneCore, [&](yoke::Runtime& rt) {
+    std::vector<Word> words(8);
+    const auto whole = rt.manage(words);
+    const auto halves = whole.split(2);
+    rt.submit(add(), whole, 1U).wait();
+    rt.submit(add(), halves[0], 1U).wait();
+    rt.submit(add(), halves[1], 1U).wait();
+    rt.submit(look, halves[1]).wait();
+    rt.submit(look, halves[1]).wait();
+    rt.submit(add(), halves[1], 1U).wait();
+    rt.submit(look, halves[0]).wait();
+    rt.submit(add(), yoke::commute(halves[0]), 1U).wait();
+  });
+  EXPECT_THAT(Viewed(recorded).arrows(),
+              ElementsAre(Pair(0, 1), Pair(0, 2), Pair(1, 6), Pair(2, 3), Pair(2, 4), Pair(3, 5),
+                          Pair(4, 5), Pair(6, 7)));
+}
+
+TEST(Trace, CountsTheReadyTasks) {
+  const Recorded recorded(kOneCore, [](yoke::Runtime& rt) {
+    Gate gate;
+    occupy_a_worker(rt, gate);
+    for (int i = 0; i < 5; ++i) rt.submit([] {});
+    // Far longer than the gap between two samples.
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    gate.open();
+    rt.wait();
+  });
+  std::vector<int> counts;
+  for (const json& sample : Viewed(recorded).where("name", "ready tasks")) {
+    counts.push_back(sample["args"]["tasks"]);
+  }
+  EXPECT_EQ(std::ranges::max(counts), 5);
+  EXPECT_EQ(counts.back(), 0);
+}
+
+TEST(Trace, KeepsEveryOneOfManyTasks) {
+  // More than the writer holds in memory.
+  constexpr std::size_t kTasks = affordable(70000);
+  const auto codelet = add();
+  const Recorded recorded({.cpus = 2, .gpus = 0}, [&](yoke::Runtime& rt) {
+    std::vector<Word> words(1);
+    const auto data = rt.manage(words);
+    for (std::size_t i = 0; i < kTasks; ++i) rt.submit(codelet, data, 1U);
+  });
+  const std::vector<const trace::Task*> tasks = recorded.user_tasks();
+  ASSERT_EQ(tasks.size(), kTasks);
+  for (std::size_t i = 1; i < kTasks; ++i) {
+    ASSERT_TRUE(tasks[i]->track && tasks[i]->run.start + 0.002 >= tasks[i - 1]->run.end) << i;
+  }
+}
+
+TEST(Trace, TakesNoMoreMemoryForMoreTasks) {
+  const auto heap_bytes = [] { return ::mallinfo2().uordblks + ::mallinfo2().hblkhd; };
+  if (affordable(4) != 4) GTEST_SKIP() << "a sanitizer keeps the heap to itself";
+  yoke::Runtime rt({.cpus = 1, .gpus = 0, .trace = "/dev/null"});
+  const auto nothing = yoke::Codelet<>("nothing").cpu([] {});
+  const auto run_rounds = [&](int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      for (int i = 0; i < 100; ++i) rt.submit(nothing);
+      rt.wait();
+    }
+    return heap_bytes();
+  };
+  const std::size_t early = run_rounds(10);
+  EXPECT_LT(run_rounds(1000), early + 500000);
+}
+
+TEST(Trace, NamesStayText) {
+  const std::string name =
+      "</script>\"quoted\"\\\n\t\x01 caf\xc3\xa9 \xe2\x80\xa8},\n{\"ph\":\"s\",";
+  const Recorded recorded(kOneCore, [&](yoke::Runtime& rt) {
+    rt.submit(yoke::Codelet<>(name).cpu([] {}));
+    rt.submit(yoke::Codelet<>("latin \xe9!").cpu([] {}));
+  });
+  EXPECT_EQ(Viewed(recorded).where("name", name).size(), 1);
+  EXPECT_EQ(recorded.trace().shapes.at(0).codelet, name);
+  EXPECT_EQ(recorded.trace().shapes.at(1).codelet, "latin \xef\xbf\xbd!");
+}
+
+TEST(Trace, KeepsOptionsParentsFailuresAndWaits) {
+  const Recorded recorded(kOneCore, [](yoke::Runtime& rt) {
+    std::vector<Word> words(1);
+    const auto data = rt.manage(words);
+    yoke::TaskGroup group(rt);
+    group.submit({.priority = -7}, [&] { rt.submit(add(), data, 1U); });
+    group.wait();
+    rt.submit({.on = yoke::On::cpu}, thrower(), data, std::string("on purpose"));
+    EXPECT_THROW(rt.wait(), yoke::Error);
+  });
+  const std::vector<const trace::Task*> tasks = recorded.user_tasks();
+  ASSERT_EQ(tasks.size(), 3);
+  EXPECT_EQ(tasks[0]->priority, -7);
+  EXPECT_EQ(tasks[1]->parent, 1);
+  EXPECT_TRUE(tasks[1]->may_use_gpu && !tasks[1]->failed);
+  EXPECT_TRUE(!tasks[2]->may_use_gpu && tasks[2]->failed && tasks[2]->parent == 0);
+  const trace::Wait& wait = recorded.trace().waits.at(0);
+  EXPECT_EQ(wait.kind, trace::WaitKind::group);
+  EXPECT_THAT((std::array{tasks[0]->group, tasks[1]->group, tasks[2]->group}),
+              ElementsAre(wait.target, wait.target, 0));
+}
+
+TEST(Trace, IsWholeThoughHandlesAndGuardsOutliveTheRuntime) {
+  std::vector<Word> words(1);
+  yoke::Data<Words> data;
+  std::optional<decltype(data.read())> guard;
+  const Recorded recorded({.cpus = 1, .sim_gpus = 1}, [&](yoke::Runtime& rt) {
+    data = rt.manage(words);
+    rt.submit({.on = yoke::On::gpu}, add(), data, 5U);
+    guard.emplace(data.read());
+  });
+  const std::string written = read_text(recorded.path());
+  guard.reset();
+  EXPECT_THAT(contents(data), ElementsAre(5));
+  data = {};
+  EXPECT_EQ(recorded.user_tasks().size(), 1);
+  EXPECT_EQ(read_text(recorded.path()), written);
+}
+
+TEST(Trace, FurtherRuntimesGetASuffix) {
+  const TemporaryDirectory directory;
+  const std::filesystem::path path = directory.path() / "a run.json";
+  write_text(path, std::string(100000, 'x'));
+  const ScopedVariable variable("YOKE_TRACE", path.c_str());
+  {
+    const yoke::Runtime first({.cpus = 1, .gpus = 0, .trace = "overridden.json"});
+    const yoke::Runtime second({.cpus = 2, .gpus = 0});
+  }
+  {
+    const yoke::Runtime third({.cpus = 3, .gpus = 0});
+  }
+  std::map<std::string, unsigned> cpus;
+  for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
+    cpus[file.path().filename()] = trace::read_trace(file.path()).setup.cpus;
+  }
+  EXPECT_THAT(cpus,
+              ElementsAre(Pair("a run-2.json", 2), Pair("a run-3.json", 3), Pair("a run.json", 1)));
+}
+
+TEST(Trace, APathThatCannotBeWrittenIsReportedAtTheStart) {
+  const TemporaryDirectory directory;
+  const std::map<std::string, std::string> causes{
+      {directory.path() / "missing/trace.json", "No such file"},
+      {directory.path(), "Is a directory"},
+      {"/dev/full", "No space left"}};
+  for (const auto& [path, cause] : causes) {
+    const ScopedVariable variable("YOKE_TRACE", path.c_str());
+    EXPECT_THAT([] { const yoke::Runtime rt(kOneCore); },
+                Fails(yoke::ErrorCode::invalid_setting, "YOKE_TRACE", path, cause));
+  }
+}
+
+TEST(Trace, AFullDiskCostsAWarningAndNoResult) {
+  const TemporaryDirectory directory;
+  const std::filesystem::path path = directory.path() / "trace.json";
+  std::vector<Word> words(1);
+  rlimit before{};
+  ASSERT_EQ(::getrlimit(RLIMIT_FSIZE, &before), 0);
+  const rlimit limit{20000, before.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  testing::internal::CaptureStderr();
+  ASSERT_EQ(::setrlimit(RLIMIT_FSIZE, &limit), 0);
+  {
+    yoke::Runtime rt({.cpus = 1, .gpus = 0, .trace = path});
+    const auto data = rt.manage(words);
+    const auto codelet = add();
+    for (int i = 0; i < 5000; ++i) rt.submit(codelet, data, 1U);
+  }
+  ::setrlimit(RLIMIT_FSIZE, &before);
+  static_cast<void>(std::signal(SIGXFSZ, handler));
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              Mentions("cannot write the trace", "trace.json", "File too large"));
+  EXPECT_EQ(words[0], 5000);
+  EXPECT_THAT([&] { trace::read_trace(path); },
+              testing::ThrowsMessage<std::runtime_error>(Mentions("cut off")));
+}
+
+#ifdef RANGE_LOGGER_PATH
+TEST(Trace, RangesCarryCodeletNamesToAProfiler) {
+  EXPECT_THAT(output_of({OPPOSITES_PATH}, {{"NVTX_INJECTION64_PATH", RANGE_LOGGER_PATH},
+                                           {"YOKE_CPUS", "1"},
+                                           {"YOKE_GPUS", "0"}}),
+              Mentions("push likes_cpu\npop\n", "push likes_gpu\npop\n"));
+}
+#endif
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,170 @@
+// Replays whose times can be worked out by hand, and replays of real runs.
+#include "analysis/simulation/simulator.hpp"
+
+#include "tests/cli/cli.hpp"
+#include "tests/support/codelets.hpp"
+#include "tests/support/helpers.hpp"
+#include "tests/trace/recorded.hpp"
+#include "tests/trace/workloads.hpp"
+
+namespace test {
+namespace {
+
+using yoke::simulation::Outcome;
+using yoke::simulation::Scenario;
+using yoke::simulation::Simulator;
+
+/// Room for the overheads, in microseconds.
+constexpr double kSlack = 100;
+
+double time_on(const trace::Trace& trace, unsigned cpus, unsigned gpus) {
+  return Simulator(trace).run(scenario_of(trace, cpus, gpus)).time.total_us;
+}
+
+auto refusal(const auto&... parts) {
+  return testing::ThrowsMessage<std::runtime_error>(Mentions(parts...));
+}
+
+TEST(Simulator, CoresShareWhatIsIndependentAndNothingElse) {
+  Workload workload(8);
+  for (int i = 0; i < 8; ++i) workload.add("apart", 10000, 0);
+  workload.wait_and_think(5000);
+  for (int i = 0; i < 3; ++i) workload.add("chained", 1000 * (i + 1), 0, {modifies(1)});
+  const trace::Trace& trace = workload.finished();
+  for (const unsigned cpus : {1, 2, 4, 8, 64}) {
+    const Outcome outcome = Simulator(trace).run(scenario_of(trace, cpus, 0));
+    const double active_us = 80000.0 / std::min(cpus, 8U) + 6000;
+    EXPECT_NEAR(outcome.time.active_us, active_us, kSlack) << cpus;
+    EXPECT_NEAR(outcome.time.total_us, active_us + 5000, kSlack) << cpus;
+  }
+}
+
+TEST(Simulator, AKernelWaitsForItsUploadAndAHostTaskForItsDownload) {
+  Workload workload(50000000);
+  workload.add("kernel", 0, 3000, {modifies(1)});
+  workload.add("check", 2000, 0, {reads(1)});
+  const trace::Trace& trace = workload.finished();
+  EXPECT_NEAR(time_on(trace, 1, 1), 1010 + 3000 + 1010 + 2000, kSlack);
+
+  Scenario faster = scenario_of(trace, 1, 1);
+  faster.cpu_speed = 2;
+  faster.gpu_speed = 3;
+  faster.link_speed = 10;
+  EXPECT_NEAR(Simulator(trace).run(faster).time.total_us, 101 + 1000 + 101 + 1000, kSlack);
+}
+
+TEST(Simulator, KernelsOverlapAsFarAsTheyWereSeenTo) {
+  // Four at a time, in 1 ms if each takes a quarter of the GPU, and in 4 ms if it takes all.
+  for (const double together_us : {1000, 4000}) {
+    Sketch sketch(1, 1);
+    for (unsigned i = 0; i < 40; ++i) {
+      const unsigned round = i / 4;
+      sketch.run("kernel", sketch.stream(i % 4), {round * together_us, (round + 1) * together_us});
+    }
+    sketch.know("kernel", 1, 1000);
+    // The first four are timed for the model, and so run alone. One stream may get a kernel extra.
+    EXPECT_NEAR(time_on(sketch.finished(), 1, 1), 4000 + 9 * together_us, 1000 + kSlack);
+  }
+}
+
+TEST(Simulator, EachGpuPaysForItsOwnFirstCall) {
+  Sketch sketch(1, 1);
+  sketch.run("kernel", sketch.stream(0), {0, 50900}).issue.call = {0, 50000};
+  for (int i = 0; i < 19; ++i) {
+    sketch.run("kernel", sketch.stream(0), {50900.0 + 1000 * i, 51900.0 + 1000 * i});
+  }
+  sketch.know("kernel", 1, 1000);
+  EXPECT_NEAR(time_on(sketch.finished(), 1, 1), 69900, kSlack);
+  EXPECT_NEAR(time_on(sketch.finished(), 1, 2), 59900, kSlack);
+}
+
+TEST(Simulator, InventsNoTime) {
+  Workload workload(8);
+  workload.add("new", 8000, -1);
+  const trace::Trace& trace = workload.finished();
+  const Simulator simulator(trace);
+  const Outcome outcome = simulator.run(scenario_of(trace, 1, 1));
+  EXPECT_THAT(outcome.untimed_on_gpu, testing::ElementsAre("new"));
+  EXPECT_NEAR(outcome.time.total_us, 8000, kSlack);
+
+  Scenario gpu_alone = scenario_of(trace, 0, 1);
+  EXPECT_THAT([&] { return simulator.run(gpu_alone); },
+              refusal("no time for codelet \"new\" on a GPU"));
+  gpu_alone.gpu_over_cpu = 4;
+  EXPECT_NEAR(simulator.run(gpu_alone).time.total_us, 2000, kSlack);
+}
+
+TEST(Simulator, SaysWhyAMachineCannotRunTheProgram) {
+  Workload workload(4096);
+  workload.add("kernel", 0, 10, {modifies(1)});
+  const trace::Trace& trace = workload.finished();
+  EXPECT_THAT([&] { return time_on(trace, 2, 0); }, refusal("\"kernel\" can only run on a GPU"));
+  EXPECT_THAT([&] { return time_on(trace, 0, 0); }, refusal("no CPU and no GPU"));
+  Scenario cramped = scenario_of(trace, 1, 1);
+  cramped.gpu_memory = {.bytes = 1024};
+  EXPECT_THAT([&] { return Simulator(trace).run(cramped); }, refusal("4096 bytes", "budget"));
+}
+
+TEST(Simulator, WritesTheSameTraceEveryTimeAndCanReplayIt) {
+  Workload workload = tiled_cholesky(6);
+  const trace::Trace& trace = workload.finished();
+  Scenario scenario = scenario_of(trace, 4, 3);
+  scenario.gpu_memory = {.bytes = 5 * kTileBytes};
+  const TemporaryDirectory directory;
+  const Outcome first = Simulator(trace).run(scenario, directory.path() / "first.json");
+  const Outcome second = Simulator(trace).run(scenario, directory.path() / "second.json");
+  EXPECT_EQ(read_text(first.trace), read_text(second.trace));
+  EXPECT_EQ(Simulator(trace).run(scenario).time.total_us, first.time.total_us);
+
+  const trace::Trace replayed = trace::read_trace(first.trace);
+  EXPECT_TRUE(replayed.setup.replayed);
+  EXPECT_NEAR(replayed.span().length(), first.time.total_us, 0.01);
+  EXPECT_GT(replayed.usage.at(0).evictions, 0);
+  EXPECT_NEAR(Simulator(replayed).run(Scenario(replayed.setup)).time.total_us, first.time.total_us,
+              0.15 * first.time.total_us);
+}
+
+TEST(Simulator, BlocksAtTheWindowOfPendingTasks) {
+  Workload workload(8);
+  for (int i = 0; i < 33000; ++i) workload.add("link", 100, 0, {modifies(1)});
+  workload.add("apart", 3000000, 0);
+  // The last task gets in once a quarter of the window has ended.
+  EXPECT_NEAR(time_on(workload.finished(), 2, 0), 8192 * 100 + 3000000, 1000);
+}
+
+TEST(Simulator, ATasksChildrenWaitForIt) {
+  Sketch sketch(1, 0);
+  sketch.run("first", 0, {0, 10000});
+  sketch.run("parent", 0, {10000, 12000});
+  sketch.at(11000);
+  sketch.run("child", 0, {12000, 32000}).parent = 2;
+  EXPECT_NEAR(time_on(sketch.finished(), 3, 0), 1000 + 20000, kSlack);
+}
+
+TEST(Simulator, CopiesAndEvictsAsTheRealRunDid) {
+  yoke::Stats real;
+  const yoke::Config config{.cpus = 1, .sim_gpus = 1, .gpu_memory = "12KiB"};
+  const Recorded recorded(config, [&](yoke::Runtime& rt) {
+    const auto whole = rt.create<Words>(std::size_t{5} * 1024);
+    const auto parts = whole.split(5);
+    for (std::size_t i = 0; i < 5; ++i) {
+      rt.submit({.on = yoke::On::gpu}, fill(), yoke::overwrite(parts[i]), 1U).wait();
+    }
+    for (std::size_t i = 0; i < 30; ++i) {
+      rt.submit({.on = yoke::On::gpu}, add(), parts[i * i / 3 % 5], 1U).wait();
+    }
+    EXPECT_EQ(whole.read()->size(), 5 * 1024);
+    real = rt.stats();
+  });
+  const yoke::Stats simulated =
+      Simulator(recorded.trace()).run(Scenario(recorded.trace().setup)).stats;
+  EXPECT_GT(real.gpus.at(0).evictions, 5);
+  EXPECT_EQ(simulated.gpus.at(0).evictions, real.gpus.at(0).evictions);
+  EXPECT_EQ(simulated.gpus.at(0).peak_bytes, real.gpus.at(0).peak_bytes);
+  for (const std::size_t link : {0, 1}) {
+    EXPECT_EQ(simulated.links.at(link).bytes, real.links.at(link).bytes);
+  }
+}
+
+}  // namespace
+}  // namespace test

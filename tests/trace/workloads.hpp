@@ -1,0 +1,41 @@
+// Made-up traces of programs on two cores and a GPU, with models that know every time. The bus
+// takes 10 us, and 20 us for each 10^6 bytes.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "analysis/simulation/simulator.hpp"
+#include "tests/support/sketch.hpp"
+
+namespace test {
+
+class Workload {
+ public:
+  /// Each piece of data is borrowed and pinned, and has this size.
+  explicit Workload(std::size_t bytes) : bytes_(bytes) {}
+
+  Sketch& sketch() { return sketch_; }
+  /// A time of 0 means that there is no such implementation, and one below 0 that it is unknown.
+  void add(const std::string& codelet, double cpu_us, double gpu_us, const Uses& uses = {});
+  /// Waits for the tasks so far, and then works on the host for a while.
+  void wait_and_think(double us);
+
+  const trace::Trace& finished();
+
+ private:
+  Sketch sketch_{2, 1};
+  std::size_t bytes_;
+  double clock_ = 0;
+};
+
+inline constexpr std::size_t kTileBytes = std::size_t{32} << 20U;
+
+Workload tiled_cholesky(unsigned tiles);
+/// Chains that share nothing, of tasks that take 1 ms on a GPU.
+Workload separate_chains(unsigned chains, unsigned length);
+
+yoke::simulation::Scenario scenario_of(const trace::Trace& trace, unsigned cpus, unsigned gpus,
+                                       const std::string& policy = "history");
+
+}  // namespace test
