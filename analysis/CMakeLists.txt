@@ -12,6 +12,7 @@ yoke_internal_library(yoke_simulation STATIC
   simulation/simulator.cpp
   simulation/stand_ins.cpp
   simulation/task_costs.cpp
+  simulation/virtual_calls.cpp
   simulation/virtual_cores.cpp
   simulation/virtual_gpu.cpp
   simulation/virtual_program.cpp)

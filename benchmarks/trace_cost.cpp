@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 using Out = yoke::Scalar<int>;
 using In = yoke::Scalar<const int>;
 
-constexpr std::size_t kTasks = 1000000;
+constexpr std::size_t kTasks = 400000;
 constexpr std::size_t kWidth = 64;
 constexpr int kRepeats = 9;
 

@@ -15,8 +15,12 @@ inline constexpr const char* kWarningPrefix = "yoke: warning: ";
 /// Prints one line to standard error.
 void warn(std::string_view message) noexcept;
 
-/// Escapes control characters, so that a user's text cannot break a line or drive a terminal.
+/// Escapes control characters, those that reorder text, and invalid UTF-8, so that a user's text
+/// cannot break a line or drive a terminal.
 std::string printable(std::string_view text);
+
+/// Printable and of bounded length, or "(unnamed)".
+std::string codelet_label(std::string_view name);
 
 /// "1 GPU", "3 GPUs".
 std::string count_of(std::size_t count, std::string_view noun);

@@ -50,9 +50,11 @@ Scenario scenario_for(const SimulateOptions& options, const trace::Setup& record
 std::string describe_machine(unsigned cpus, const std::vector<trace::Gpu>& gpus) {
   const std::string cores = count_of(cpus, "CPU worker");
   if (gpus.empty()) return cores + " and no GPU";
-  return fmt::format("{} and {} with a budget of {}", cores,
+  const bool joined = std::ranges::any_of(gpus, [](const auto& gpu) { return !gpu.peers.empty(); });
+  return fmt::format("{} and {} with a budget of {}{}", cores,
                      count_of(gpus.size(), gpus[0].kind == "sim" ? "simulated GPU" : "GPU"),
-                     format_bytes(gpus[0].budget_bytes));
+                     format_bytes(gpus[0].budget_bytes),
+                     gpus.size() > 1 && !joined ? " and no peer access" : "");
 }
 
 void print_untimed(const std::set<std::string>& codelets, const char* device) {
@@ -60,7 +62,7 @@ void print_untimed(const std::set<std::string>& codelets, const char* device) {
   if (codelets.empty()) return;
   std::vector<std::string> names;
   for (const std::string& name : codelets) {
-    names.push_back(name.empty() ? "(unnamed)" : "\"" + printable(name) + "\"");
+    names.push_back(codelet_label(name));
   }
   if (names.size() > kMostNamed) {
     names.resize(kMostNamed);

@@ -9,6 +9,7 @@
 #include "analysis/report/devices.hpp"
 #include "analysis/report/packing.hpp"
 #include "analysis/report/wording.hpp"
+#include "support/text.hpp"
 
 namespace yoke::report {
 namespace {
@@ -116,7 +117,7 @@ PageJson page_tracks(const Trace& trace, const Figures& figures) {
   const auto add = [&](const std::string& name, unsigned device, const char* kind,
                        const PackedRows& rows) {
     all.push_back(
-        {{"name", legible(name)}, {"device", device}, {"kind", kind}, {"rows", page_rows(rows)}});
+        {{"name", printable(name)}, {"device", device}, {"kind", kind}, {"rows", page_rows(rows)}});
   };
   for (unsigned track = 0; track < tracks.count(); ++track) {
     const unsigned device = device_of(trace, track);
@@ -152,7 +153,7 @@ PageJson page_curves(const Trace& trace, const Figures& figures) {
     PackedRows rows;
     Stepper times(figures.span.start);
     for (const auto& [time, value] : levels) rows.add({times.step_to(time), whole(value)});
-    all.push_back({{"name", legible(name)}, {"unit", unit}, {"rows", page_rows(rows)}});
+    all.push_back({{"name", printable(name)}, {"unit", unit}, {"rows", page_rows(rows)}});
   };
   add("ready tasks", "tasks", figures.time.ready_tasks);
   for (std::size_t gpu = 0; gpu < trace.usage.size(); ++gpu) {
@@ -173,7 +174,8 @@ void add_page_codelets(const Trace& trace, const Figures& figures, PageJson& dat
   }
   PageJson shapes = PageJson::array();
   for (const Shape& shape : trace.shapes) {
-    shapes.push_back({{"codelet", numbers[shape.codelet]}, {"operands", legible(shape.operands)}});
+    shapes.push_back(
+        {{"codelet", numbers[shape.codelet]}, {"operands", printable(shape.operands)}});
   }
   data["codelets"] = std::move(codelets);
   data["shapes"] = std::move(shapes);
@@ -187,8 +189,8 @@ std::string chart_data(const Report& report) {
   const Figures& figures = report.figures;
   BarPacker host_only(figures.span);
   for (const Interval& stretch : figures.time.host_only) host_only.add(stretch);
-  PageJson data{{"path", legible(report.path)},
-                {"program", legible(trace.setup.program)},
+  PageJson data{{"path", printable(report.path)},
+                {"program", printable(trace.setup.program)},
                 {"setup", describe_setup(trace.setup, figures.tasks)},
                 {"notice", simulation_notice(trace.setup)},
                 {"replayed", trace.setup.replayed},

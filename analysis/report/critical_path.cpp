@@ -11,6 +11,7 @@ using namespace trace;
 struct Chain {
   double length_us = 0;
   TaskId last = 0;
+  bool ends_in_wait = false;
 
   void take_longer(const Chain& other) {
     if (other.length_us > length_us || (last == 0 && other.length_us == length_us)) *this = other;
@@ -37,7 +38,7 @@ class PathFinder {
     } else if (wait.kind != WaitKind::room && wait.target < through_.size()) {
       chain.take_longer(through_[wait.target]);
     }
-    waited_[&wait - trace_.waits.data()] = chain;
+    waited_[&wait - trace_.waits.data()] = {chain.length_us, chain.last, true};
   }
 
   void add(TaskId id) {
@@ -60,7 +61,10 @@ class PathFinder {
 
   [[nodiscard]] CriticalPath path() const {
     CriticalPath path{longest_.length_us, {}};
-    for (TaskId id = longest_.last; id != 0; id = before_[id].last) path.tasks.push_back(id);
+    for (TaskId id = longest_.last; id != 0; id = before_[id].last) {
+      path.tasks.push_back(id);
+      if (before_[id].last != 0 && before_[id].ends_in_wait) ++path.links_by_waits;
+    }
     std::ranges::reverse(path.tasks);
     return path;
   }

@@ -11,6 +11,8 @@ namespace yoke::report {
 struct CriticalPath {
   double length_us = 0;
   std::vector<trace::TaskId> tasks;  ///< Those that ran, from first to last.
+  /// How many of them follow the one before through a wait, and not through data.
+  std::size_t links_by_waits = 0;
 };
 
 /// The longest chain of tasks, each taking its time alone on the device where it ran. A task

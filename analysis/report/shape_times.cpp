@@ -7,6 +7,8 @@
 
 #include "analysis/report/devices.hpp"
 
+#include "support/median.hpp"
+
 namespace yoke::report {
 namespace {
 
@@ -19,13 +21,6 @@ struct Samples {
   std::vector<double> actual;
   std::vector<double> errors;
 };
-
-double median_of(std::vector<double>& values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::ranges::nth_element(values, middle);
-  if (values.size() % 2 == 1) return *middle;
-  return (*std::max_element(values.begin(), middle) + *middle) / 2;
-}
 
 }  // namespace
 

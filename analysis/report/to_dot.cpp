@@ -12,7 +12,7 @@ namespace {
 
 using namespace trace;
 
-/// Takes legible text. Graphviz expands entities and backslashes in a label.
+/// Takes printable text. Graphviz expands entities and backslashes in a label.
 std::string dot_escaped(std::string_view text) {
   std::string result;
   for (const char& c : text) {
@@ -50,7 +50,7 @@ class DotWriter {
   std::string write() && {
     const std::string notice = simulation_notice(trace_.setup);
     add("digraph tasks {{\n  label=\"{}{}{}\";\n  labelloc=t;\n  node [shape=box];\n",
-        dot_escaped(legible(report_.path)), notice.empty() ? "" : "\\n", notice);
+        dot_escaped(printable(report_.path)), notice.empty() ? "" : "\\n", notice);
     for (TaskId id = 1; id <= trace_.tasks.size(); ++id) {
       if (trace_.task(id).role == Role::codelet) {
         add_task(id);
@@ -107,7 +107,7 @@ class DotWriter {
     if (task.track) {
       outcome = fmt::format(
           "{} on {}{}", format_time(report_.figures.schedule.of(id).work.length()),
-          legible(track_name(trace_.setup, *task.track)), task.failed ? ", failed" : "");
+          printable(track_name(trace_.setup, *task.track)), task.failed ? ", failed" : "");
     }
     add("  t{} [label=\"{}\\n{}\"{}{}];\n", id,
         dot_escaped(codelet_label(trace_.shapes[task.shape].codelet)), dot_escaped(outcome),

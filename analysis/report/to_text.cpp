@@ -52,7 +52,7 @@ std::string bounds_text(const trace::Trace& trace, const Figures& figures) {
       counted(figures.critical_path.tasks.size(), "task"));
   add("total work", figures.work.us, "");
   for (const LinkLoad& link : figures.links) {
-    add(legible(trace::track_name(trace.setup, link.track)), link.busy_us,
+    add(printable(trace::track_name(trace.setup, link.track)), link.busy_us,
         format_bytes(link.bytes));
   }
   return text;
@@ -62,7 +62,7 @@ std::string devices_text(const trace::Trace& trace, const Figures& figures) {
   std::string text = fmt::format("\n{:<10}{}\n", "Device", fmt::join(kSpentNames, "  "));
   for (unsigned device = 0; device < device_count(trace); ++device) {
     if (workers_of(trace, device) == 0) continue;
-    text += fmt::format("  {:<6}", legible(device_name(trace, device)));
+    text += fmt::format("  {:<6}", printable(device_name(trace, device)));
     for (std::size_t i = 0; i < kSpentNames.size(); ++i) {
       const double us = figures.time.by_device[device].parts.at(i);
       text +=
@@ -82,12 +82,12 @@ std::string shapes_text(const trace::Trace& trace, std::span<const ShapeTimes> r
     const trace::Shape& shape = trace.shapes[row.shape];
     const std::optional<Accuracy>& accuracy = row.accuracy;
     text +=
-        fmt::format(kColumns, "  " + legible(device_name(trace, row.device)), row.tasks,
+        fmt::format(kColumns, "  " + printable(device_name(trace, row.device)), row.tasks,
                     format_time(row.work_us), accuracy ? format_time(accuracy->predicted_us) : "-",
                     accuracy ? format_time(accuracy->actual_us) : "-",
                     accuracy ? percent(accuracy->error, 1) : "-",
                     codelet_label(shape.codelet) +
-                        (shape.operands.empty() ? "" : " (" + legible(shape.operands) + ")"));
+                        (shape.operands.empty() ? "" : " (" + printable(shape.operands) + ")"));
   }
   if (rows.size() > kMostRows) {
     text += fmt::format("  and {} more, which --json lists\n", rows.size() - kMostRows);
@@ -101,7 +101,7 @@ std::string to_text(const Report& report) {
   const trace::Trace& trace = report.trace;
   const Figures& figures = report.figures;
   std::string text =
-      fmt::format("{}: {}\n", legible(report.path), describe_setup(trace.setup, figures.tasks));
+      fmt::format("{}: {}\n", printable(report.path), describe_setup(trace.setup, figures.tasks));
   if (const std::string notice = simulation_notice(trace.setup); !notice.empty()) {
     text += notice + '\n';
   }

@@ -172,6 +172,13 @@ class VerdictWriter {
       say("A chain of {} that must run in turn takes {}, and {} is {} of it.",
           counted(path.tasks.size(), "task"), portion(path.length_us), leader.label, leader.share);
     }
+    if (2 * path.links_by_waits > path.tasks.size()) {
+      advise(
+          fmt::format("In {} of its steps only a wait of the program's holds the next task back. "
+                      "Submit further tasks before waiting, or before dropping a handle.",
+                      path.links_by_waits));
+      return "its critical path";
+    }
     const char* const remedy = diagnosis_.has_short_tasks()
                                    ? "find work that can run beside it"
                                    : "split it into tasks that can run side by side";
@@ -217,7 +224,7 @@ class VerdictWriter {
 
   std::string explain_link() {
     const LinkLoad& link = *busiest_link(figures_);
-    const std::string gpu = legible(trace_.setup.gpus[link.gpu].name);
+    const std::string gpu = printable(trace_.setup.gpus[link.gpu].name);
     const bool is_upload = trace_.tracks().stream_of(link.track) == drivers::kUploadStream;
     const std::string direction = (is_upload ? "to " : "from ") + gpu;
     say("Copying {} {} takes {}, and the run stalled on copies for {}.", format_bytes(link.bytes),
@@ -257,9 +264,19 @@ class VerdictWriter {
            fmt::format("{} --gpu-memory {}", simulate_, size_option(bytes)));
   }
 
+  /// Those that a later task's submission had to outlast, unlike those at the program's end.
+  [[nodiscard]] std::size_t waits_between_tasks() const {
+    double last_submission = 0;
+    for (const trace::Task& task : trace_.tasks) {
+      if (task.role == trace::Role::codelet) last_submission = task.submitted;
+    }
+    return std::ranges::count_if(trace_.waits, [&](const trace::Wait& wait) {
+      return wait.kind != trace::WaitKind::room && wait.time.end <= last_submission;
+    });
+  }
+
   std::string explain_submitter(double us) {
-    const auto waits = static_cast<std::size_t>(std::ranges::count_if(
-        trace_.waits, [](const trace::Wait& wait) { return wait.kind != trace::WaitKind::room; }));
+    const std::size_t waits = waits_between_tasks();
     say("For {}, workers stood idle because their next tasks had not been submitted.", portion(us));
     constexpr std::size_t kFewWaits = 4;
     if (waits > kFewWaits * figures_.time.phases) {
@@ -300,7 +317,8 @@ class VerdictWriter {
     } else {
       advise(
           "Check that other programs, or more workers than cores, are not competing for the "
-          "machine.");
+          "machine. Long on_end callbacks and destructors of arguments look the same: make them "
+          "tasks.");
     }
     return "delays in starting tasks";
   }
@@ -332,7 +350,7 @@ class VerdictWriter {
         is_trial ? "Trying" : "Running", counted(misplaced.tasks, "task"), portion(cause.us),
         codelet_label(trace_.shapes[worst.shape].codelet),
         format_time(figures_.efforts[misplaced.worst - 1].alone_us),
-        legible(trace::track_name(trace_.setup, worst.track.value_or(0))),
+        printable(trace::track_name(trace_.setup, worst.track.value_or(0))),
         format_time(misplaced.worst_elsewhere_us));
     if (is_trial) {
       advise(trace_.setup.calibrating

@@ -13,7 +13,7 @@ struct Advice {
   std::string command;  ///< May be empty.
 };
 
-/// A run's bottleneck in plain sentences, all of them legible.
+/// A run's bottleneck in plain sentences, all of them printable.
 struct Verdict {
   Bottleneck bottleneck = Bottleneck::none;
   std::string headline;

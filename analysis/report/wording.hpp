@@ -9,13 +9,6 @@
 
 namespace yoke::report {
 
-/// `printable`, which also escapes the bytes of invalid UTF-8, of the controls beyond ASCII, and of
-/// the characters that reorder text.
-std::string legible(std::string_view text);
-
-/// Legible and of bounded length, or "(unnamed)".
-std::string codelet_label(std::string_view name);
-
 /// One word for bash that names this file, and cannot be taken for an option.
 std::string shell_word(std::string_view path);
 

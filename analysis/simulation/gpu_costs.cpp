@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/simulation/overheads.hpp"
 #include "analysis/trace/efforts.hpp"
+#include "support/median.hpp"
 
 namespace yoke::simulation {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "support/median.hpp"
+
 namespace yoke::simulation {
 namespace {
 
@@ -91,12 +93,6 @@ void measure_waits(const Trace& trace, Overheads& overheads) {
 }
 
 }  // namespace
-
-double median_of(std::vector<double>& values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 Overheads measure_overheads(const Trace& trace) {
   Overheads overheads;

@@ -19,7 +19,4 @@ struct Overheads {
 /// The median of each, over the examples in a trace.
 Overheads measure_overheads(const trace::Trace& trace);
 
-/// Reorders the values, which must not be empty.
-double median_of(std::vector<double>& values);
-
 }  // namespace yoke::simulation

@@ -11,10 +11,10 @@ namespace {
 
 using trace::Interval;
 
-/// `tasks` run from submission to end, in submission order.
+/// `tasks` run from submission to end.
 RunTime run_time_of(std::vector<Interval> tasks, const std::vector<Interval>& copies) {
   if (tasks.empty()) return {};
-  const double start = tasks.front().start;
+  const double start = std::ranges::min(tasks, {}, &Interval::start).start;
   tasks.insert(tasks.end(), copies.begin(), copies.end());
   std::ranges::sort(tasks, {}, &Interval::start);
   double covered_until = start;
@@ -116,8 +116,7 @@ class Replay {
   VirtualGpu& device(unsigned gpu) { return static_cast<VirtualGpu&>(*machine_.gpus[gpu]); }
 
   bool let_all_act(Stamp now) {
-    bool any = program_.act();
-    any = cores_->act() || any;
+    bool any = cores_->act();
     for (unsigned gpu = 0; gpu < gpus_.size(); ++gpu) {
       device(gpu).advance_to(now);
       if (worker_free_at_[gpu] > now) continue;
@@ -127,7 +126,7 @@ class Replay {
       any = any || worker_free_at_[gpu] > now;
       stage_.timebase->set(now);
     }
-    return any;
+    return program_.act() || any;
   }
 
   Stamp next_event(Stamp now) {
@@ -179,7 +178,8 @@ class Replay {
                                   [this](runtime::WorkerHost& host) { return make_cores(host); }};
   const runtime::Submission::Services engine_{machine_, *models_,    failures_,
                                               graph_,   dispatcher_, instruments_.recorder()};
-  VirtualProgram program_{stage_, engine_, stand_ins_};
+  VirtualCalls calls_{stage_, engine_, stand_ins_};
+  VirtualProgram program_{stage_, calls_};
   std::vector<Stamp> worker_free_at_;  ///< By GPU.
 };
 

@@ -51,9 +51,18 @@ struct Logbook {
   };
 
   Times& of(trace::TaskId id) { return tasks[id - 1]; }
+  void started(trace::TaskId id, Stamp time) {
+    of(id).start = time;
+    news.push_back(id);
+  }
+  void ended(trace::TaskId id, Stamp time) {
+    of(id).end = time;
+    news.push_back(id);
+  }
 
   std::vector<Times> tasks;  ///< A start and an end are for those that a worker ran.
-  std::vector<Times> copies;
+  std::vector<Times> copies{};
+  std::vector<trace::TaskId> news{};  ///< Started or ended since the program last looked.
 };
 
 struct Stage {

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "runtime/engine/reductions.hpp"
+
 namespace yoke::simulation {
 namespace {
 
@@ -25,7 +27,11 @@ perf::Series series_for(const trace::Knowledge& known, double speed) {
 
 StandIns::StandIns(Stage& stage, const runtime::Machine& machine)
     : stage_(stage), machine_(machine) {
-  for (unsigned shape = 0; shape < stage.recording.trace.shapes.size(); ++shape) add_shape(shape);
+  const trace::Trace& trace = stage.recording.trace;
+  for (unsigned shape = 0; shape < trace.shapes.size(); ++shape) add_shape(shape);
+  for (const trace::Use& use : trace.all_uses) {
+    if (use.access == detail::Access::commute) ++contributions_[trace.data[use.data - 1].pool];
+  }
 }
 
 StandIns::~StandIns() {
@@ -55,11 +61,7 @@ void StandIns::add_shape(unsigned index) {
   shapes_.push_back({std::move(codelet), std::move(model), timed});
 }
 
-void StandIns::add_data(const trace::Data& data) {
-  if (data.whole != 0) {
-    handles_.push_back(&parts_.emplace_back(*handles_[data.whole - 1], data.box));
-    return;
-  }
+runtime::Handle& StandIns::make_whole(const trace::Data& data) {
   const auto gpus = static_cast<unsigned>(machine_.gpus.size());
   const runtime::Home home{std::min(data.home, gpus), data.borrowed || data.home != 0, data.pinned,
                            true};
@@ -67,11 +69,44 @@ void StandIns::add_data(const trace::Data& data) {
   runtime::Handle& root = runtime::Whole::make(nullptr, home.borrowed ? layout : layout.packed(),
                                                home, machine_.routes);
   roots_.push_back(root.whole.keep(root));
-  handles_.push_back(&root);
-  if (data.pool == 0) return;
-  std::shared_ptr<runtime::LanePool>& pool = pools_[data.pool];
-  if (!pool) pool = std::make_shared<runtime::LanePool>();
-  root.turnstile.pool = pool;
+  return root;
+}
+
+StandIns::Pool& StandIns::pool_of(runtime::Submission& submission, const trace::Data& lane) {
+  Pool& pool = pools_[lane.pool];
+  if (pool.lanes) return pool;
+  pool.lanes = std::make_shared<runtime::LanePool>();
+  const trace::Tracks recorded = stage_.recording.trace.tracks();
+  const std::size_t wanted = std::min(
+      runtime::most_lanes(machine_.workers.cpus, machine_.gpus.size()), contributions_[lane.pool]);
+  for (std::size_t i = runtime::most_lanes(recorded.cpus, recorded.gpus); i < wanted; ++i) {
+    runtime::Handle& added = make_whole(lane);
+    added.turnstile.pool = pool.lanes;
+    added.turnstile.in_pool = true;
+    pool.lanes->initialised.push_back(&added);
+    pool.added.push_back(&added);
+    submission.add(Role::join, added, detail::Access::overwrite);  // So that a trace knows of it.
+  }
+  return pool;
+}
+
+void StandIns::add_data(runtime::Submission& submission, const trace::Data& data) {
+  handles_.push_back(data.whole != 0 ? &parts_.emplace_back(*handles_[data.whole - 1], data.box)
+                                     : &make_whole(data));
+  if (data.pool != 0) handles_.back()->turnstile.pool = pool_of(submission, data).lanes;
+}
+
+void StandIns::release_added_lanes(runtime::Submission& submission, trace::TaskId id,
+                                   runtime::TaskRef task) {
+  const trace::Trace& trace = stage_.recording.trace;
+  if (trace.task(id).role != Role::release) return;
+  for (const trace::Use& use : trace.uses(trace.task(id))) {
+    const auto pool = pools_.find(use.data);
+    if (pool == pools_.end()) continue;
+    for (runtime::Handle* lane : std::exchange(pool->second.added, {})) {
+      submission.add(Role::release, *lane, detail::Access::overwrite, std::array{task});
+    }
+  }
 }
 
 runtime::Devices StandIns::devices_for(const trace::Task& task) {
@@ -103,15 +138,15 @@ runtime::TaskSlot& StandIns::prepare(runtime::Submission& submission, trace::Tas
   const Role role = task.role == Role::codelet && !task.track ? Role::join : task.role;
   uses_.clear();
   for (auto [data, access] : trace.uses(task)) {
-    while (handles_.size() < data) add_data(trace.data[handles_.size()]);
+    while (handles_.size() < data) add_data(submission, trace.data[handles_.size()]);
     if (role == Role::join && access == detail::Access::commute) access = detail::Access::modify;
     uses_.push_back({handles_[data - 1], access});
   }
   if (role != Role::codelet) return submission.prepare(role, uses_, after);
 
   const ShapeStandIn& shape = shapes_[task.shape];
-  runtime::TaskSlot& slot = submission.prepare_codelet(shape.codelet, *shape.model, uses_,
-                                                       devices_for(task), task.priority, after);
+  runtime::TaskSlot& slot = submission.prepare_codelet(shape.codelet, uses_, devices_for(task),
+                                                       task.priority, after, shape.model.get());
   if (slot.failure != nullptr) std::rethrow_exception(slot.failure->error);
   std::memcpy(slot.inline_arguments.data(), &id, sizeof id);
   return slot;

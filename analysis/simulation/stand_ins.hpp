@@ -25,6 +25,11 @@ class StandIns {
   runtime::TaskSlot& prepare(runtime::Submission& submission, trace::TaskId id,
                              std::span<const runtime::TaskRef> after);
 
+  /// Call for each task once it is added. A reduction has more lanes on a larger machine, and those
+  /// go when its first does.
+  void release_added_lanes(runtime::Submission& submission, trace::TaskId id,
+                           runtime::TaskRef task);
+
   /// The codelets that were kept off the CPUs, or off the GPUs, for want of a time there.
   [[nodiscard]] const std::set<std::string>& untimed(bool on_gpu) const {
     return untimed_[on_gpu ? 1 : 0];
@@ -37,8 +42,15 @@ class StandIns {
     runtime::Devices timed;
   };
 
+  struct Pool {
+    std::shared_ptr<runtime::LanePool> lanes;
+    std::vector<runtime::Handle*> added;
+  };
+
+  runtime::Handle& make_whole(const trace::Data& data);
+  Pool& pool_of(runtime::Submission& submission, const trace::Data& lane);
   void add_shape(unsigned index);
-  void add_data(const trace::Data& data);
+  void add_data(runtime::Submission& submission, const trace::Data& data);
   runtime::Devices devices_for(const trace::Task& task);
 
   Stage& stage_;
@@ -47,8 +59,9 @@ class StandIns {
   std::vector<ShapeStandIn> shapes_;
   std::vector<std::shared_ptr<runtime::Handle>> roots_;
   std::deque<runtime::Handle> parts_;
-  std::vector<runtime::Handle*> handles_;  ///< By id, less one.
-  std::map<std::uint64_t, std::shared_ptr<runtime::LanePool>> pools_;
+  std::vector<runtime::Handle*> handles_;               ///< By id, less one.
+  std::map<trace::DataId, Pool> pools_;                 ///< By their first lanes.
+  std::map<trace::DataId, std::size_t> contributions_;  ///< Likewise.
   std::vector<detail::Use> uses_;
   std::array<std::set<std::string>, 2> untimed_;
 };

@@ -45,6 +45,11 @@ bool VirtualCores::act() {
     }
     any = true;
   }
+  for (auto body = suspended_.begin(); body != suspended_.end();) {
+    const bool resumed = try_to_resume(*body);
+    body = resumed ? suspended_.erase(body) : std::next(body);
+    any = any || resumed;
+  }
   const auto starts = [&](sched::WorkerId worker) {
     if (!host_.request_on_host(*cores_[worker].slot)) return false;
     start_task(cores_[worker]);
@@ -72,18 +77,33 @@ void VirtualCores::start_task(Core& core) {
   core.reading = core.meter.plan(*core.slot);
   runtime::execute(*core.slot, nullptr, failures_);
   core.task = stage_.last_called;
-  core.since = stage_.logbook.of(core.task).start = stage_.timebase->now();
+  core.since = stage_.timebase->now();
+  stage_.logbook.started(core.task, core.since);
   schedule(core, State::running,
            stage_.recording.tasks.of(core.task, perf::kCpuHardware, stage_.scenario).alone_us);
 }
 
 void VirtualCores::end_task(Core& core) {
-  stage_.logbook.of(core.task).end = stage_.timebase->now();
   if (const auto us = core.meter.end_on_core(*core.slot, core.reading, core.since)) {
     host_.record(core.reading.sample, *us);
   }
   schedule(core, State::between_tasks, stage_.recording.overheads.between_tasks);
+  if (stage_.recording.script.enclosed.contains(core.task)) {
+    suspended_.push_back({core.slot, core.task});
+    return;
+  }
+  stage_.logbook.ended(core.task, stage_.timebase->now());
   host_.finished(*core.slot, core.id);
+}
+
+bool VirtualCores::try_to_resume(Suspended& body) {
+  const std::vector<trace::TaskId>& children = stage_.recording.script.enclosed.at(body.task);
+  for (; body.children_ended < children.size(); ++body.children_ended) {
+    if (stage_.logbook.of(children[body.children_ended]).end == kNever) return false;
+  }
+  stage_.logbook.ended(body.task, stage_.timebase->now());
+  host_.finished(*body.slot, std::nullopt);
+  return true;
 }
 
 }  // namespace yoke::simulation

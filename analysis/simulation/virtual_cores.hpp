@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <list>
 #include <queue>
 #include <utility>
 #include <vector>
@@ -45,12 +46,20 @@ class VirtualCores final : public runtime::Cores {
     runtime::Meter::Reading reading;
   };
 
+  /// A body that waits for its own tasks. Its core works on meanwhile.
+  struct Suspended {
+    runtime::TaskSlot* slot;
+    trace::TaskId task;
+    std::size_t children_ended = 0;
+  };
+
   using Appointment = std::pair<Stamp, sched::WorkerId>;
 
   void schedule(Core& core, State state, double delay_us);
   void look_for_task(Core& core);
   void start_task(Core& core);
   void end_task(Core& core);
+  bool try_to_resume(Suspended& body);
 
   Stage& stage_;
   runtime::WorkerHost& host_;
@@ -59,6 +68,7 @@ class VirtualCores final : public runtime::Cores {
   std::priority_queue<Appointment, std::vector<Appointment>, std::greater<>> agenda_;
   std::vector<sched::WorkerId> idle_;  ///< The latest is last.
   std::vector<sched::WorkerId> awaiting_data_;
+  std::list<Suspended> suspended_;
   unsigned searching_ = 0;
 };
 

@@ -84,7 +84,7 @@ void VirtualGpu::start_next(Queue& queue) {
   Operation& next = queue.waiting.front();
   next.start = later(std::max(now_, next.given), stage_.recording.overheads.between_operations);
   next.works_from = std::max(next.works_from, next.start);
-  if (next.task != 0) stage_.logbook.of(next.task).start = next.start;
+  if (next.task != 0) stage_.logbook.started(next.task, next.start);
 }
 
 void VirtualGpu::end_oldest(Queue& queue) {
@@ -95,7 +95,7 @@ void VirtualGpu::end_oldest(Queue& queue) {
     completion.start = Clock::time_point(std::chrono::nanoseconds(oldest.start));
   }
   if (oldest.task != 0) {
-    stage_.logbook.of(oldest.task).end = now_;
+    stage_.logbook.ended(oldest.task, now_);
   } else {
     stage_.logbook.copies.push_back({oldest.start, oldest.start, now_});
   }

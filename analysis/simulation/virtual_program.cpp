@@ -1,112 +1,119 @@
 #include "analysis/simulation/virtual_program.hpp"
 
-#include "runtime/engine/staging.hpp"
+#include <span>
 
 namespace yoke::simulation {
 
-using trace::WaitKind;
+VirtualProgram::VirtualProgram(Stage& stage, VirtualCalls& calls)
+    : stage_(stage),
+      script_(stage.recording.script),
+      calls_(calls),
+      actors_(script_.strands.size()),
+      taken_at_(script_.steps.size(), kNever) {
+  for (std::size_t strand = 0; strand < actors_.size(); ++strand) agenda_.emplace(0, strand);
+}
 
 bool VirtualProgram::act() {
-  const Stamp now = stage_.timebase->now();
-  const std::size_t first = next_;
-  while (!is_done()) {
-    const Step& step = stage_.recording.script.steps[next_];
-    if (phase_ == Phase::delay) {
-      due_ = due_time(step);
-      if (due_ > now) break;
-      wait_start_ = now;
-      seen_ended_ = 0;
-      phase_ = Phase::wait;
-    }
-    if (phase_ == Phase::wait) {
-      if (!may_go_on(step)) break;
-      due_ = wait_start_ < now ? later(now, stage_.recording.overheads.resume) : now;
-      phase_ = Phase::resume;
-    }
-    if (due_ > now) break;
-    take(step);
-    if (step.cue == Step::Cue::last_step) last_step_ = now;
-    phase_ = Phase::delay;
-    ++next_;
+  for (const trace::TaskId task : stage_.logbook.news) wake_all(awaiting_parent_, task);
+  stage_.logbook.news.clear();
+  const auto is_released = [&](std::size_t strand) {
+    const std::size_t step = script_.strands[strand].steps.first + actors_[strand].taken;
+    if (!calls_.may_return(script_.steps[step])) return false;
+    agenda_.emplace(stage_.timebase->now(), strand);
+    return true;
+  };
+  std::erase_if(awaiting_engine_, is_released);
+  bool any = false;
+  while (next_event() <= stage_.timebase->now()) {
+    const std::size_t strand = agenda_.top().second;
+    agenda_.pop();
+    go_on(strand);
+    any = true;
   }
-  return next_ != first;
+  return any;
 }
 
-Stamp VirtualProgram::due_time(const Step& step) {
-  Stamp cue = last_step_;
-  if (step.cue != Step::Cue::last_step) {
-    const Logbook::Times& parent = stage_.logbook.of(stage_.recording.trace.task(step.task).parent);
-    cue = step.cue == Step::Cue::parent_start ? parent.start : parent.end;
+void VirtualProgram::go_on(std::size_t strand) {
+  const Strand& own = script_.strands[strand];
+  Actor& actor = actors_[strand];
+  while (actor.taken < own.steps.count) {
+    const std::size_t index = own.steps.first + actor.taken;
+    const Step& step = script_.steps[index];
+    if ((actor.phase == Phase::cue && !pass_cue(strand, step)) ||
+        (actor.phase == Phase::predecessors && !pass_predecessors(strand, step)) ||
+        (actor.phase == Phase::engine && !pass_engine(strand, step))) {
+      return;
+    }
+    calls_.make(step, own, actor.wait_start);
+    taken_at_[index] = stage_.timebase->now();
+    actor = {.taken = actor.taken + 1, .last_step = taken_at_[index]};
+    ++steps_taken_;
+    wake_all(awaiting_step_, index);
   }
-  return cue == kNever ? kNever : later(cue, step.delay_us);
 }
 
-bool VirtualProgram::may_go_on(const Step& step) {
+bool VirtualProgram::pass_cue(std::size_t strand, const Step& step) {
+  Actor& actor = actors_[strand];
+  for (; actor.checked < step.follows.count; ++actor.checked) {
+    const std::size_t other = script_.followed[step.follows.first + actor.checked];
+    if (!has_been_taken(other, strand)) return false;
+    actor.last_step = std::max(actor.last_step, taken_at_[other]);
+  }
+  Stamp cue = actor.last_step;
+  if (const trace::TaskId parent = script_.strands[strand].parent; parent != 0) {
+    const Logbook::Times& times = stage_.logbook.of(parent);
+    cue = step.cue == Step::Cue::parent_start ? times.start : times.end;
+    if (cue == kNever) {
+      awaiting_parent_.emplace(parent, strand);
+      return false;
+    }
+  }
+  actor.phase = Phase::predecessors;
+  actor.checked = 0;
+  return has_come(later(cue, step.delay_us), strand);
+}
+
+bool VirtualProgram::pass_predecessors(std::size_t strand, const Step& step) {
+  Actor& actor = actors_[strand];
   if (step.kind == Step::Kind::submit) {
-    const trace::Task& task = stage_.recording.trace.task(step.task);
-    const bool may_block = task.role == trace::Role::codelet && task.parent == 0 && guards_.empty();
-    return !may_block || has_room();
+    const trace::Trace& trace = stage_.recording.trace;
+    const std::span<const trace::TaskId> ids = trace.predecessors(trace.task(step.task));
+    for (; actor.checked < ids.size(); ++actor.checked) {
+      if (!has_been_taken(script_.submissions[ids[actor.checked] - 1], strand)) return false;
+    }
   }
-  if (step.kind == Step::Kind::end_guard || step.wait == WaitKind::guard) {
-    return is_granted(step.task);
-  }
-  for (; seen_ended_ < step.awaited.count; ++seen_ended_) {
-    const trace::TaskId id = stage_.recording.script.awaited[step.awaited.first + seen_ended_];
-    if (!runtime::has_ended(refs_[id - 1])) return false;
-  }
+  actor.phase = Phase::engine;
+  actor.wait_start = stage_.timebase->now();
   return true;
 }
 
-bool VirtualProgram::has_room() {
-  runtime::TaskPool& pool = engine_.graph.pool();
-  if (full_until_ && !pool.has_returned(*full_until_)) return false;
-  full_until_ = pool.full_until();
-  return !full_until_;
-}
-
-bool VirtualProgram::is_granted(trace::TaskId guard) {
-  const auto open = guards_.find(guard);
-  if (open == guards_.end() || open->second) return true;
-  const runtime::TaskSlot& slot = *refs_[guard - 1].slot;
-  open->second = slot.on_host.load();
-  if (open->second && !engine_.machine.gpus.empty()) runtime::commit(slot);
-  return open->second;
-}
-
-void VirtualProgram::take(const Step& step) {
-  note_wait(step);
-  if (step.kind == Step::Kind::submit) {
-    submit(step.task);
-  } else if (step.kind == Step::Kind::end_guard) {
-    guards_.erase(step.task);
-    engine_.dispatcher.end_guard(*refs_[step.task - 1].slot);
+bool VirtualProgram::pass_engine(std::size_t strand, const Step& step) {
+  if (!calls_.may_return(step)) {
+    awaiting_engine_.push_back(strand);
+    return false;
   }
+  Actor& actor = actors_[strand];
+  actor.phase = Phase::resume;
+  const Stamp now = stage_.timebase->now();
+  return actor.wait_start == now || has_come(later(now, stage_.recording.overheads.resume), strand);
 }
 
-void VirtualProgram::note_wait(const Step& step) {
-  trace::Recorder* const recorder = engine_.recorder;
-  if (recorder == nullptr) return;
-  if (step.kind == Step::Kind::submit && wait_start_ < stage_.timebase->now()) {
-    recorder->waited(WaitKind::room, 0, wait_start_);
-  } else if (step.kind == Step::Kind::wait && step.wait != WaitKind::room) {
-    // The replayed tasks have no groups.
-    recorder->waited(step.wait == WaitKind::group ? WaitKind::all : step.wait,
-                     step.task != 0 ? refs_[step.task - 1].id : 0, wait_start_);
-  }
+bool VirtualProgram::has_been_taken(std::size_t step, std::size_t waiting_strand) {
+  if (taken_at_[step] == kNever) awaiting_step_.emplace(step, waiting_strand);
+  return taken_at_[step] != kNever;
 }
 
-void VirtualProgram::submit(trace::TaskId id) {
-  const trace::Trace& trace = stage_.recording.trace;
-  after_.clear();
-  for (const trace::TaskId other : trace.after(trace.task(id))) after_.push_back(refs_[other - 1]);
-  runtime::Submission submission(engine_);
-  runtime::TaskSlot& slot = stand_ins_.prepare(submission, id, after_);
-  if (slot.role == trace::Role::guard) {
-    slot.claimed = true;
-    guards_[id] = false;
+bool VirtualProgram::has_come(Stamp time, std::size_t waiting_strand) {
+  if (time > stage_.timebase->now()) agenda_.emplace(time, waiting_strand);
+  return time <= stage_.timebase->now();
+}
+
+void VirtualProgram::wake_all(std::multimap<std::size_t, std::size_t>& waiters, std::size_t key) {
+  const auto [first, last] = waiters.equal_range(key);
+  for (auto waiter = first; waiter != last; ++waiter) {
+    agenda_.emplace(stage_.timebase->now(), waiter->second);
   }
-  stage_.logbook.of(id).submitted = stage_.timebase->now();
-  refs_.push_back(submission.add(slot));
+  waiters.erase(first, last);
 }
 
 }  // namespace yoke::simulation

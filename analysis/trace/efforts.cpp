@@ -105,7 +105,8 @@ std::vector<Effort> find_efforts(const Trace& trace) {
     const Task& task = trace.tasks[i];
     if (!task.track) continue;
     if (tracks.is_core(*task.track)) {
-      efforts[i] = {task.run.length(), task.run.length()};
+      const double own_us = task.run.length() - task.waited_us;
+      efforts[i] = {own_us, own_us};
     } else {
       gpus[tracks.gpu_of(*task.track)].add(trace, task, trace.hardware_of(*task.track));
     }

@@ -169,7 +169,7 @@ void Core::finish_tasks() {
 }
 
 void Core::publish_measurements() {
-  models_.save();
+  models_.save(graph_.submit_lock());
   if (!instruments_.times_all()) return;
   const Stats totals = stats();
   if (settings_.stats) {

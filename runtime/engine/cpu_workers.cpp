@@ -16,6 +16,10 @@ CpuWorkers::Member::Member(CpuWorkers& owner, const Instruments& instruments, un
       meter(instruments, index, perf::kCpuHardware, true) {}
 
 bool CpuWorkers::Member::help(const TaskIds& needed) {
+  return meter.not_counting([&] { return run_or_nap(needed); });
+}
+
+bool CpuWorkers::Member::run_or_nap(const TaskIds& needed) {
   const auto start = Clock::now();
   if (TaskSlot* const task = team.pop_needed(*this, needed)) {
     team.run(*this, *task, false);

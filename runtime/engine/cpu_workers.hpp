@@ -36,6 +36,7 @@ class CpuWorkers final : public Cores {
   struct alignas(kCacheLine) Member final : Helper {
     Member(CpuWorkers& owner, const Instruments& instruments, unsigned index);
     bool help(const TaskIds& needed) override;
+    bool run_or_nap(const TaskIds& needed);
 
     CpuWorkers& team;
     Worker info;

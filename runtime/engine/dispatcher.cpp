@@ -80,8 +80,7 @@ TaskSlot* Dispatcher::pop(sched::WorkerId worker) {
   return static_cast<TaskSlot*>(policy_->pop(worker));
 }
 
-void Dispatcher::wake(const sched::Wake& wake) {
-  if (wake.any_cpu) cpus_->wake_any();
+void Dispatcher::wake_named(const sched::Wake& wake) {
   if (wake.all_gpus) {
     for (const auto& gpu : gpus_) gpu->wake();
   }

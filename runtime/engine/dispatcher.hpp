@@ -77,7 +77,11 @@ class Dispatcher final : private WorkerHost {
   void end(TaskSlot& task, Batch& batch);
   void retire_all(TaskList& ended);
   void retire(TaskSlot& task);
-  void wake(const sched::Wake& wake);
+  void wake(const sched::Wake& wake) {
+    if (wake.any_cpu) cpus_->wake_any();
+    if (wake.all_gpus || wake.worker) wake_named(wake);
+  }
+  void wake_named(const sched::Wake& wake);
   [[nodiscard]] double rank_cost_us(const TaskSlot& task) const;
 
   const Settings& settings_;

@@ -13,11 +13,11 @@ Meter::Reading Meter::plan(TaskSlot& task) {
   const bool calibrating = instruments_.calibrating();
   task.variant = task.model->choose_variant(hardware_, calibrating);
   perf::Estimate& estimate = estimate_of(task);
+  const std::optional<double> predicted_us = estimate.value();
   const bool sampled = calibrating || perf::ShapeModel::wants_timing(estimate) ||
                        ++tasks_ % kSettledPeriod == 0 ||
-                       (timing_is_free_ && estimate.value().value_or(kLongUs) >= kLongUs);
-  if (!sampled && !instruments_.times_all()) return {};
-  Reading reading{{}, true, estimate.warm(), estimate.value()};
+                       (timing_is_free_ && predicted_us.value_or(kLongUs) >= kLongUs);
+  Reading reading{{}, sampled || instruments_.times_all(), estimate.warm(), predicted_us, waited_};
   if (sampled) {
     // A program that runs a task only once could otherwise never add to a few warm timings.
     const bool keep_even_if_cold = calibrating && estimate.warm() && !estimate.was_settled();
@@ -26,24 +26,29 @@ Meter::Reading Meter::plan(TaskSlot& task) {
   return reading;
 }
 
-std::optional<double> Meter::end_on_core(const TaskSlot& task, const Reading& reading,
-                                         trace::Stamp start) {
-  std::optional<double> us;
-  if (reading.timed) {
-    const trace::Stamp end = stamp(reading);
-    if (task.failure == nullptr) us = instruments_.timebase().us(end - start);
-    RunRecord run{.track = worker_, .start = start, .end = end};
-    note(task, reading, run);
-  }
-  account(task, reading, us, true);
-  return us;
+std::optional<double> Meter::end_timed_on_core(const TaskSlot& task, const Reading& reading,
+                                               trace::Stamp start) {
+  const trace::Timebase& timebase = instruments_.timebase();
+  const trace::Stamp waited = waited_ - reading.waited_before;
+  RunRecord run{0, waited > 0 ? RunRecord::kWaited : 0, worker_, start, timebase.now(), waited};
+  note(task, reading, run);
+  if (task.failure != nullptr) return std::nullopt;
+  count_timed(task, reading, timebase.us(run.end - start - waited), waited == 0);
+  if (reading.sample.estimate == nullptr) return std::nullopt;
+  return timebase.us(run.end - start);
 }
 
 void Meter::end_on_gpu(const TaskSlot& task, const Reading& reading, std::optional<double> us,
                        RunRecord run) {
   run.flags = RunRecord::kOnGpu;
   note(task, reading, run);
-  account(task, reading, us, reading.sample.estimate != nullptr);
+  if (task.failure != nullptr) return;
+  if (us) {
+    count_timed(task, reading, *us, reading.sample.estimate != nullptr);
+  } else {
+    // A model's first timings come in only after many launches.
+    count(task).busy_us += estimate_of(task).value().value_or(0);
+  }
 }
 
 void Meter::note(const TaskSlot& task, const Reading& reading, RunRecord& run) {
@@ -59,21 +64,14 @@ void Meter::note(const TaskSlot& task, const Reading& reading, RunRecord& run) {
   recorder->note(worker_, run);
 }
 
-void Meter::account(const TaskSlot& task, const Reading& reading, std::optional<double> us,
-                    bool alone) {
-  if (task.failure != nullptr) return;
-  Ledger::Account& account = ledger_.account_of(*static_cast<const CodeletKind*>(task.kind));
-  account.tasks += 1;
-  if (!us) {
-    account.busy_us += estimate_of(task).value().value_or(0);
-    return;
-  }
+void Meter::count_timed(const TaskSlot& task, const Reading& reading, double us, bool alone) {
+  Ledger::Account& account = count(task);
   account.timed_tasks += 1;
-  account.busy_us += *us;
+  account.busy_us += us;
   // Cold timings hold one-time costs that no model is meant to predict.
   if (alone && reading.predicted_us && reading.warm && !reading.sample.cold) {
-    account.checked_us += *us;
-    account.error_us += std::abs(*us - *reading.predicted_us);
+    account.checked_us += us;
+    account.error_us += std::abs(us - *reading.predicted_us);
   }
 }
 

@@ -24,6 +24,7 @@ class Meter {
     bool timed = false;
     bool warm = false;  ///< Of the prediction.
     std::optional<double> predicted_us{};
+    trace::Stamp waited_before = 0;
   };
 
   /// `timing_is_free` says that timing a long task costs nothing worth counting.
@@ -44,16 +45,36 @@ class Meter {
     return reading.timed ? instruments_.timebase().now() : 0;
   }
 
-  /// Returns the task's time, if it was timed and succeeded.
+  /// Runs `wait`, whose time is not the work of the body that it is in.
+  template <class Wait>
+  auto not_counting(Wait wait) {
+    const trace::Stamp origin = instruments_.timebase().now() - waited_;
+    const auto result = wait();
+    waited_ = instruments_.timebase().now() - origin;
+    return result;
+  }
+
+  /// Returns the task's time, if a model wants it and the task succeeded.
   std::optional<double> end_on_core(const TaskSlot& task, const Reading& reading,
-                                    trace::Stamp start);
+                                    trace::Stamp start) {
+    if (reading.timed) return end_timed_on_core(task, reading, start);
+    if (task.failure == nullptr) count(task).busy_us += reading.predicted_us.value_or(0);
+    return std::nullopt;
+  }
   /// `run` needs only its place and times.
   void end_on_gpu(const TaskSlot& task, const Reading& reading, std::optional<double> us,
                   trace::RunRecord run);
 
  private:
+  std::optional<double> end_timed_on_core(const TaskSlot& task, const Reading& reading,
+                                          trace::Stamp start);
+  Ledger::Account& count(const TaskSlot& task) {
+    Ledger::Account& account = ledger_.account_of(*static_cast<const CodeletKind*>(task.kind));
+    account.tasks += 1;
+    return account;
+  }
   /// `alone` says that nothing shared the device, as predictions assume.
-  void account(const TaskSlot& task, const Reading& reading, std::optional<double> us, bool alone);
+  void count_timed(const TaskSlot& task, const Reading& reading, double us, bool alone);
   void note(const TaskSlot& task, const Reading& reading, trace::RunRecord& run);
   [[nodiscard]] perf::Estimate& estimate_of(const TaskSlot& task) const {
     return task.model->variants(hardware_)[task.variant];
@@ -64,6 +85,7 @@ class Meter {
   perf::HardwareIndex hardware_;
   bool timing_is_free_;
   unsigned tasks_ = 0;
+  trace::Stamp waited_ = 0;
   Ledger ledger_;
 };
 

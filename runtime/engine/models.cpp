@@ -46,13 +46,15 @@ perf::ShapeModel& Models::model_for(const CodeletKind& codelet, std::span<const 
   return model.add(hash, std::move(shapes));
 }
 
-void Models::save() {
+void Models::save(std::mutex& submit_lock) {
   std::vector<perf::CodeletRecord> records;
+  std::unique_lock lock(submit_lock);
   for (const auto& model : codelets_) {
     if (!model) continue;
     perf::CodeletRecord record = model->take_unsaved();
     if (!record.name.empty() && !record.entries.empty()) records.push_back(std::move(record));
   }
+  lock.unlock();
   store_.add(records, bus_.take_unsaved());
 }
 

@@ -29,8 +29,8 @@ class Models {
     return *links_[4 * (gpu - 1) + (to_gpu ? 0 : 2) + (pinned ? 0 : 1)];
   }
 
-  /// Requires that no task runs.
-  void save();
+  /// Requires that no task runs. A late submission may still be loading a model, hence the lock.
+  void save(std::mutex& submit_lock);
 
  private:
   void read(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock);

@@ -9,7 +9,6 @@ namespace {
 
 /// The bits of reproducible results depend on this, so it must never change.
 constexpr std::size_t kReproducibleLanes = 32;
-constexpr std::size_t kLanesForEachGpu = 2;
 
 /// Some of the tasks that a task with these uses must follow.
 std::vector<TaskRef> predecessors_of(std::span<const Use> uses) {
@@ -58,8 +57,8 @@ bool Reductions::wants_another_lane(const Reduction& reduction, Devices devices)
   const std::vector<Handle*>& lanes = reduction.lanes;
   if (lanes.empty()) return true;
   if (reduction.reducer.reproducible) return lanes.size() < kReproducibleLanes;
-  const std::size_t at_once = (devices.cpu ? machine_.workers.cpus : 0) +
-                              (devices.gpu ? kLanesForEachGpu * machine_.gpus.size() : 0);
+  const std::size_t at_once =
+      most_lanes(devices.cpu ? machine_.workers.cpus : 0, devices.gpu ? machine_.gpus.size() : 0);
   const std::vector<TaskRef>& ahead = lanes[reduction.reuses % lanes.size()]->sharers;
   return lanes.size() < at_once && !ahead.empty() && !has_ended(ahead.back());
 }

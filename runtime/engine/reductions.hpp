@@ -11,6 +11,9 @@
 
 namespace yoke::runtime {
 
+/// Enough for these workers to contribute at once.
+constexpr std::size_t most_lanes(std::size_t cpus, std::size_t gpus) { return cpus + 2 * gpus; }
+
 /// What a reduction needs to know of a task that contributes to it.
 struct Contributor {
   Devices devices;

@@ -55,8 +55,8 @@ std::ostream& operator<<(std::ostream& out, const Stats& stats) {
   std::vector<Row> work{{"codelet", "device", "tasks", "timed", "busy", "mean", "model error"}};
   for (const Stats::Work& own : stats.work) {
     const double us = own.busy_seconds * 1e6;
-    work.push_back({own.codelet.empty() ? "(unnamed)" : own.codelet, own.device,
-                    std::to_string(own.tasks), std::to_string(own.timed_tasks), format_time(us),
+    work.push_back({codelet_label(own.codelet), own.device, std::to_string(own.tasks),
+                    std::to_string(own.timed_tasks), format_time(us),
                     format_time(us / static_cast<double>(std::max<std::uint64_t>(1, own.tasks))),
                     own.model_error ? fmt::format("{:.0f}%", 100 * *own.model_error) : "-"});
   }

@@ -42,17 +42,11 @@ TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
 }
 
 TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
-                                      Devices devices, int priority,
-                                      std::span<const TaskRef> after) {
-  return prepare_codelet(codelet, services_.models.model_for(*codelet->kind, uses), uses, devices,
-                         priority, after);
-}
-
-TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, perf::ShapeModel& model,
-                                      std::span<const Use> uses, Devices devices, int priority,
-                                      std::span<const TaskRef> after) {
+                                      Devices devices, int priority, std::span<const TaskRef> after,
+                                      perf::ShapeModel* model) {
+  if (model == nullptr) model = &services_.models.model_for(*codelet->kind, uses);
   TaskSlot& task = prepare(TaskRole::codelet, uses, after);
-  task.model = &model;
+  task.model = model;
   task.kind = codelet->kind;
   task.codelet = codelet;
   task.priority = priority;
@@ -69,8 +63,9 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, perf::S
 
 TaskRef Submission::add(TaskSlot& prepared) noexcept {
   const TaskRef ref = prepared.ref();
-  if (services_.recorder != nullptr)
+  if (services_.recorder != nullptr) {
     services_.recorder->submitted(prepared, std::exchange(after_, {}), parent_id());
+  }
   if (services_.graph.link(prepared)) ready_.push_back(prepared);
   return ref;
 }

@@ -39,12 +39,10 @@ class Submission {
 
   /// These make a task that nothing can see until `add`. Its handles must stand ready for it.
   TaskSlot& prepare(TaskRole role, std::span<const Use> uses, std::span<const TaskRef> after = {});
-  /// Requires that the codelet's models are loaded.
+  /// Requires that the codelet's models are loaded, unless it is given one.
   TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
-                            Devices devices, int priority, std::span<const TaskRef> after = {});
-  TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, perf::ShapeModel& model,
-                            std::span<const Use> uses, Devices devices, int priority,
-                            std::span<const TaskRef> after);
+                            Devices devices, int priority, std::span<const TaskRef> after = {},
+                            perf::ShapeModel* model = nullptr);
   /// Requires that what was given as `after` is still there.
   TaskRef add(TaskSlot& prepared) noexcept;
 

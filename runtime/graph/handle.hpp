@@ -78,11 +78,12 @@ struct Handle {
   runtime::Datum datum;
   const runtime::Box box;  ///< Its elements, within the whole.
   runtime::Turnstile turnstile;
-  std::uint64_t trace_id = 0;  ///< Set before its first task is linked, if there is a trace.
 
   // Only submitters touch these, so they have cache lines that workers leave alone.
   alignas(kCacheLine) Core* const core;  ///< Null in a simulation.
   const std::uint64_t shape_hash = datum.layout().shape_hash();
+  /// Set before its first task is linked, if there is a trace. A GPU's worker reads it too.
+  std::uint64_t trace_id = 0;
   runtime::TaskRef last_writer;
   /// The tasks since the last writer, which either all read or all commute.
   std::vector<runtime::TaskRef> sharers;

@@ -1,5 +1,5 @@
 // Packs records into few bytes, since the cost of a trace is mostly that of writing them. A record
-// lists its fields once, in a `code` function that both classes here call.
+// lists its fields once, in a `code` function that both the Packer and the Unpacker call.
 #pragma once
 
 #include <algorithm>
@@ -26,37 +26,48 @@ class Packer {
   }
 
   template <class Record>
-  void add(const Record& record) {
-    number(Record::kTag);
-    Record::code(record, *this);
-  }
-
-  /// Seven bits a byte. Any integer or enumeration will do, but small ones are short.
-  template <class T>
-  void number(T given) {
+  [[gnu::flatten]] void add(const Record& record) {
     constexpr std::size_t kLongestNumber = 10;
-    if (size_ + kLongestNumber > bytes_.size()) grow();
-    auto value = static_cast<std::uint64_t>(given);
-    std::uint8_t* const first = bytes_.data();
-    std::uint8_t* next = first + size_;
-    for (; value >= 0x80; value >>= 7U) *next++ = static_cast<std::uint8_t>(value | 0x80U);
-    *next++ = static_cast<std::uint8_t>(value);
-    size_ = static_cast<std::size_t>(next - first);
-  }
-  template <class T>
-  void step(Sequence sequence, T given) {
-    const auto value = static_cast<std::uint64_t>(given);
-    const std::uint64_t change =
-        value - std::exchange(last_[static_cast<std::size_t>(sequence)], value);
-    number((change << 1U) ^ (0 - (change >> 63U)));
-  }
-  template <class T>
-  void length(const std::vector<T>& list) {
-    number(list.size());
+    Counter counter;
+    Record::code(record, counter);
+    if (const std::size_t most = size_ + kLongestNumber * counter.numbers; most > bytes_.size()) {
+      bytes_.resize(std::max<std::size_t>(36864, 2 * most));
+    }
+    // On the stack, where the bytes written cannot alias it.
+    Cursor cursor{bytes_.data() + size_, last_};
+    cursor.number(Record::kTag);
+    Record::code(record, cursor);
+    size_ = static_cast<std::size_t>(cursor.next - bytes_.data());
+    last_ = cursor.last;
   }
 
  private:
-  void grow() { bytes_.resize(std::max<std::size_t>(36864, 2 * bytes_.size())); }
+  struct Counter {
+    std::size_t numbers = 1;
+
+    void number(auto /*given*/) { ++numbers; }
+    void step(Sequence /*sequence*/, auto /*given*/) { ++numbers; }
+    void length(const auto& /*list*/) { ++numbers; }
+  };
+
+  struct Cursor {
+    std::uint8_t* next;
+    std::array<std::uint64_t, 2> last;
+
+    /// Seven bits a byte. Any integer or enumeration will do, but small ones are short.
+    void number(auto given) {
+      auto value = static_cast<std::uint64_t>(given);
+      for (; value >= 0x80; value >>= 7U) *next++ = static_cast<std::uint8_t>(value | 0x80U);
+      *next++ = static_cast<std::uint8_t>(value);
+    }
+    void step(Sequence sequence, auto given) {
+      const auto value = static_cast<std::uint64_t>(given);
+      const std::uint64_t change =
+          value - std::exchange(last[static_cast<std::size_t>(sequence)], value);
+      number((change << 1U) ^ (0 - (change >> 63U)));
+    }
+    void length(const auto& list) { number(list.size()); }
+  };
 
   std::vector<std::uint8_t> bytes_;
   std::size_t size_ = 0;

@@ -15,12 +15,6 @@ using runtime::Handle;
 using runtime::Operand;
 using runtime::TaskSlot;
 
-/// Unlike a thread's id, it is small and never reused.
-unsigned thread_serial() {
-  thread_local const auto serial = static_cast<unsigned>(next_serial<std::thread>());
-  return serial;
-}
-
 detail::Access access_of(const Operand& operand) {
   if (operand.commutes) return detail::Access::commute;
   if (!operand.need.writes) return detail::Access::read;
@@ -39,11 +33,18 @@ Recorder::Recorder(const std::filesystem::path& path, Setup setup, const Timebas
   EventWriter(file_.descriptor, setup_, timebase_).begin_file();
 }
 
+/// Unlike a thread's id, it is small and never reused.
+unsigned Recorder::thread() const {
+  thread_local unsigned serial = 0;
+  if (author_) return author_->thread;
+  return serial != 0 ? serial : (serial = static_cast<unsigned>(next_serial<std::thread>()));
+}
+
 void Recorder::submitted(const TaskSlot& task, std::span<const runtime::TaskRef> after,
                          TaskId parent) noexcept {
   if (!takes_submissions_) return;
   try {
-    submission_.parent = parent;
+    submission_.parent = author_ ? author_->parent : parent;
     describe(task, after);
     submissions_.add(submission_);
   } catch (const std::bad_alloc&) {
@@ -55,20 +56,25 @@ void Recorder::describe(const TaskSlot& task, std::span<const runtime::TaskRef> 
   SubmissionRecord& record = submission_;
   record.id = task.sequence;
   record.time = timebase_.now();
-  record.thread = thread_serial();
+  record.thread = thread();
   record.flags = static_cast<unsigned>(task.role);
   record.shape = 0;
   record.priority = 0;
   if (task.role == runtime::TaskRole::codelet) {
     if (task.allowed != On::gpu) record.flags |= SubmissionRecord::kMayUseCpu;
     if (task.allowed != On::cpu) record.flags |= SubmissionRecord::kMayUseGpu;
-    record.shape = shape_of(task);
+    if (last_shape_.first != task.model) last_shape_ = {task.model, shape_of(task)};
+    record.shape = last_shape_.second;
     record.priority = task.priority;
   }
-  record.uses.clear();
+  record.uses.resize(task.operands.size());
+  auto use = record.uses.begin();
   for (const Operand& operand : task.operands) {
-    if (operand.need.any()) record.uses.push_back({id_of(*operand.handle), access_of(operand)});
+    const DataId known = operand.handle->trace_id;
+    *use = {known != 0 ? known : introduce_with_whole(*operand.handle), access_of(operand)};
+    if (operand.need.any()) ++use;
   }
+  record.uses.erase(use, record.uses.end());
   record.group = task.group ? task.group->id : 0;
   record.after.clear();
   for (const runtime::TaskRef other : after) {
@@ -98,11 +104,9 @@ std::vector<Knowledge> Recorder::knowledge_of(const perf::ShapeModel& model) con
   return all;
 }
 
-DataId Recorder::id_of(Handle& handle) {
-  if (handle.trace_id == 0) {
-    if (Handle& root = handle.whole.root(); &root != &handle && root.trace_id == 0) introduce(root);
-    introduce(handle);
-  }
+DataId Recorder::introduce_with_whole(Handle& handle) {
+  if (Handle& root = handle.whole.root(); &root != &handle && root.trace_id == 0) introduce(root);
+  introduce(handle);
   return handle.trace_id;
 }
 
@@ -153,7 +157,7 @@ void Recorder::passed(const TaskSlot& task) noexcept {
 }
 
 void Recorder::waited(WaitKind kind, std::uint64_t target, Stamp start) noexcept {
-  note_shared(WaitRecord{kind, thread_serial(), target, start, timebase_.now()});
+  note_shared(WaitRecord{kind, thread(), target, start, timebase_.now()});
 }
 
 void Recorder::finish(std::span<const std::size_t> evictions) {

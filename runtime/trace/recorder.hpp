@@ -31,6 +31,13 @@ class Recorder {
     return {setup_.cpus, static_cast<unsigned>(setup_.gpus.size())};
   }
 
+  /// A simulation says whose step its one thread is taking.
+  struct Author {
+    unsigned thread;
+    TaskId parent;
+  };
+  void act_for(const Author& author) { author_ = author; }
+
   // These three require the submit lock.
   /// Call just before the task is linked.
   void submitted(const runtime::TaskSlot& task, std::span<const runtime::TaskRef> after,
@@ -80,7 +87,8 @@ class Recorder {
 
   void describe(const runtime::TaskSlot& task, std::span<const runtime::TaskRef> after);
   unsigned shape_of(const runtime::TaskSlot& task);
-  DataId id_of(runtime::Handle& handle);
+  [[nodiscard]] unsigned thread() const;
+  DataId introduce_with_whole(runtime::Handle& handle);
   void introduce(runtime::Handle& handle);
   [[nodiscard]] std::vector<Knowledge> knowledge_of(const perf::ShapeModel& model) const;
 
@@ -90,6 +98,7 @@ class Recorder {
   Spool graph_spool_;  ///< Submissions and data, in order.
   Spool event_spool_;
   std::deque<WorkerNotes> by_worker_;
+  std::optional<Author> author_;
   std::atomic<bool> out_of_memory_{false};
 
   // These are guarded by the submit lock.
@@ -98,6 +107,7 @@ class Recorder {
   bool takes_submissions_ = true;
   DataId last_data_ = 0;
   std::vector<Shape> shapes_;
+  std::pair<const perf::ShapeModel*, unsigned> last_shape_;
   std::unordered_map<const perf::ShapeModel*, unsigned> shape_indices_;
 
   alignas(kCacheLine) std::mutex shared_mutex_;

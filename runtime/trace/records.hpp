@@ -104,12 +104,14 @@ struct RunRecord {
   static constexpr unsigned kOnGpu = 2;
   static constexpr unsigned kPredicted = 4;
   static constexpr unsigned kFailed = 8;
+  static constexpr unsigned kWaited = 16;
 
   TaskId id = 0;
   unsigned flags = 0;
   unsigned track = 0;
   Stamp start = 0;
   Stamp end = 0;
+  Stamp waited = 0;  ///< In drops, within its body.
   std::int64_t predicted_ns = 0;
   Call call{};
 
@@ -123,6 +125,7 @@ struct RunRecord {
       coder.step(Sequence::time, self.start);
     }
     coder.step(Sequence::time, self.end);
+    if (self.has(kWaited)) coder.number(self.waited);
     if (self.has(kPredicted)) coder.number(self.predicted_ns);
     if (self.has(kOnGpu)) Call::code(self.call, coder);
   }

@@ -34,7 +34,7 @@ Timebase::Timebase(Source source)
   origin_ = read_both();
   while (stamp_of_steady(Clock::now()) < origin_.steady_ns + kCalibrationNs) {
   }
-  ns_per_tick_ = measure_ns_per_tick();
+  us_per_tick_ = measure_ns_per_tick() / 1000;
 }
 
 /// The tightest of a few tries, since a thread may be preempted between two reads.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 
 #include "support/clock.hpp"
@@ -33,12 +34,8 @@ class Timebase {
   void set(Stamp now) { virtual_now_ = now; }
 
   [[nodiscard]] Stamp origin() const { return origin_.stamp; }
-  [[nodiscard]] double us(Stamp length) const {
-    return static_cast<double>(length) * ns_per_tick_ / 1000;
-  }
-  [[nodiscard]] Stamp ticks(double us) const {
-    return static_cast<Stamp>(us * 1000 / ns_per_tick_);
-  }
+  [[nodiscard]] double us(Stamp length) const { return static_cast<double>(length) * us_per_tick_; }
+  [[nodiscard]] Stamp ticks(double us) const { return std::llround(us / us_per_tick_); }
   /// For a recent time. A virtual one counts from the clock's epoch.
   [[nodiscard]] Stamp stamp_of(Clock::time_point time) const;
   /// Measured from the origin until now, and so more exact than the rate behind `us`.
@@ -56,7 +53,7 @@ class Timebase {
   [[nodiscard]] Reading read_both() const;
 
   Source source_;
-  double ns_per_tick_ = 1;
+  double us_per_tick_ = 0.001;
   Reading origin_;
   Stamp virtual_now_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include "analysis/report/report.hpp"
 #include "analysis/report/wording.hpp"
+#include "support/text.hpp"
 #include "tests/cli/cli.hpp"
 #include "tests/report/programs.hpp"
 #include "tests/support/environment.hpp"
@@ -157,7 +158,7 @@ TEST(HostileNames, SurviveTheShellInACommand) {
 TEST(HostileNames, AreCutBetweenCharacters) {
   std::string name = "x";
   for (int i = 0; i < 10000; ++i) name += "\xc3\xa9";
-  EXPECT_EQ(yoke::report::codelet_label(name), name.substr(0, 99) + "...");
+  EXPECT_EQ(yoke::codelet_label(name), name.substr(0, 99) + "...");
 }
 
 }  // namespace

@@ -117,7 +117,29 @@ TEST(Verdict, CountsTheWaitsOfASubmitterThatKeepsBlocking) {
     sketch.run("step", 0, slot(0, 100, i * 200));
     sketch.wait_until(i * 200 + 150);
   }
-  EXPECT_THAT(verdict_on(sketch), AllOf(names("submitter"), HasSubstr("blocked 20 times")));
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("submitter"), HasSubstr("blocked 19 times")));
+}
+
+TEST(Verdict, DoesNotBlameTheWaitsAtAProgramsEnd) {
+  Sketch sketch(4, 0);
+  for (int i = 0; i < 20; ++i) {
+    sketch.at(i * 200);
+    sketch.run("step", 0, slot(0, 100, i * 200));
+  }
+  for (int i = 0; i < 6; ++i) sketch.wait_until(3900 + i);
+  EXPECT_THAT(verdict_on(sketch), AllOf(names("submitter"), HasSubstr("Move the host's work")));
+}
+
+TEST(Verdict, TellsAChainOfWaitsFromOneOfDependencies) {
+  for (const bool share_data : {false, true}) {
+    Sketch sketch(4, 0);
+    for (int i = 0; i < 10; ++i) {
+      sketch.run("step", 0, slot(i, 1000), {modifies(share_data ? 1 : 1 + i)});
+      sketch.wait_until(1000 * (i + 1));
+    }
+    EXPECT_THAT(verdict_on(sketch), AllOf(names("critical_path"),
+                                          HasSubstr(share_data ? "faster" : "In 9 of its steps")));
+  }
 }
 
 TEST(Verdict, NamesTasksTooShortForTheRuntime) {

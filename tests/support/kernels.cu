@@ -16,10 +16,15 @@ unsigned blocks_for(std::size_t size) { return static_cast<unsigned>(size / kThr
 
 __device__ std::size_t global_index() { return blockIdx.x * std::size_t{blockDim.x} + threadIdx.x; }
 
+__device__ unsigned long long nanoseconds() {
+  unsigned long long now = 0;  // NOLINT(misc-const-correctness): the instruction writes it.
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
 __device__ void idle(unsigned us) {
-  constexpr long long kCyclesPerUs = 1500;
-  const long long end = clock64() + kCyclesPerUs * us;
-  while (clock64() < end) {
+  const unsigned long long end = nanoseconds() + 1000ULL * us;
+  while (nanoseconds() < end) {
   }
 }
 

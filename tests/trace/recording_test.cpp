@@ -230,6 +230,23 @@ TEST(Trace, KeepsOptionsParentsFailuresAndWaits) {
               ElementsAre(wait.target, wait.target, 0));
 }
 
+TEST(Trace, ABodysWaitIsNotItsWork) {
+  const auto nap = yoke::Codelet<Words>("nap").cpu(
+      [](Words) { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
+  yoke::Stats stats;
+  const Recorded recorded(kOneCore, [&](yoke::Runtime& rt) {
+    rt.submit([&] {
+      std::vector<Word> words(1);
+      rt.submit(nap, rt.manage(words));
+    });
+    rt.wait();
+    stats = rt.stats();
+  });
+  const trace::Task& outer = *recorded.user_tasks().at(0);
+  EXPECT_GE(outer.waited_us, recorded.user_tasks().at(1)->run.length());
+  EXPECT_NEAR(stats.work.at(0).busy_seconds * 1e6, outer.run.length() - outer.waited_us, 1000);
+}
+
 TEST(Trace, IsWholeThoughHandlesAndGuardsOutliveTheRuntime) {
   std::vector<Word> words(1);
   yoke::Data<Words> data;

@@ -141,6 +141,49 @@ TEST(Simulator, ATasksChildrenWaitForIt) {
   EXPECT_NEAR(time_on(sketch.finished(), 3, 0), 1000 + 20000, kSlack);
 }
 
+TEST(Simulator, ThreadsGoAtTheirOwnPaceUntilTheyAreJoined) {
+  // On one core, one thread waits for a long task and another for each of ten short ones.
+  Sketch sketch(1, 0);
+  sketch.run("long", 0, {0, 100000}).thread = 1;
+  trace::Wait& wait = sketch.wait_until(100000, trace::WaitKind::task);
+  wait.thread = 1;
+  wait.target = 1;
+  sketch.at(1);
+  for (unsigned i = 0; i < 10; ++i) {
+    const double end = 110000 + 10000 * i;
+    sketch.run("short", 0, {end - 10000, end}).thread = 2;
+    trace::Wait& next = sketch.wait_until(end, trace::WaitKind::task);
+    next.thread = 2;
+    next.target = 2 + i;
+  }
+  sketch.at(201000);
+  sketch.run("after both", 0, {201000, 206000}).thread = 1;
+  EXPECT_NEAR(time_on(sketch.finished(), 1, 0), 206000, 10 * kSlack);
+  EXPECT_NEAR(time_on(sketch.finished(), 2, 0), 106000, 10 * kSlack);
+}
+
+TEST(Simulator, ABodyThatWaitsForItsOwnTasksCountsOnce) {
+  Sketch sketch(1, 0);
+  sketch.run("outer", 0, {0, 21000}, {modifies(1)}).waited_us = 20000;
+  sketch.run("next", 0, {21000, 24000}, {modifies(1)});
+  sketch.at(1000);
+  sketch.run("inner", 0, {1000, 11000}).parent = 1;
+  sketch.run("inner", 0, {11000, 21000}).parent = 1;
+  EXPECT_NEAR(time_on(sketch.finished(), 1, 0), 24000, kSlack);
+  EXPECT_NEAR(time_on(sketch.finished(), 4, 0), 14000, kSlack);
+}
+
+TEST(Simulator, AReductionGetsLanesForTheAddedCores) {
+  Sketch sketch(1, 0);
+  sketch.run("init", 0, {0, 0}, {modifies(1)});
+  for (int i = 0; i < 16; ++i) sketch.run("add", 0, {1000.0 * i, 1000.0 * (i + 1)}, {commutes(1)});
+  sketch.pass(trace::Role::release, {16000, 16000}, {modifies(1)});
+  trace::Trace& trace = sketch.finished();
+  EXPECT_NEAR(time_on(trace, 8, 0), 16000, kSlack);
+  trace.data[0].pool = 1;
+  EXPECT_NEAR(time_on(trace, 8, 0), 2000, kSlack);
+}
+
 TEST(Simulator, CopiesAndEvictsAsTheRealRunDid) {
   yoke::Stats real;
   const yoke::Config config{.cpus = 1, .sim_gpus = 1, .gpu_memory = "12KiB"};
