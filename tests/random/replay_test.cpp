@@ -16,14 +16,20 @@ void expect_order(const Trace& trace, double slack_us) {
   for (const yoke::trace::Task& task : trace.tasks) {
     double ready = task.submitted;
     for (const auto id : trace.predecessors(task)) ready = std::max(ready, settled[id - 1]);
-    if (task.track) {
+    // Contributions move between a reduction's lanes, and its steps wait only for their own lanes.
+    bool uses_lane = false;
+    bool contributes = false;
+    for (const yoke::trace::Use& use : trace.uses(task)) {
+      if (trace.data[use.data - 1].pool == 0) continue;
+      uses_lane = true;
+      contributes = contributes || use.access == yoke::detail::Access::commute;
+    }
+    if (task.track && (!uses_lane || contributes)) {
       ASSERT_GE(task.run.start + slack_us, ready) << "task " << trace.id_of(task);
     }
-    // Contributions may move between lanes, so a lane's users need not be those recorded.
-    const bool counts = task.track && std::ranges::none_of(trace.uses(task), [&](const auto& use) {
-                          return trace.data[use.data - 1].pool != 0;
-                        });
-    settled.push_back(counts ? task.run.end : ready);
+    // A replay turns cancelled tasks into joins, which do not wait for kernels to end.
+    if (trace.setup.replayed && task.role == yoke::trace::Role::join) ready = 0;
+    settled.push_back(task.track && !uses_lane ? task.run.end : ready);
   }
 }
 
