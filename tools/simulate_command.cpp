@@ -61,6 +61,7 @@ void print_untimed(const std::set<std::string>& codelets, const char* device) {
   constexpr std::size_t kMostNamed = 8;
   if (codelets.empty()) return;
   std::vector<std::string> names;
+  names.reserve(codelets.size());
   for (const std::string& name : codelets) {
     names.push_back(codelet_label(name));
   }

@@ -21,8 +21,9 @@ constexpr double kSubmitCostUs = 2;
 constexpr double kStartCostUs = 25;
 constexpr std::size_t kMostCauses = 3;
 
-/// Set-up happens about once for each shape on each stream, and takes milliseconds.
-bool are_rare(const trace::Trace& trace, std::span<const trace::TaskId> calls) {
+/// Set-up happens about once for each shape on each stream, and takes milliseconds. Other long
+/// calls matter only as far as they stall the GPU.
+bool are_rare(const trace::Trace& trace, std::span<const trace::TaskId> calls, double stalled_us) {
   const auto length = [&](trace::TaskId id) {
     return host_part_of_call(trace, trace.task(id)).length();
   };
@@ -34,7 +35,7 @@ bool are_rare(const trace::Trace& trace, std::span<const trace::TaskId> calls) {
   }
   double once = 0;
   for (const auto& [where, us] : longest) once += us;
-  return once >= total / 2;
+  return once >= std::min(total, stalled_us) / 2;
 }
 
 double sum_long_leads(const trace::Trace& trace) {
@@ -65,7 +66,8 @@ Launches find_launches(const trace::Trace& trace, const Figures& figures) {
   std::ranges::sort(long_calls, std::greater(),
                     [&](trace::TaskId id) { return trace.task(id).issue.call.length(); });
   Launches launches = *std::ranges::max_element(by_device, {}, &Launches::worker_us);
-  launches.long_calls_are_rare = are_rare(trace, long_calls);
+  launches.long_calls_are_rare =
+      are_rare(trace, long_calls, figures.time.stalls[Spent::cuda_bodies]);
   launches.long_calls = std::move(long_calls);
   launches.long_leads_us = sum_long_leads(trace);
   return launches;

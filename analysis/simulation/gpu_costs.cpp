@@ -21,7 +21,9 @@ void GpuCosts::Series::settle() {
   if (empty()) return;
   std::vector<double> leads;
   std::vector<double> calls;
-  for (const HostCost& cost : by_gpu_[longest_]) {
+  const std::span<const HostCost> costs = by_gpu_[longest_];
+  // The first is the least usual.
+  for (const HostCost& cost : costs.subspan(costs.size() > 1 ? 1 : 0)) {
     leads.push_back(cost.lead_us);
     calls.push_back(cost.call_us);
   }
@@ -62,13 +64,14 @@ GpuCosts::GpuCosts(const trace::Trace& trace) : launches_(trace.shapes.size()) {
   }
 
   all.settle();
-  if (!all.empty()) usual_launch_ = all.at(0, kernels.size());
+  if (all.size() > 1) usual_launch_ = all.at(0, kernels.size());
   for (Series& series : launches_) series.settle();
   for (auto& [kind, series] : copies_) series.settle();
 }
 
 HostCost GpuCosts::launch(unsigned gpu, unsigned shape, std::size_t nth) const {
-  return launches_[shape].empty() ? usual_launch_ : launches_[shape].at(gpu, nth);
+  const Series& series = launches_[shape];
+  return series.empty() || (series.size() == 1 && nth > 0) ? usual_launch_ : series.at(gpu, nth);
 }
 
 trace::LinkSpeed GpuCosts::speed_for(const CopyKind& kind, const trace::Gpu& described) const {

@@ -48,6 +48,7 @@ class GpuCosts {
     void settle();
 
     [[nodiscard]] bool empty() const { return count_ == 0; }
+    [[nodiscard]] std::size_t size() const { return count_; }
     [[nodiscard]] HostCost at(unsigned gpu, std::size_t nth) const;
     [[nodiscard]] double mean_device_us() const { return device_us_ / static_cast<double>(count_); }
 

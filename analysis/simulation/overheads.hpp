@@ -11,7 +11,7 @@ inline constexpr double kSearchUs = 50;
 /// serve where a trace has no example.
 struct Overheads {
   double between_tasks = 0.3;     ///< On a core that has work.
-  double core_wake = 50;          ///< From a task's being ready until a sleeping core starts it.
+  double core_wake = 50;          ///< From a task's being ready until a sleeping worker takes it.
   double between_operations = 2;  ///< On a GPU's stream.
   double resume = 50;             ///< From a task's end until a thread that waits for it goes on.
 };

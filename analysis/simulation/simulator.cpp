@@ -119,14 +119,27 @@ class Replay {
     bool any = cores_->act();
     for (unsigned gpu = 0; gpu < gpus_.size(); ++gpu) {
       device(gpu).advance_to(now);
-      if (worker_free_at_[gpu] > now) continue;
-      // A call to the device moves the clock, which is the worker's own until it is set back.
-      while (stage_.timebase->now() == now && dispatcher_.gpu(gpu).step()) any = true;
-      worker_free_at_[gpu] = stage_.timebase->now();
-      any = any || worker_free_at_[gpu] > now;
-      stage_.timebase->set(now);
+      any = let_worker_act(gpu, now) || any;
     }
     return program_.act() || any;
+  }
+
+  bool let_worker_act(unsigned gpu, Stamp now) {
+    runtime::GpuWorker& worker = dispatcher_.gpu(gpu);
+    Stamp& free_at = worker_free_at_[gpu];
+    if (free_at > now) return false;
+    const bool asleep = std::chrono::nanoseconds(now - free_at) > runtime::GpuWorker::kSpinTime;
+    if (worker.take_wake() && asleep) {
+      free_at = later(now, stage_.recording.overheads.core_wake);
+      return false;
+    }
+    // A call to the device moves the clock, which is the worker's own until it is set back.
+    bool any = false;
+    while (stage_.timebase->now() == now && worker.step()) any = true;
+    any = any || stage_.timebase->now() > now;
+    if (any) free_at = stage_.timebase->now();
+    stage_.timebase->set(now);
+    return any;
   }
 
   Stamp next_event(Stamp now) {
@@ -180,7 +193,7 @@ class Replay {
                                               graph_,   dispatcher_, instruments_.recorder()};
   VirtualCalls calls_{stage_, engine_, stand_ins_};
   VirtualProgram program_{stage_, calls_};
-  std::vector<Stamp> worker_free_at_;  ///< By GPU.
+  std::vector<Stamp> worker_free_at_;  ///< By GPU: the end of its worker's last work.
 };
 
 }  // namespace

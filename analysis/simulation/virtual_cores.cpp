@@ -26,7 +26,7 @@ void VirtualCores::wake_any() {
 void VirtualCores::wake(sched::WorkerId worker) {
   Core& core = cores_[worker];
   if (core.state != State::idle) return;
-  idle_.erase(std::find(idle_.rbegin(), idle_.rend(), worker).base() - 1);
+  std::erase(idle_, worker);
   ++searching_;
   const Overheads& overheads = stage_.recording.overheads;
   const bool asleep = stage_.timebase->us(stage_.timebase->now() - core.since) > kSearchUs;

@@ -15,7 +15,6 @@ VirtualGpu::VirtualGpu(Stage& stage, unsigned index, const trace::Gpu& described
       described_(described),
       info_{described.kind, described.model, described.memory_bytes, described.kind == "sim",
             static_cast<int>(index)},
-      next_address_(detail::kBufferAlignment),
       launches_(stage.recording.trace.shapes.size()) {}
 
 /// The engine keeps to its budget, which is never more than the card has.

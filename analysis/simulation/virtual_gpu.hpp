@@ -75,7 +75,7 @@ class VirtualGpu final : public drivers::Device {
   trace::Gpu described_;
   drivers::DeviceInfo info_;
   std::string no_fault_;
-  std::uintptr_t next_address_;
+  std::uintptr_t next_address_ = detail::kBufferAlignment;
 
   Stamp now_ = 0;
   double load_ = 1;

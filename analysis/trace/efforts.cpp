@@ -24,7 +24,7 @@ class SharedGpu {
   /// A shape's need is its work over its time alone, and each depends on the other.
   void share_out(std::size_t shapes, std::vector<Effort>& efforts) {
     constexpr int kRounds = 8;
-    std::sort(edges_.begin(), edges_.end());
+    std::ranges::sort(edges_, std::less());
     std::vector<double> needs(shapes, 1);
     for (int round = 0; round < kRounds && !kernels_.empty(); ++round) {
       sweep(needs);

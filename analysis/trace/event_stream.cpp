@@ -26,13 +26,7 @@ class WithoutArrows final : public std::streambuf {
   /// That of the next byte.
   [[nodiscard]] std::size_t line() const { return 1 + lines_ + std::count(eback(), gptr(), '\n'); }
 
- private:
-  static bool is_arrow(std::string_view line) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    return (line.starts_with(R"({"ph":"s",)") || line.starts_with(R"({"ph":"f",)")) &&
-           line.ends_with("},") && line.find('}') == line.size() - 2;
-  }
-
+ protected:
   int_type underflow() override {
     lines_ += lines_in_block_;
     lines_in_block_ = 0;
@@ -57,6 +51,13 @@ class WithoutArrows final : public std::streambuf {
     setg(block_.data(), block_.data(), kept);
     reached_end_ = kept == block_.data();
     return reached_end_ ? traits_type::eof() : traits_type::to_int_type(block_.front());
+  }
+
+ private:
+  static bool is_arrow(std::string_view line) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    return (line.starts_with(R"({"ph":"s",)") || line.starts_with(R"({"ph":"f",)")) &&
+           line.ends_with("},") && line.find('}') == line.size() - 2;
   }
 
   const FileDescriptor& file_;

@@ -43,7 +43,7 @@ void unpin(void* memory) noexcept;
 /// Names what the thread does while it lives, for Nsight. Without such a tool it costs one branch.
 class ProfilerRange {
  public:
-  explicit ProfilerRange(const std::string& name) : open_(profiler_attached) {
+  explicit ProfilerRange(const std::string& name) {
     if (open_) begin(name.empty() ? "(unnamed)" : name.c_str());
   }
   ProfilerRange(const ProfilerRange&) = delete;
@@ -57,7 +57,7 @@ class ProfilerRange {
   static void end();
 
   static const bool profiler_attached;
-  bool open_;
+  bool open_ = profiler_attached;
 };
 
 /// The name and text of a `cudaError_t`.

@@ -35,7 +35,6 @@ constexpr Budget kHoldBudget{drivers::kOrdinaryStreams, 256, 12000};
 constexpr double kShortUploadUs = 100;
 
 constexpr unsigned kStepsBetweenPolls = 16;
-constexpr Clock::duration kSpinTime = 200us;
 
 /// An event after each very short kernel would cost a good part of its launch.
 drivers::Watch watch_for(const TaskSlot& task) {
@@ -112,7 +111,7 @@ void GpuWorker::work() {
   auto last_busy = Clock::now();
   bool was_busy = false;
   while (true) {
-    if (woken_.load()) woken_.store(false);
+    take_wake();
     if (step()) {
       was_busy = true;
       continue;

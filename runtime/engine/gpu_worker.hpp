@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -27,6 +28,9 @@ class GpuWorker final : private Helper {
     const Instruments& instruments;
   };
 
+  /// A worker that has had nothing to do for this long sleeps.
+  static constexpr std::chrono::microseconds kSpinTime{200};
+
   GpuWorker(const Services& services, const Machine& machine, unsigned index);
 
   void start();
@@ -39,7 +43,10 @@ class GpuWorker final : private Helper {
   void offer(TaskSlot& task);
   void wake();
 
-  /// Returns whether anything happened. A simulation calls this in place of `start`.
+  // A simulation calls these two in place of `start`.
+  /// Returns whether it has been woken since the last call.
+  bool take_wake() { return woken_.load() && woken_.exchange(false); }
+  /// Returns whether anything happened.
   bool step();
 
   /// Frees the datum's buffer, if it has one. Requires that a writer has settled.

@@ -18,9 +18,7 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   NvtxFunctionTable table = nullptr;
   unsigned size = 0;
   if (callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size) == 0) return 0;
-  *table[NVTX_CBID_CORE_RangePushA] =
-      reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(print_push));
-  *table[NVTX_CBID_CORE_RangePop] =
-      reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(print_pop));
+  *table[NVTX_CBID_CORE_RangePushA] = reinterpret_cast<NvtxFunctionPointer>(print_push);
+  *table[NVTX_CBID_CORE_RangePop] = reinterpret_cast<NvtxFunctionPointer>(print_pop);
   return 1;
 }

@@ -43,11 +43,14 @@ class Viewed {
   [[nodiscard]] std::multiset<std::pair<int, int>> arrows() const {
     const std::vector<json> tasks = where("cat", "task");
     const auto enclosing = [&](const json& end) {
-      const auto found = std::find_if(tasks.rbegin(), tasks.rend(), [&](const json& task) {
-        const double into = end["ts"].get<double>() - task["ts"].get<double>();
-        return task["tid"] == end["tid"] && into >= 0 && into <= task["dur"].get<double>();
-      });
-      return static_cast<int>(tasks.rend() - found) - 1;
+      int found = -1;
+      for (std::size_t i = 0; i < tasks.size(); ++i) {
+        const double into = end["ts"].get<double>() - tasks[i]["ts"].get<double>();
+        if (tasks[i]["tid"] == end["tid"] && into >= 0 && into <= tasks[i]["dur"].get<double>()) {
+          found = static_cast<int>(i);
+        }
+      }
+      return found;
     };
     std::map<int, std::pair<int, int>> by_id;
     for (const json& tail : where("ph", "s")) by_id[tail["id"]].first = enclosing(tail);
@@ -105,8 +108,11 @@ TEST_P(Recording, HasTracksTasksCopiesArrowsAndCounters) {
 TEST_P(Recording, PutsKernelsOnTheHostsClock) {
   static constexpr unsigned kKernelUs = 20000;
   const auto idle = portable<Words>("idle", [](yoke::Gpu* gpu, Words) {
-    if (gpu != nullptr) return idle_on_gpu(*gpu, kKernelUs);
-    std::this_thread::sleep_for(std::chrono::microseconds(kKernelUs));
+    if (gpu != nullptr) {
+      idle_on_gpu(*gpu, kKernelUs);
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(kKernelUs));
+    }
   });
   const Recorded recorded(GetParam().config(1), [&](yoke::Runtime& rt) {
     std::vector<Word> words(4);
@@ -293,7 +299,7 @@ TEST(Trace, APathThatCannotBeWrittenIsReportedAtTheStart) {
   for (const auto& [path, cause] : causes) {
     const ScopedVariable variable("YOKE_TRACE", path.c_str());
     EXPECT_THAT([] { const yoke::Runtime rt(kOneCore); },
-                Fails(yoke::ErrorCode::invalid_setting, "YOKE_TRACE", path, cause));
+                Fails(yoke::ErrorCode::invalid_setting, "YOKE_TRACE", path.c_str(), cause.c_str()));
   }
 }
 

@@ -78,6 +78,17 @@ TEST(Simulator, EachGpuPaysForItsOwnFirstCall) {
   EXPECT_NEAR(time_on(sketch.finished(), 1, 2), 59900, kSlack);
 }
 
+TEST(Simulator, AnIdleGpusWorkerMustWakeBeforeItCanTakeATask) {
+  Sketch sketch(1, 1);
+  sketch.run("first", 0, {40, 1040}, {modifies(1)});
+  sketch.run_either("second", 0, {1041, 9041}, {modifies(1)});
+  sketch.know("second", 0, 8000);
+  sketch.know("second", 1, 100);
+  const trace::Trace& trace = sketch.finished();
+  EXPECT_NEAR(Simulator(trace).run(scenario_of(trace, 1, 1, "eager")).time.total_us, 9041, 1);
+  EXPECT_LT(time_on(trace, 1, 1), 1500);
+}
+
 TEST(Simulator, InventsNoTime) {
   Workload workload(8);
   workload.add("new", 8000, -1);
