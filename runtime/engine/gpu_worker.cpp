@@ -93,7 +93,8 @@ void GpuWorker::offer(TaskSlot& task) {
 
 void GpuWorker::release(Handle& handle) {
   memory_.release(handle);
-  if (tracer_.on()) wake();  // To note the new level.
+  // To note the new level. A simulation steps it anyway, and its trace must not change its course.
+  if (tracer_.on() && !services_.instruments.timebase().is_virtual()) wake();
 }
 
 GpuCounters GpuWorker::counters() {
