@@ -19,4 +19,6 @@ target_link_libraries(yoke_tool PRIVATE
 target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")
 set_target_properties(yoke_tool PROPERTIES
   OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH_USE_LINK_PATH ON)
+# Its own files only parse options and print, and their libraries are slow to optimise.
+target_compile_options(yoke_tool PRIVATE $<$<CONFIG:Release>:-O1>)
 yoke_warnings(yoke_tool)
