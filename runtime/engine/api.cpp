@@ -87,6 +87,7 @@ detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffe
   return &core_of(handle).begin_guard(*handle, access, buffers);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
 void detail::end_host_access(Handle* handle, TaskSlot* access) noexcept {
   handle->core->end_guard(*access);
 }

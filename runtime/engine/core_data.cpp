@@ -66,6 +66,7 @@ void Core::discard(Handle& handle) {
   if (!machine_.gpus.empty()) submission.add(TaskRole::discard, handle, Access::overwrite);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
 void Core::drop(Handle& root) noexcept {
   const bool borrowed = root.datum.home().borrowed;
   // A GPU body holds up the very thread that would do the work.

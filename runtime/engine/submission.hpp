@@ -33,6 +33,7 @@ class Submission {
       : services_(services), lock_(services.graph.submit_lock()) {}
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
   ~Submission() { finish(); }
 
   std::unique_lock<std::mutex>& lock() { return lock_; }
