@@ -43,11 +43,21 @@ enum class Watch {
   timed,
 };
 
+/// What a device measured of some operations in a row on one stream, on the host's clock.
+struct Sighting {
+  std::size_t operations = 1;  ///< More only if they were loosely watched.
+  /// Of the first. If unset, that waited only for its call and for the operation before it.
+  std::optional<Clock::time_point> start{};
+  Clock::time_point end{};
+  /// If they were loosely watched: how long before `end` the host asked to be told of it.
+  std::optional<Clock::duration> lag{};
+};
+
 struct Completion {
   std::optional<double> elapsed_us;  ///< If the operation was timed.
   bool failed = false;               ///< See `Device::fault`.
-  /// On the host's clock. Set if it was timed, after `Device::tell_starts`.
-  std::optional<Clock::time_point> start{};
+  /// After `Device::tell_times`, the first of the operations that it covers has one, faults aside.
+  std::optional<Sighting> sighting{};
 };
 
 /// Calls a body, and must not throw. A real device calls it at once, to enqueue the work. A
@@ -65,7 +75,7 @@ class Device {
   /// Binds the device to the calling thread. A simulated one calls `on_completion` from any thread.
   virtual void attach(std::function<void()> on_completion) = 0;
   /// Call it, if at all, between `attach` and the first operation.
-  virtual void tell_starts() {}
+  virtual void tell_times() {}
   /// Frees the streams and what bodies keep on them. Every operation must have been polled.
   virtual void detach() = 0;
 

@@ -47,6 +47,7 @@ yoke_internal_library(yoke_runtime STATIC
   trace/precedence.cpp
   trace/recorder.cpp
   trace/spool.cpp
+  trace/stream_times.cpp
   trace/timebase.cpp
   trace/trace_file.cpp
   trace/transcription.cpp

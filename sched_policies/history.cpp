@@ -110,7 +110,8 @@ class History final : public Policy {
     if (workers_.gpus.size() == 1) return best;
     double best_finish = std::numeric_limits<double>::infinity();
     for (Node node = 1; node < workers_.nodes(); ++node) {
-      const double finish = finish_us(job, node, places_[node].booked_us());
+      const double finish =
+          finish_us(job, node, locator_.staging(job, node), places_[node].booked_us());
       if (finish < best_finish) {
         best = node;
         best_finish = finish;
@@ -119,8 +120,8 @@ class History final : public Policy {
     return best;
   }
 
-  [[nodiscard]] double finish_us(const Job& job, Node node, double busy_us) const {
-    const Staging staging = locator_.staging(job, node);
+  [[nodiscard]] double finish_us(const Job& job, Node node, const Staging& staging,
+                                 double busy_us) const {
     return std::max(busy_us, staging.wait_us) + staging.transfer_us + run_us(job, node);
   }
 
@@ -173,8 +174,8 @@ class History final : public Policy {
   [[nodiscard]] bool a_core_is_free() const { return places_[kHost].booked_jobs() < workers_.cpus; }
 
   /// A copy to pageable memory holds up the GPU's worker, which may cost more than the job would.
-  [[nodiscard]] bool would_relieve_its_gpu(const Job& job, Node taker) const {
-    return locator_.staging(job, taker).blocking_us < job.booked_us;
+  [[nodiscard]] static bool would_relieve_its_gpu(const Job& job, const Staging& for_taker) {
+    return for_taker.blocking_us < job.booked_us;
   }
 
   /// A GPU pops ahead of what it runs, and must not hoard what a free core would finish first.
@@ -182,8 +183,9 @@ class History final : public Policy {
     const double taken_us = places_[gpu].taken_us();
     if (!job.on_cpu || job.is_trial || taken_us <= 0 || !a_core_is_free()) return false;
     const double gpu_finish_us = taken_us + job.booked_us;
-    return forecast(job, kHost).us.value_or(gpu_finish_us) < gpu_finish_us &&
-           finish_us(job, kHost, 0) < gpu_finish_us && would_relieve_its_gpu(job, kHost);
+    if (forecast(job, kHost).us.value_or(gpu_finish_us) >= gpu_finish_us) return false;
+    const Staging staging = locator_.staging(job, kHost);
+    return finish_us(job, kHost, staging, 0) < gpu_finish_us && would_relieve_its_gpu(job, staging);
   }
 
   Job* pop_booked(Node node) {
@@ -232,10 +234,11 @@ class History final : public Policy {
           exploration_.guess_cpu_us(job, job.booked_us).value_or(0) < finish_there_us;
       return worth_trying ? std::optional(Theft{victim, queued, true}) : std::nullopt;
     }
+    if (run_us(job, thief) >= finish_there_us) return std::nullopt;
+    const Staging staging = locator_.staging(job, thief);
     const double busy_us = thief == kHost ? 0 : places_[thief].booked_us();
-    const bool sooner = run_us(job, thief) < finish_there_us &&
-                        finish_us(job, thief, busy_us) < finish_there_us &&
-                        (victim == kHost || would_relieve_its_gpu(job, thief));
+    const bool sooner = finish_us(job, thief, staging, busy_us) < finish_there_us &&
+                        (victim == kHost || would_relieve_its_gpu(job, staging));
     return sooner ? std::optional(Theft{victim, queued, false}) : std::nullopt;
   }
 

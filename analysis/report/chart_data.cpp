@@ -17,7 +17,7 @@ namespace {
 using namespace trace;
 using PageJson = nlohmann::ordered_json;
 
-enum TaskFlag : unsigned { kOnCriticalPath = 1, kFailed = 2, kCompared = 4 };
+enum TaskFlag : unsigned { kOnCriticalPath = 1, kFailed = 2, kCompared = 4, kInterpolated = 8 };
 
 /// Turns a rising series of times into steps, which pack more tightly.
 class Stepper {
@@ -54,6 +54,7 @@ std::vector<PackedRows> pack_tasks(const Trace& trace, const Figures& figures) {
     const TaskId id = trace.id_of(task);
     by_track[*task.track].push_back(id);
     if (task.failed) flags[id] |= kFailed;
+    if (task.interpolated) flags[id] |= kInterpolated;
     if (figures.comparable[id - 1]) flags[id] |= kCompared;
   }
 

@@ -32,7 +32,8 @@ std::vector<bool> find_comparable(const trace::Trace& trace) {
   std::vector<std::vector<const trace::Task*>> kernels(trace.tracks().gpus);
   for (const trace::Task& task : trace.tasks) {
     if (!task.track) continue;
-    comparable[trace.id_of(task) - 1] = task.predicted_us && !task.failed && task.run.length() > 0;
+    comparable[trace.id_of(task) - 1] =
+        task.predicted_us && !task.failed && !task.interpolated && task.run.length() > 0;
     if (!trace.tracks().is_core(*task.track))
       kernels[trace.tracks().gpu_of(*task.track)].push_back(&task);
   }

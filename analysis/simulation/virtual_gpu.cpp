@@ -25,22 +25,20 @@ void* VirtualGpu::allocate(std::size_t bytes) {
 }
 
 void VirtualGpu::copy(Stream stream, drivers::Link link,
-                      std::span<const drivers::Transfer> transfers, drivers::Watch watch) {
+                      std::span<const drivers::Transfer> transfers, drivers::Watch /*watch*/) {
   CopyKind kind{stream, link, 0};
   for (const drivers::Transfer& transfer : transfers) kind.bytes += transfer.bytes();
   const CopyCost cost =
       stage_.recording.gpus.copy(index_, kind, copies_[kind]++, described_, stage_.scenario);
-  enqueue(stream, {0, cost.device_us, 0, watch == drivers::Watch::timed}, cost.host);
+  enqueue(stream, {0, cost.device_us, 0}, cost.host);
 }
 
-void VirtualGpu::launch(Stream stream, drivers::Kernel kernel, drivers::Watch watch) {
+void VirtualGpu::launch(Stream stream, drivers::Kernel kernel, drivers::Watch /*watch*/) {
   kernel(nullptr);
   const trace::TaskId id = stage_.last_called;
   const unsigned shape = stage_.recording.trace.task(id).shape;
   const trace::Effort effort = stage_.recording.tasks.of(id, described_.hardware, stage_.scenario);
-  enqueue(stream,
-          {id, effort.alone_us, effort.alone_us > 0 ? effort.work_us / effort.alone_us : 0,
-           watch == drivers::Watch::timed},
+  enqueue(stream, {id, effort.alone_us, effort.alone_us > 0 ? effort.work_us / effort.alone_us : 0},
           stage_.recording.gpus.launch(index_, shape, launches_[shape]++));
 }
 
@@ -88,11 +86,12 @@ void VirtualGpu::start_next(Queue& queue) {
 
 void VirtualGpu::end_oldest(Queue& queue) {
   const Operation& oldest = queue.waiting.front();
-  drivers::Completion& completion = queue.ended.emplace_back();
-  if (oldest.timed) {
-    completion.elapsed_us = stage_.timebase->us(now_ - oldest.start);
-    completion.start = Clock::time_point(std::chrono::nanoseconds(oldest.start));
-  }
+  const auto time_of = [](Stamp stamp) {
+    return Clock::time_point(std::chrono::nanoseconds(stamp));
+  };
+  // Timing is free here, whatever the watch.
+  queue.ended.push_back({stage_.timebase->us(now_ - oldest.start), false,
+                         drivers::Sighting{1, time_of(oldest.start), time_of(now_)}});
   if (oldest.task != 0) {
     stage_.logbook.ended(oldest.task, now_);
   } else {

@@ -41,7 +41,6 @@ class VirtualGpu final : public drivers::Device {
     trace::TaskId task = 0;  ///< 0 for a copy.
     double left_us = 0;      ///< If it had the device to itself.
     double share = 0;
-    bool timed = false;
     Awaits awaits{};
     Stamp given = 0;
     Stamp works_from = 0;

@@ -159,6 +159,7 @@ class Assembler {
     task.may_use_gpu = args.text_or_none("on") != "cpu";
     task.priority = static_cast<int>(args.integer("priority", Limits::min(), Limits::max(), 0));
     task.run = interval_of(event);
+    task.interpolated = args.flag("interpolated");
     if (args.has("waited_us")) task.waited_us = std::min(args.time("waited_us"), task.run.length());
     if (args.has("predicted_us")) task.predicted_us = args.time("predicted_us");
     if (event.head.count("tid") == kRuntimeThread) return task;

@@ -49,7 +49,7 @@ class CudaDevice final : public Device {
 
   void attach(std::function<void()> /*on_completion*/) override { check(cudaSetDevice(ordinal_)); }
 
-  void tell_starts() override { clock_.emplace(); }
+  void tell_times() override { clock_.emplace(); }
 
   void detach() override {
     clock_.reset();
@@ -95,21 +95,23 @@ class CudaDevice final : public Device {
     if (ticket <= source.polled) return;
     cudaEvent_t event = first_mark(source, ticket - source.polled - 1)->end;
     if (fault_.empty()) check(cudaStreamWaitEvent(queues_[stream].stream, event));
+    queues_[stream].has_just_waited = true;
   }
 
   std::optional<Completion> poll(Stream stream) override {
     Queue& queue = queues_[stream];
-    if (queue.pending.empty() || (queue.ended == 0 && !query(queue))) return std::nullopt;
+    const bool is_news = queue.ended == 0;
+    if (queue.pending.empty() || (is_news && !query(queue))) return std::nullopt;
     const Operation operation = queue.pending.front();
     Completion completion{std::nullopt, queue.ended_badly};
     float ms = 0;
-    if (operation.start != nullptr && !completion.failed &&
+    if (operation.watch == Watch::timed && !completion.failed &&
         cudaEventElapsedTime(&ms, operation.start, operation.end) == cudaSuccess) {
       completion.elapsed_us = 1000.0 * ms;
-      if (clock_) completion.start = clock_->time_of(operation.start);
     }
+    if (clock_ && is_news && !completion.failed) completion.sighting = sight_ended(queue, *clock_);
     for (cudaEvent_t event : {operation.start, operation.end}) {
-      if (event != nullptr) spare_events(operation.start != nullptr).push_back(event);
+      if (event != nullptr) spare_events(has_timed_events(operation)).push_back(event);
     }
     queue.pending.pop_front();
     --queue.ended;
@@ -119,9 +121,11 @@ class CudaDevice final : public Device {
 
  private:
   struct Operation {
+    Watch watch = Watch::exactly;
     cudaEvent_t start = nullptr;
-    cudaEvent_t end = nullptr;  ///< Null if it is not marked, or was marked after a fault.
-    bool marked = false;        ///< Otherwise the next mark on the stream stands for its end.
+    cudaEvent_t end = nullptr;      ///< Null if it is not marked, or was marked after a fault.
+    bool marked = false;            ///< Otherwise the next mark on the stream stands for its end.
+    Clock::time_point marked_at{};  ///< Only with a clock, and if it is loosely watched.
   };
 
   struct Queue {
@@ -130,6 +134,7 @@ class CudaDevice final : public Device {
     std::deque<Operation> pending;
     std::size_t ended = 0;  ///< How many of the oldest are known to have ended.
     bool ended_badly = false;
+    bool has_just_waited = false;
     Ticket polled = 0;
   };
 
@@ -139,6 +144,10 @@ class CudaDevice final : public Device {
   }
 
   std::vector<cudaEvent_t>& spare_events(bool timed) { return spare_events_[timed ? 1 : 0]; }
+
+  [[nodiscard]] bool has_timed_events(const Operation& operation) const {
+    return clock_ || operation.watch == Watch::timed;
+  }
 
   /// Null after a fault.
   cudaEvent_t record_event(cudaStream_t stream, bool timed) {
@@ -159,7 +168,8 @@ class CudaDevice final : public Device {
   void mark_newest(Queue& queue) {
     if (queue.pending.empty() || queue.pending.back().marked) return;
     Operation& newest = queue.pending.back();
-    newest.end = record_event(queue.stream, newest.start != nullptr);
+    if (clock_ && newest.watch == Watch::loosely) newest.marked_at = Clock::now();
+    newest.end = record_event(queue.stream, has_timed_events(newest));
     newest.marked = true;
   }
 
@@ -185,12 +195,27 @@ class CudaDevice final : public Device {
     return true;
   }
 
+  static std::optional<Sighting> sight_ended(const Queue& queue, CudaClock& clock) {
+    const Operation& first = queue.pending.front();
+    const Operation& last = queue.pending[queue.ended - 1];
+    const auto end = clock.time_of(last.end);
+    if (!end) return std::nullopt;
+    Sighting sighting{.operations = queue.ended, .end = *end};
+    if (first.start != nullptr) sighting.start = clock.time_of(first.start);
+    if (last.watch == Watch::loosely) sighting.lag = *end - last.marked_at;
+    return sighting;
+  }
+
   template <class Work>
   void enqueue(Stream stream, Watch watch, Work work) {
     Queue& queue = queues_[stream];
     if (watch != Watch::loosely) mark_newest(queue);
-    Operation operation;
-    if (watch == Watch::timed) operation.start = record_event(queue.stream, true);
+    Operation operation{watch};
+    // A timed event holds up its stream for 2 us, so a trace has one here only after a wait.
+    const bool has_waited = std::exchange(queue.has_just_waited, false);
+    if (watch == Watch::timed || (clock_ && has_waited)) {
+      operation.start = record_event(queue.stream, true);
+    }
     work(queue);
     queue.pending.push_back(operation);
     if (watch != Watch::loosely) mark_newest(queue);

@@ -52,6 +52,8 @@ class SimDevice final : public Device {
     on_completion_ = std::move(on_completion);
   }
 
+  void tell_times() override { tells_times_ = true; }
+
   void detach() override {
     {
       const std::lock_guard lock(mutex_);
@@ -89,8 +91,8 @@ class SimDevice final : public Device {
     {
       const std::lock_guard lock(mutex_);
       Queue& queue = queues_[stream];
-      queue.waiting.push_back(
-          {std::move(kernel), std::exchange(queue.next_awaits, {}), watch == Watch::timed});
+      queue.waiting.push_back({std::move(kernel), std::exchange(queue.next_awaits, {}),
+                               tells_times_ || watch == Watch::timed});
     }
     changed_.notify_all();
   }
@@ -156,7 +158,9 @@ class SimDevice final : public Device {
       const auto start = Clock::now();
       operation.work(nullptr);
       Completion completion;
-      if (operation.timed) completion = {microseconds_since(start), false, start};
+      if (operation.timed) {
+        completion = {microseconds_since(start), false, Sighting{1, start, Clock::now()}};
+      }
       lock.lock();
       queue->ended.push_back(completion);
       ++queue->completed;
@@ -171,6 +175,7 @@ class SimDevice final : public Device {
   std::string no_fault_;
   std::unordered_map<void*, std::size_t> sizes_;
   std::size_t used_bytes_ = 0;
+  bool tells_times_ = false;
   std::function<void()> on_completion_;
 
   std::mutex mutex_;

@@ -93,7 +93,6 @@ void Dispatcher::wake_named(const sched::Wake& wake) {
 }
 
 void Dispatcher::record(const Sample& sample, double us) {
-  if (sample.estimate == nullptr) return;
   const double before = sample.estimate->value().value_or(0);
   sample.estimate->record(us, sample.cold);
   const double after = sample.estimate->value().value_or(0);
@@ -304,7 +303,7 @@ void Dispatcher::settle_data(const TaskSlot& task) {
       for (const auto& gpu : gpus_) gpu->memory().demote(handle);
     } else {
       handle.datum.defer_to_home();
-      for (const auto& gpu : gpus_) gpu->release(handle);
+      for (const auto& gpu : gpus_) gpu->memory().release(handle);
       if (task.role == TaskRole::release) handle.whole.let_go();
     }
   }

@@ -17,10 +17,9 @@ void GpuCopier::start(Handle& handle, const CopyOrder& order) {
       sample = {estimate, estimate->begin()};
     }
   }
-  const bool timed = sample.estimate != nullptr || tracer_.on();
   const trace::Call call = tracer_.call([&] {
     device_.copy(order.stream, order.link, {order.transfers.begin(), order.transfers.end()},
-                 timed ? drivers::Watch::timed : drivers::Watch::exactly);
+                 sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
   });
   streams_.add(
       order.stream,
@@ -42,9 +41,8 @@ void GpuCopier::spill(Handle& handle) {
 }
 
 void GpuCopier::record(Stream stream, const Operation& copy, double us) {
-  const Sample& sample = copy.reading.sample;
-  if (sample.estimate == nullptr) return;
-  link_for(stream, *copy.copied).record(copy.copied->datum.layout().bytes(), us, sample.cold);
+  link_for(stream, *copy.copied)
+      .record(copy.copied->datum.layout().bytes(), us, copy.reading.sample.cold);
 }
 
 void GpuCopier::consider_write_back(const TaskSlot& task) {

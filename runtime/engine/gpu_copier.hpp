@@ -30,6 +30,7 @@ class GpuCopier final : public Copier {
             streams_.next_fence(drivers::kDownloadStream)};
   }
   void start(Handle& handle, const CopyOrder& order) override;
+  /// For a copy that was a sample.
   void record(Stream stream, const Operation& copy, double us);
 
   /// Call for a task that has just been launched.

@@ -1,5 +1,6 @@
 #include "runtime/engine/gpu_memory.hpp"
 
+#include <algorithm>
 #include <memory>
 
 #include "runtime/engine/eligibility.hpp"
@@ -7,6 +8,13 @@
 namespace yoke::runtime {
 
 GpuMemory::Outcome GpuMemory::reserve(const TaskSlot& task) {
+  const Outcome outcome = find_room(task);
+  // With nothing missing, nothing was allocated or evicted.
+  if (!missing_.empty()) note_level();
+  return outcome;
+}
+
+GpuMemory::Outcome GpuMemory::find_room(const TaskSlot& task) {
   spill_failed_ = false;
   const auto after_eviction = [&] {
     return spill_failed_ ? Outcome::host_is_full : Outcome::later;
@@ -111,6 +119,18 @@ std::size_t GpuMemory::residents() {
   return order_.size();
 }
 
+void GpuMemory::note_level() {
+  if (recorder_ == nullptr) return;
+  std::unique_lock lock(mutex_);
+  if (noted_.bytes == resident_bytes_) return;
+  noted_.bytes = resident_bytes_;
+  // In a simulation each worker keeps a time of its own.
+  noted_.time = std::max(noted_.time, recorder_->timebase().now());
+  const trace::MemoryRecord level = noted_;
+  lock.unlock();
+  recorder_->memory_changed(level);
+}
+
 void GpuMemory::unpin(const TaskSlot& task) {
   const std::lock_guard lock(mutex_);
   for (const Operand& operand : task.operands) {
@@ -120,9 +140,12 @@ void GpuMemory::unpin(const TaskSlot& task) {
 }
 
 void GpuMemory::release(Handle& handle) {
-  const std::lock_guard lock(mutex_);
-  handle.datum.detach(node_);
-  if (const auto found = positions_.find(&handle); found != positions_.end()) drop(found->second);
+  {
+    const std::lock_guard lock(mutex_);
+    handle.datum.detach(node_);
+    if (const auto found = positions_.find(&handle); found != positions_.end()) drop(found->second);
+  }
+  note_level();
 }
 
 void GpuMemory::demote(const Handle& handle) {

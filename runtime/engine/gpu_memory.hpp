@@ -10,6 +10,7 @@
 #include "runtime/engine/gpu_copier.hpp"
 #include "runtime/engine/gpu_counters.hpp"
 #include "runtime/graph/task_slot.hpp"
+#include "runtime/trace/recorder.hpp"
 
 namespace yoke::runtime {
 
@@ -20,8 +21,9 @@ namespace yoke::runtime {
 /// the tasks ahead of it need no more memory, and once they have run everything can be evicted.
 class GpuMemory {
  public:
-  GpuMemory(drivers::Device& device, Node node, std::size_t budget, GpuCopier& copier)
-      : node_(node), copier_(copier), arena_(device, budget) {}
+  GpuMemory(drivers::Device& device, Node node, std::size_t budget, GpuCopier& copier,
+            trace::Recorder* recorder)
+      : node_(node), copier_(copier), recorder_(recorder), arena_(device, budget) {}
 
   enum class Outcome { reserved, later, gpu_is_full, host_is_full };
   /// Gives all the task's operands a buffer, or none. They stay until `unpin`.
@@ -30,13 +32,12 @@ class GpuMemory {
   void unpin(const TaskSlot& task);
   void trim() { arena_.trim(); }
 
-  // Any thread may call these four.
+  // Any thread may call these three.
   /// Frees the datum's buffer, if it has one. Requires that a writer has settled.
   void release(Handle& handle);
   /// Puts a buffer whose contents are dead first in line for eviction.
   void demote(const Handle& handle);
   void count(GpuCounters& counters);
-  [[nodiscard]] std::size_t resident_bytes() const { return resident_bytes_.get(); }
 
  private:
   struct Resident {
@@ -46,6 +47,7 @@ class GpuMemory {
   };
   using Order = std::list<Resident>;
 
+  Outcome find_room(const TaskSlot& task);
   /// Returns how many operands have a buffer, and lists the others in `missing_`.
   std::size_t pin_resident(const TaskSlot& task);
   bool allocate_missing();
@@ -53,12 +55,14 @@ class GpuMemory {
   bool evict(std::size_t wanted);
   void drop(Order::iterator resident);
   std::size_t residents();
+  void note_level();
   [[nodiscard]] std::size_t size_of(const Handle& handle) const {
     return handle.datum.footprint_on(node_);
   }
 
   const Node node_;
   GpuCopier& copier_;
+  trace::Recorder* const recorder_;
   Arena arena_;
   std::vector<Resident> missing_;
   bool spill_failed_ = false;
@@ -68,7 +72,8 @@ class GpuMemory {
   std::unordered_map<const Handle*, Order::iterator> positions_;
   std::size_t allocations_ = 0;
   std::size_t evictions_ = 0;
-  Total<std::size_t> resident_bytes_;
+  std::size_t resident_bytes_ = 0;
+  trace::MemoryRecord noted_{.gpu = node_ - 1};
 };
 
 }  // namespace yoke::runtime

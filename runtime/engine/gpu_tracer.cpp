@@ -7,19 +7,21 @@ namespace yoke::runtime {
 
 using trace::Stamp;
 
+GpuTracer::GpuTracer(const Instruments& instruments, sched::WorkerId worker, unsigned gpu)
+    : recorder_(instruments.recorder()), worker_(worker), gpu_(gpu) {
+  constexpr double kLongestIdleLagUs = 20;
+  streams_.assign(drivers::kStreams,
+                  trace::StreamTimes(instruments.timebase().ticks(kLongestIdleLagUs)));
+}
+
 void GpuTracer::begin_step() {
   step_began_ = recorder_->timebase().now();
   if (!busy_since_) busy_since_ = step_began_;
 }
 
-void GpuTracer::end_step(bool busy, std::size_t resident_bytes) {
-  if (!busy) {
-    lead_ += std::max<Stamp>(0, step_began_ - busy_since_.value_or(step_began_));
-    busy_since_.reset();
-  }
-  if (std::exchange(noted_bytes_, resident_bytes) != resident_bytes) {
-    recorder_->note(worker_, trace::MemoryRecord{gpu_, step_began_, resident_bytes});
-  }
+void GpuTracer::end_idle_step() {
+  lead_ += std::max<Stamp>(0, step_began_ - busy_since_.value_or(step_began_));
+  busy_since_.reset();
 }
 
 trace::Call GpuTracer::end_call(Stamp began) {
@@ -32,19 +34,32 @@ trace::Call GpuTracer::end_call(Stamp began) {
 trace::RunRecord GpuTracer::locate(Stream stream, const Operation& operation,
                                    const drivers::Completion& completion) {
   if (!on()) return {};
+  trace::StreamTimes& times = streams_[stream];
+  if (times.needs_sighting()) {
+    const Stamp now = recorder_->timebase().now();
+    // After a fault the device tells no times.
+    times.take(completion.sighting ? in_stamps(*completion.sighting)
+                                   : trace::StreamTimes::Sighting{1, now, now},
+               now);
+  }
+  const trace::StreamTimes::Span span = times.place(operation.call);
+  return {.flags = span.interpolated ? trace::RunRecord::kInterpolated : 0,
+          .track = recorder_->tracks().of(gpu_, stream),
+          .start = span.start,
+          .end = span.end,
+          .call = operation.call};
+}
+
+trace::StreamTimes::Sighting GpuTracer::in_stamps(const drivers::Sighting& seen) const {
   const trace::Timebase& timebase = recorder_->timebase();
-  const Stamp now = std::max(timebase.now(), operation.call.start);
-  // After a fault the device tells no times.
-  const Stamp start = completion.start ? timebase.stamp_of(*completion.start) : now;
-  const Stamp end = start + timebase.ticks(completion.elapsed_us.value_or(0));
-  // The two clocks agree only to a few microseconds, which must not reorder what the host saw.
-  const Stamp earliest = std::min(std::max(operation.call.start, last_end_[stream]), now);
-  trace::RunRecord run{.track = recorder_->tracks().of(gpu_, stream),
-                       .start = std::clamp(start, earliest, now),
-                       .end = std::clamp(end, earliest, now),
-                       .call = operation.call};
-  last_end_[stream] = run.end;
-  return run;
+  const auto ticks = [&](Clock::duration length) {
+    return timebase.ticks(std::chrono::duration<double, std::micro>(length).count());
+  };
+  trace::StreamTimes::Sighting sighting{.operations = seen.operations,
+                                        .end = timebase.stamp_of(seen.end)};
+  if (seen.start) sighting.start = sighting.end - ticks(seen.end - *seen.start);
+  if (seen.lag) sighting.lag = ticks(*seen.lag);
+  return sighting;
 }
 
 void GpuTracer::copied(Stream stream, const Operation& copy,

@@ -1,27 +1,26 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <optional>
+#include <vector>
 
 #include "drivers/device.hpp"
 #include "runtime/engine/instruments.hpp"
 #include "runtime/engine/stream_set.hpp"
+#include "runtime/trace/stream_times.hpp"
 
 namespace yoke::runtime {
 
-/// What a trace needs of one GPU: its worker's own time, its copies and its memory. With no trace
-/// it does nothing. Only that GPU's worker may use it.
+/// What a trace needs of one GPU: its worker's own time, and when its kernels and copies ran. With
+/// no trace it does nothing. Only that GPU's worker may use it.
 class GpuTracer {
  public:
-  GpuTracer(const Instruments& instruments, sched::WorkerId worker, unsigned gpu)
-      : recorder_(instruments.recorder()), worker_(worker), gpu_(gpu) {}
+  GpuTracer(const Instruments& instruments, sched::WorkerId worker, unsigned gpu);
 
   [[nodiscard]] bool on() const { return recorder_ != nullptr; }
 
   /// Around each of the worker's steps. Busy ones count toward the next call's lead.
   void begin_step();
-  void end_step(bool busy, std::size_t resident_bytes);
+  void end_idle_step();
 
   /// Times `start`, which gives the device an operation.
   template <class Start>
@@ -38,6 +37,7 @@ class GpuTracer {
 
  private:
   trace::Call end_call(trace::Stamp began);
+  [[nodiscard]] trace::StreamTimes::Sighting in_stamps(const drivers::Sighting& seen) const;
 
   trace::Recorder* recorder_;
   sched::WorkerId worker_;
@@ -45,8 +45,7 @@ class GpuTracer {
   trace::Stamp step_began_ = 0;
   std::optional<trace::Stamp> busy_since_;
   trace::Stamp lead_ = 0;
-  std::size_t noted_bytes_ = 0;
-  std::array<trace::Stamp, drivers::kStreams> last_end_{};
+  std::vector<trace::StreamTimes> streams_;
 };
 
 }  // namespace yoke::runtime

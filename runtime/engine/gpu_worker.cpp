@@ -36,9 +36,12 @@ constexpr double kShortUploadUs = 100;
 
 constexpr unsigned kStepsBetweenPolls = 16;
 
-/// An event after each very short kernel would cost a good part of its launch.
-drivers::Watch watch_for(const TaskSlot& task) {
+drivers::Watch watch_for(const TaskSlot& task, const Sample& sample,
+                         const Instruments& instruments) {
+  // An event after each very short kernel would cost a good part of its launch.
   constexpr double kVeryShortUs = 15;
+  if (sample.estimate != nullptr || instruments.times_kernels_singly())
+    return drivers::Watch::timed;
   return task.predicted_us < kVeryShortUs ? drivers::Watch::loosely : drivers::Watch::exactly;
 }
 
@@ -55,7 +58,8 @@ GpuWorker::GpuWorker(const Services& services, const Machine& machine, unsigned 
       tracer_(services.instruments, id_, index),
       streams_(device_, node_),
       copier_(device_, node_, streams_, services.models, tracer_, machine.workers.nodes()),
-      memory_(device_, node_, machine.gpu_budgets[index], copier_) {}
+      memory_(device_, node_, machine.gpu_budgets[index], copier_,
+              services.instruments.recorder()) {}
 
 void GpuWorker::start() {
   thread_ = std::thread([this] { work(); });
@@ -91,12 +95,6 @@ void GpuWorker::offer(TaskSlot& task) {
   wake();
 }
 
-void GpuWorker::release(Handle& handle) {
-  memory_.release(handle);
-  // To note the new level. A simulation steps it anyway, and its trace must not change its course.
-  if (tracer_.on() && !services_.instruments.timebase().is_virtual()) wake();
-}
-
 GpuCounters GpuWorker::counters() {
   GpuCounters counters;
   copier_.count(counters);
@@ -107,7 +105,7 @@ GpuCounters GpuWorker::counters() {
 void GpuWorker::work() {
   services_.host.enter(info_, this);
   device_.attach([this] { wake(); });
-  if (tracer_.on()) device_.tell_starts();
+  if (tracer_.on()) device_.tell_times();
   greet();
   auto last_busy = Clock::now();
   bool was_busy = false;
@@ -122,7 +120,6 @@ void GpuWorker::work() {
     if (std::exchange(was_busy, false)) last_busy = now;
     rest(now - last_busy);
   }
-  if (tracer_.on()) tracer_.end_step(false, memory_.resident_bytes());
   memory_.trim();
   device_.detach();
 }
@@ -148,7 +145,7 @@ bool GpuWorker::step() {
   if (!tracer_.on()) return try_everything();
   tracer_.begin_step();
   const bool busy = try_everything();
-  tracer_.end_step(busy, memory_.resident_bytes());
+  if (!busy) tracer_.end_idle_step();
   return busy;
 }
 
@@ -200,15 +197,16 @@ bool GpuWorker::poll() {
 void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
   const Operation operation = *streams_.oldest(stream);
   TaskSlot* const task = operation.task;
+  const Sample& sample = operation.reading.sample;
+  const bool is_sample = sample.estimate != nullptr && completion.elapsed_us;
+  const double us = completion.elapsed_us.value_or(0);
   // Losses must be on record before the fence passes.
   if (task != nullptr) {
     if (completion.failed) {
       if (task->failure == nullptr) task->failure = blame_fault(task);
       publish_outcome(*task);
     }
-    if (completion.elapsed_us && task->failure == nullptr) {
-      services_.host.record(operation.reading.sample, *completion.elapsed_us);
-    }
+    if (is_sample && task->failure == nullptr) services_.host.record(sample, us);
     meter_.end_on_gpu(*task, operation.reading, completion.elapsed_us,
                       tracer_.locate(stream, operation, completion));
   } else if (completion.failed) {
@@ -217,8 +215,8 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
     if (stream == drivers::kDownloadStream || copied.datum.home().node == node_) {
       copied.whole.losses().set(copied.box, blame_fault(nullptr));
     }
-  } else if (completion.elapsed_us) {
-    copier_.record(stream, operation, *completion.elapsed_us);
+  } else if (is_sample) {
+    copier_.record(stream, operation, us);
   }
   if (task == nullptr) tracer_.copied(stream, operation, completion);
   streams_.retire_oldest(stream, to_advance_);
@@ -355,7 +353,7 @@ bool GpuWorker::launch_next() {
     if (device_.fault().empty()) execute(task, gpu, services_.failures);
   };
   const trace::Call call = tracer_.call([&] {
-    device_.launch(stream, kernel, reading.timed ? drivers::Watch::timed : watch_for(task));
+    device_.launch(stream, kernel, watch_for(task, reading.sample, services_.instruments));
   });
   streams_.add(stream, {&task, nullptr, reading, task.predicted_us, call});
   services_.locator.set_launched_us(node_, streams_.pending_kernel_us());

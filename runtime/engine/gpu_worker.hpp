@@ -49,8 +49,6 @@ class GpuWorker final : private Helper {
   /// Returns whether anything happened.
   bool step();
 
-  /// Frees the datum's buffer, if it has one. Requires that a writer has settled.
-  void release(Handle& handle);
   GpuMemory& memory() { return memory_; }
   [[nodiscard]] const Ledger& ledger() const { return meter_.ledger(); }
   GpuCounters counters();

@@ -48,6 +48,7 @@ Instruments::Instruments(const Settings& settings, const Machine& machine, Model
                          const std::optional<std::string>& replayed_program)
     : calibrating_(settings.calibrate),
       times_all_(settings.stats || !settings.trace.empty()),
+      times_kernels_singly_(settings.stats),
       timebase_(clock_for(times_all_, replayed_program.has_value())) {
   if (settings.trace.empty()) return;
   trace::Setup setup{replayed_program.value_or(program_invocation_short_name),

@@ -28,6 +28,8 @@ class Instruments {
   [[nodiscard]] bool calibrating() const { return calibrating_; }
   /// Whether to time even the tasks that the models have no use for.
   [[nodiscard]] bool times_all() const { return times_all_; }
+  /// Whether to give every kernel two timed events of its own. A trace alone makes do with fewer.
+  [[nodiscard]] bool times_kernels_singly() const { return times_kernels_singly_; }
 
   /// Requires that the workers have stopped. Throws an Error if the trace cannot be written.
   void finish_trace(std::mutex& submit_lock, const Stats& stats);
@@ -35,6 +37,7 @@ class Instruments {
  private:
   bool calibrating_;
   bool times_all_;
+  bool times_kernels_singly_;
   trace::Timebase timebase_;
   std::unique_ptr<trace::Recorder> recorder_;
 };

@@ -40,11 +40,13 @@ std::optional<double> Meter::end_timed_on_core(const TaskSlot& task, const Readi
 
 void Meter::end_on_gpu(const TaskSlot& task, const Reading& reading, std::optional<double> us,
                        RunRecord run) {
-  run.flags = RunRecord::kOnGpu;
+  run.flags |= RunRecord::kOnGpu;
   note(task, reading, run);
   if (task.failure != nullptr) return;
   if (us) {
     count_timed(task, reading, *us, reading.sample.estimate != nullptr);
+  } else if (instruments_.recorder() != nullptr) {
+    count_timed(task, reading, instruments_.timebase().us(run.end - run.start), false);
   } else {
     // A model's first timings come in only after many launches.
     count(task).busy_us += estimate_of(task).value().value_or(0);

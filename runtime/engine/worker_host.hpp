@@ -24,7 +24,7 @@ class WorkerHost {
   virtual TaskSlot* pop(sched::WorkerId worker) = 0;
   /// Lets the policy catch up with new tasks and timings, if that is due.
   virtual void refresh_policy() = 0;
-  /// Does nothing for a sample that has no estimate.
+  /// Requires a sample that has an estimate.
   virtual void record(const Sample& sample, double us) = 0;
 
   /// Sends for the data of a task that a CPU worker has popped. Returns whether it has all come.

@@ -191,6 +191,7 @@ void EventWriter::task(const SubmissionRecord& task, const RunRecord& run) {
   if (run.has(RunRecord::kPredicted)) out_ << R"(,"predicted_us":)" << Us{run.predicted_ns};
   if (run.has(RunRecord::kWaited)) out_ << R"(,"waited_us":)" << Us{ns(origin_ + run.waited)};
   if (run.has(RunRecord::kOnGpu)) put_call(run.call);
+  if (run.has(RunRecord::kInterpolated)) out_ << R"(,"interpolated":true)";
   if (run.has(RunRecord::kFailed)) out_ << R"(,"failed":true)";
   put_relations(task);
   close_event();

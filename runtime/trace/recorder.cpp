@@ -150,6 +150,8 @@ void Recorder::note_shared(const Record& record) noexcept {
   event_spool_.write(batch);
 }
 
+void Recorder::memory_changed(const MemoryRecord& level) noexcept { note_shared(level); }
+
 void Recorder::passed(const TaskSlot& task) noexcept {
   note_shared(RunRecord{.id = task.sequence,
                         .flags = task.failure != nullptr ? RunRecord::kFailed : 0,

@@ -59,7 +59,8 @@ class Recorder {
     if (Spool::is_full(packer)) event_spool_.write(event_spool_.seal(packer));
   }
 
-  // Any thread may call these two.
+  // Any thread may call these three.
+  void memory_changed(const MemoryRecord& level) noexcept;
   /// For the end of a task that no worker ran.
   void passed(const runtime::TaskSlot& task) noexcept;
   /// For a wait that ends now.

@@ -105,6 +105,7 @@ struct RunRecord {
   static constexpr unsigned kPredicted = 4;
   static constexpr unsigned kFailed = 8;
   static constexpr unsigned kWaited = 16;
+  static constexpr unsigned kInterpolated = 32;
 
   TaskId id = 0;
   unsigned flags = 0;

@@ -30,7 +30,6 @@ class Timebase {
 #endif
     return source_ == Source::virtual_time ? virtual_now_ : stamp_of_steady(Clock::now());
   }
-  [[nodiscard]] bool is_virtual() const { return source_ == Source::virtual_time; }
   /// Virtual stamps are nanoseconds from 0.
   void set(Stamp now) { virtual_now_ = now; }
 

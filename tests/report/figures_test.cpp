@@ -178,17 +178,20 @@ TEST(Accuracy, TakesAKernelWithAllOfItsCall) {
   EXPECT_EQ(accuracy.value_or(yoke::report::Accuracy{}).actual_us, 900);
 }
 
-TEST(Accuracy, ComparesOnlyTasksThatRanAlone) {
+TEST(Accuracy, ComparesOnlyTasksThatRanAndWereTimedAlone) {
   Sketch sketch(0, 1);
   sketch.know("kernel", 1, 80);
   sketch.run("kernel", sketch.stream(0), {0, 100}).predicted_us = 80;
   sketch.run("kernel", sketch.stream(0), {100, 260}).predicted_us = 80;
   sketch.run("kernel", sketch.stream(1), {100, 260}).predicted_us = 80;
   sketch.run("kernel", sketch.stream(0), {260, 300});
+  trace::Task& interpolated = sketch.run("kernel", sketch.stream(0), {300, 310});
+  interpolated.predicted_us = 80;
+  interpolated.interpolated = true;
   const Figures figures = find_figures(sketch.finished());
   ASSERT_EQ(figures.shapes.size(), 1);
-  EXPECT_EQ(figures.shapes[0].tasks, 4);
-  EXPECT_EQ(figures.shapes[0].work_us, 300);
+  EXPECT_EQ(figures.shapes[0].tasks, 5);
+  EXPECT_EQ(figures.shapes[0].work_us, 310);
   const auto accuracy = figures.shapes[0].accuracy.value_or(yoke::report::Accuracy{});
   EXPECT_EQ(accuracy.tasks, 1);
   EXPECT_EQ(accuracy.predicted_us, 80);

@@ -1,6 +1,6 @@
 yoke_test_program(trace_tests
   SOURCES command_test.cpp quality_test.cpp reader_test.cpp recording_test.cpp simulator_test.cpp
-          workloads.cpp
+          stream_times_test.cpp workloads.cpp
   LIBRARIES yoke_simulation yoke_subprocess yoke_test_kernels yoke_test_sketch
             nlohmann_json::nlohmann_json)
 target_compile_definitions(trace_tests PRIVATE

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
@@ -127,6 +128,37 @@ TEST_P(Recording, PutsKernelsOnTheHostsClock) {
     earliest = task->run.end;
   }
   EXPECT_LE(earliest, recorded.trace().waits.at(0).time.end);
+}
+
+TEST_P(Recording, InterpolatesOnlyVeryShortKernelsAndKeepsTheirOrder) {
+  constexpr std::size_t kChains = 3;
+  const auto record = [] {
+    return std::make_unique<Recorded>(GetParam().config(1), [](yoke::Runtime& rt) {
+      std::vector<Word> words(kChains);
+      const auto parts = rt.manage(words).split(kChains);
+      // The model must be known before a kernel counts as short.
+      for (int i = 0; i < 20; ++i) rt.submit(far(), add(), parts[0], 1U).wait();
+      for (std::size_t i = 0; i < affordable(1200); ++i) {
+        rt.submit(far(), add(), parts[i / 100 % kChains], 1U);
+        if (i % 150 == 0) rt.submit(far(), accumulate(), parts[0], parts[1]);
+      }
+    });
+  };
+  const auto interpolated_in = [](const Recorded& recorded) {
+    const trace::Trace& trace = recorded.trace();
+    std::size_t count = 0;
+    for (const trace::Task* task : recorded.user_tasks()) {
+      EXPECT_GE(task->run.start + 0.002, task->issue.call.start);
+      for (const trace::TaskId id : trace.predecessors(*task)) {
+        EXPECT_TRUE(!trace.task(id).track || task->run.start + 0.1 >= trace.task(id).run.end) << id;
+      }
+      if (task->interpolated) ++count;
+    }
+    return count;
+  };
+  EXPECT_EQ(interpolated_in(*record()) > 0, GetParam().real());
+  const ScopedVariable stats("YOKE_STATS", "1");
+  EXPECT_EQ(interpolated_in(*record()), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Recording, rigs({"history"}, {1, Rig::kRealGpu}),
