@@ -257,8 +257,8 @@ class VerdictWriter {
     const bool card_has_room = gpu.budget_bytes < gpu.memory_bytes / 10 * 9;
     const std::size_t doubled = 2 * gpu.budget_bytes;
     const std::size_t bytes = card_has_room ? std::min(doubled, gpu.memory_bytes) : doubled;
-    advise(fmt::format("The budget of {} forced {}. {}", format_bytes(gpu.budget_bytes),
-                       counted(evictions, "eviction"),
+    advise(fmt::format("The budget of {} forced {} on {}. {}", format_bytes(gpu.budget_bytes),
+                       counted(evictions, "eviction"), printable(gpu.name),
                        card_has_room ? "Raise YOKE_GPU_MEMORY."
                                      : "Use less data at a time, or a GPU with more memory."),
            fmt::format("{} --gpu-memory {}", simulate_, size_option(bytes)));

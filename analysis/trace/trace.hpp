@@ -53,8 +53,8 @@ struct Task {
   /// A kernel's includes the time that it shared its GPU with others. On a core, a task that waits
   /// in a drop encloses those that its worker runs meanwhile.
   Interval run;
-  bool interpolated = false;  ///< Its device timed it only together with the kernels beside it.
-  double waited_us = 0;       ///< The part of `run` for which its body waited in drops.
+  bool interpolated = false;           ///< Its device did not measure it alone.
+  double waited_us = 0;                ///< The part of `run` for which its body waited in drops.
   std::optional<double> predicted_us;  ///< For a run alone on that device, as it started.
   Issue issue;                         ///< Only on a GPU.
   Slice uses;

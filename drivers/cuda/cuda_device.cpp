@@ -209,7 +209,13 @@ class CudaDevice final : public Device {
   template <class Work>
   void enqueue(Stream stream, Watch watch, Work work) {
     Queue& queue = queues_[stream];
-    if (watch != Watch::loosely) mark_newest(queue);
+    if (watch != Watch::loosely) {
+      mark_newest(queue);
+      // The call may be long, and would hide the ends of other streams' short kernels.
+      if (clock_) {
+        for (Queue& other : queues_) mark_newest(other);
+      }
+    }
     Operation operation{watch};
     // A timed event holds up its stream for 2 us, so a trace has one here only after a wait.
     const bool has_waited = std::exchange(queue.has_just_waited, false);

@@ -8,27 +8,29 @@ namespace yoke::runtime {
 using trace::Stamp;
 
 GpuTracer::GpuTracer(const Instruments& instruments, sched::WorkerId worker, unsigned gpu)
-    : recorder_(instruments.recorder()), worker_(worker), gpu_(gpu) {
-  constexpr double kLongestIdleLagUs = 20;
-  streams_.assign(drivers::kStreams,
-                  trace::StreamTimes(instruments.timebase().ticks(kLongestIdleLagUs)));
-}
+    : recorder_(instruments.recorder()),
+      worker_(worker),
+      gpu_(gpu),
+      microsecond_(instruments.timebase().ticks(1)),
+      streams_(drivers::kStreams, trace::StreamTimes(microsecond_)) {}
 
 void GpuTracer::begin_step() {
-  step_began_ = recorder_->timebase().now();
+  // Straight after a call, its end will do. Each reading shows in a chain of short kernels.
+  if (!std::exchange(has_just_called_, false)) step_began_ = recorder_->timebase().now();
   if (!busy_since_) busy_since_ = step_began_;
 }
 
 void GpuTracer::end_idle_step() {
   lead_ += std::max<Stamp>(0, step_began_ - busy_since_.value_or(step_began_));
   busy_since_.reset();
+  has_just_called_ = false;
 }
 
 trace::Call GpuTracer::end_call(Stamp began) {
   const Stamp lead = std::exchange(lead_, 0) + began - busy_since_.value_or(began);
-  const Stamp ended = recorder_->timebase().now();
-  busy_since_ = ended;
-  return {began, ended, lead};
+  busy_since_ = step_began_ = recorder_->timebase().now();
+  has_just_called_ = true;
+  return {began, step_began_, lead};
 }
 
 trace::RunRecord GpuTracer::locate(Stream stream, const Operation& operation,
@@ -42,7 +44,8 @@ trace::RunRecord GpuTracer::locate(Stream stream, const Operation& operation,
                                    : trace::StreamTimes::Sighting{1, now, now},
                now);
   }
-  const trace::StreamTimes::Span span = times.place(operation.call);
+  const trace::StreamTimes::Span span =
+      times.place(operation.call, static_cast<Stamp>(operation.predicted_us) * microsecond_);
   return {.flags = span.interpolated ? trace::RunRecord::kInterpolated : 0,
           .track = recorder_->tracks().of(gpu_, stream),
           .start = span.start,

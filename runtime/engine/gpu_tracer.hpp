@@ -42,7 +42,9 @@ class GpuTracer {
   trace::Recorder* recorder_;
   sched::WorkerId worker_;
   unsigned gpu_;
+  trace::Stamp microsecond_;
   trace::Stamp step_began_ = 0;
+  bool has_just_called_ = false;
   std::optional<trace::Stamp> busy_since_;
   trace::Stamp lead_ = 0;
   std::vector<trace::StreamTimes> streams_;

@@ -35,6 +35,8 @@ constexpr Budget kHoldBudget{drivers::kOrdinaryStreams, 256, 12000};
 constexpr double kShortUploadUs = 100;
 
 constexpr unsigned kStepsBetweenPolls = 16;
+/// A poll ends a run of loosely watched kernels with an event, so their launches count for less.
+constexpr unsigned kLooseLaunchesInAStep = 4;
 
 drivers::Watch watch_for(const TaskSlot& task, const Sample& sample,
                          const Instruments& instruments) {
@@ -156,7 +158,8 @@ bool GpuWorker::try_everything() {
   busy = launch_next() || busy;
   busy = copier_.write_back() || busy;
   // Asking the device takes as long as a small launch, so launches come first.
-  if (!busy || ++steps_ % kStepsBetweenPolls == 0) busy = poll() || busy;
+  since_poll_ += std::exchange(launched_loosely_, false) ? 1 : kLooseLaunchesInAStep;
+  if (!busy || since_poll_ >= kStepsBetweenPolls * kLooseLaunchesInAStep) busy = poll() || busy;
   return busy || feed_starved();
 }
 
@@ -182,6 +185,7 @@ bool GpuWorker::try_to_exit() {
 }
 
 bool GpuWorker::poll() {
+  since_poll_ = 0;
   bool any = false;
   for (Stream stream = 0; stream < drivers::kStreams; ++stream) {
     while (streams_.pending(stream) > 0) {
@@ -352,9 +356,9 @@ bool GpuWorker::launch_next() {
   const auto kernel = [this, &task](Gpu* gpu) {
     if (device_.fault().empty()) execute(task, gpu, services_.failures);
   };
-  const trace::Call call = tracer_.call([&] {
-    device_.launch(stream, kernel, watch_for(task, reading.sample, services_.instruments));
-  });
+  const drivers::Watch watch = watch_for(task, reading.sample, services_.instruments);
+  launched_loosely_ = watch == drivers::Watch::loosely;
+  const trace::Call call = tracer_.call([&] { device_.launch(stream, kernel, watch); });
   streams_.add(stream, {&task, nullptr, reading, task.predicted_us, call});
   services_.locator.set_launched_us(node_, streams_.pending_kernel_us());
   copier_.consider_write_back(task);

@@ -95,7 +95,8 @@ class GpuWorker final : private Helper {
   std::vector<TaskSlot*> launchable_;
   std::vector<Fence> fences_;
   const Failure* fault_ = nullptr;
-  unsigned steps_ = 0;
+  unsigned since_poll_ = 0;  ///< In loose launches.
+  bool launched_loosely_ = false;
 
   alignas(kCacheLine) std::atomic<bool> woken_{false};
   std::atomic<bool> has_mail_{false};

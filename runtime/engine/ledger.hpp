@@ -17,7 +17,6 @@ template <class T>
 class Total {
  public:
   void operator+=(T more) { value_.store(get() + more, std::memory_order_relaxed); }
-  void operator-=(T less) { value_.store(get() - less, std::memory_order_relaxed); }
   [[nodiscard]] T get() const { return value_.load(std::memory_order_relaxed); }
 
  private:

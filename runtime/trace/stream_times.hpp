@@ -22,20 +22,19 @@ class StreamTimes {
   struct Span {
     Stamp start;
     Stamp end;
-    bool interpolated;
+    bool interpolated;  ///< The device did not measure it alone.
   };
 
-  /// A stream with nothing to do lags by less than `longest_idle_lag`.
-  explicit StreamTimes(Stamp longest_idle_lag) : longest_idle_lag_(longest_idle_lag) {}
+  explicit StreamTimes(Stamp microsecond) : microsecond_(microsecond) {}
 
   [[nodiscard]] bool needs_sighting() const { return left_ == 0; }
   /// `now` is when the host learned of it.
   void take(const Sighting& sighting, Stamp now);
-  /// For the next operation of the sighting.
-  Span place(const Call& call);
+  /// For the next operation of the sighting, whose length a model has `predicted`.
+  Span place(const Call& call, Stamp predicted);
 
  private:
-  Stamp longest_idle_lag_;
+  Stamp microsecond_;
   Sighting sighting_;
   std::size_t left_ = 0;
   Stamp lag_ = 0;

@@ -54,7 +54,7 @@ function describeTask(model, track, i) {
     model.shapes[shape[i]].operands,
     `Task ${id[i]} on ${track.name}, at ${formatMoment(start[i], length[i] / 10)}`,
     `Took ${formatTime(head[i] + length[i])}${prediction}`,
-    flags[i] & INTERPOLATED && 'Interpolated: it was timed together with the kernels beside it',
+    flags[i] & INTERPOLATED && 'Its times are interpolated',
     head[i] > 0 && `The bar leaves out the first ${formatTime(head[i])} of its call`,
     `Waited ${formatTime(waited[i])} once ready${fetching}`,
     flags[i] & ON_CRITICAL_PATH && 'On the critical path',
