@@ -1,11 +1,12 @@
 #pragma once
 
 #include "analysis/trace/trace.hpp"
+#include "runtime/engine/worker_host.hpp"
 
 namespace yoke::simulation {
 
 /// A core that has been idle for longer than this is asleep.
-inline constexpr double kSearchUs = 50;
+inline constexpr double kSearchUs = runtime::Cores::kSearchTime.count();
 
 /// What passes between one thing's end and the next one's start, in microseconds. The defaults
 /// serve where a trace has no example.

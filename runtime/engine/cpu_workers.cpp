@@ -139,7 +139,7 @@ void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
 
 TaskSlot* CpuWorkers::spin(Member& member) {
   constexpr int kPausesBetweenLooks = 8;
-  const auto deadline = Clock::now() + 50us;
+  const auto deadline = Clock::now() + kSearchTime;
   do {
     for (int i = 0; i < kPausesBetweenLooks; ++i) relax_cpu();
     if (TaskSlot* const task = pop(member)) return task;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "runtime/engine/meter.hpp"
@@ -51,6 +52,9 @@ class WorkerHost {
 /// What the engine needs from the CPU workers, be they threads or those of a simulation.
 class Cores {
  public:
+  /// A core that has looked for a task for this long sleeps.
+  static constexpr std::chrono::microseconds kSearchTime{50};
+
   virtual ~Cores() = default;
 
   virtual void start() = 0;

@@ -15,7 +15,6 @@ class Workload {
   /// Each piece of data is borrowed and pinned, and has this size.
   explicit Workload(std::size_t bytes) : bytes_(bytes) {}
 
-  Sketch& sketch() { return sketch_; }
   /// A time of 0 means that there is no such implementation, and one below 0 that it is unknown.
   void add(const std::string& codelet, double cpu_us, double gpu_us, const Uses& uses = {});
   /// Waits for the tasks so far, and then works on the host for a while.
