@@ -1,0 +1,14 @@
+#pragma once
+
+#include "benchmarks/common/program.hpp"
+#include "benchmarks/gpu/host_buffer.hpp"
+
+namespace bench {
+
+Job cholesky_job(const char* name, Memory memory);
+Job gemm_job();
+Job lu_job();
+Job mix_job();
+Job mix_bound_job();
+
+}  // namespace bench
