@@ -18,8 +18,27 @@ endfunction()
 yoke_benchmark(trace_cost SOURCES trace_cost.cpp LIBRARIES yoke::yoke)
 
 yoke_benchmark_library(common
-  SOURCES common/all_cores.cpp common/program.cpp
+  SOURCES common/all_cores.cpp common/program.cpp cpu/cell.cpp
   LIBRARIES Threads::Threads)
+
+yoke_benchmark(yoke_cpu SOURCES cpu/yoke.cpp LIBRARIES yoke_benchmark_common yoke::yoke)
+yoke_benchmark(tbb SOURCES cpu/tbb.cpp LIBRARIES yoke_benchmark_common TBB::tbb)
+
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  yoke_benchmark(openmp SOURCES cpu/openmp.cpp LIBRARIES yoke_benchmark_common OpenMP::OpenMP_CXX)
+endif()
+
+pkg_search_module(YOKE_STARPU QUIET IMPORTED_TARGET starpu-1.4 starpu-1.3)
+if(YOKE_STARPU_FOUND)
+  yoke_benchmark(starpu SOURCES cpu/starpu.cpp LIBRARIES yoke_benchmark_common PkgConfig::YOKE_STARPU)
+endif()
+
+# Version 3.6 brought dependent asynchronous tasks.
+find_package(Taskflow QUIET)
+if(Taskflow_FOUND AND Taskflow_VERSION VERSION_GREATER_EQUAL 3.6)
+  yoke_benchmark(taskflow SOURCES cpu/taskflow.cpp LIBRARIES yoke_benchmark_common Taskflow::Taskflow)
+endif()
 
 if(YOKE_WITH_CUDA)
   yoke_benchmark_library(kernels
@@ -48,7 +67,45 @@ if(YOKE_WITH_CUDA AND TARGET CUDA::cublas AND TARGET CUDA::cusolver)
     yoke_benchmark(cudastf SOURCES dense/cudastf.cu LIBRARIES yoke_benchmark_tiles CUDA::cuda_driver)
     # With -I, its copy of CCCL comes before the toolkit's.
     target_include_directories(yoke_benchmark_cudastf PRIVATE ${YOKE_CUDASTF_INCLUDE_DIR})
-    target_compile_options(yoke_benchmark_cudastf PRIVATE --expt-relaxed-constexpr --extended-lambda)
+    target_compile_options(yoke_benchmark_cudastf PRIVATE
+      -std=c++20 --expt-relaxed-constexpr --extended-lambda)
     set_target_properties(yoke_benchmark_cudastf PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
   endif()
+endif()
+
+find_package(CLI11 2 REQUIRED)
+yoke_benchmark(compare
+  SOURCES driver/child.cpp driver/cpu_rows.cpp driver/gpu_rows.cpp driver/main.cpp
+          driver/outcome.cpp driver/output.cpp driver/plan.cpp driver/policy_rows.cpp
+          driver/resource_rows.cpp driver/results.cpp driver/runner.cpp
+  LIBRARIES CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# It only starts processes and prints, and its libraries are slow to optimise.
+target_compile_options(yoke_benchmark_compare PRIVATE -O0)
+
+# `compare` looks for every program beside itself, so that the folder can go to another machine.
+function(yoke_copy_to_benchmarks target name)
+  if(TARGET ${target})
+    add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name} DEPENDS ${target}
+      COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:${target}> ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    add_custom_target(yoke_benchmark_copy_${name} DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    add_dependencies(yoke_benchmark_compare yoke_benchmark_copy_${name})
+  endif()
+endfunction()
+yoke_copy_to_benchmarks(yoke_tool yoke)
+yoke_copy_to_benchmarks(yoke_example_heat heat)
+yoke_copy_to_benchmarks(yoke_example_cg cg)
+
+set(built "")
+set(left_out "")
+foreach(name IN ITEMS yoke_cpu yoke_gpu yoke_dense starpu openmp tbb taskflow cuda cudastf)
+  if(TARGET yoke_benchmark_${name})
+    add_dependencies(yoke_benchmark_compare yoke_benchmark_${name})
+    string(APPEND built " ${name}")
+  else()
+    string(APPEND left_out " ${name}")
+  endif()
+endforeach()
+message(STATUS "Yoke: benchmarks with:${built}")
+if(left_out)
+  message(STATUS "Yoke: benchmarks without (see docs/benchmarks.md):${left_out}")
 endif()

@@ -57,6 +57,9 @@ int run_program(int argc, char** argv, const std::vector<Job>& jobs) {
     run_job({argv + 1, argv + argc}, jobs);
     std::cout << "result: correct\n";
     return 0;
+  } catch (const Unsupported& reason) {
+    std::cout << "skipped: " << reason.what() << '\n';
+    return 0;
   } catch (const WrongResult& error) {
     std::cout << "result: WRONG: " << error.what() << '\n';
   } catch (const std::invalid_argument& error) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,14 @@ struct Job {
   std::function<void(const Values&)> run;  ///< Gets a value for each argument.
 };
 
+/// Thrown by a job that this build of a peer cannot do.
+struct Unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// Runs `PROGRAM JOB [NUMBER...]`, and returns the exit status: 0 if the job found its results
-/// right, 1 if not or on an error, and 2 for a bad command line or a std::invalid_argument.
+/// right or was Unsupported, 1 if not or on an error, and 2 for a bad command line or a
+/// std::invalid_argument.
 int run_program(int argc, char** argv, const std::vector<Job>& jobs);
 
 /// Prints `figure: sample...`, which is what `compare` reads.

@@ -1,0 +1,87 @@
+// What the runtime itself takes: memory under a flood of tasks, cores when idle, time to start.
+#include <fmt/format.h>
+
+#include "benchmarks/driver/plan.hpp"
+
+namespace bench {
+namespace {
+
+Row flood_row(const Scope& scope) {
+  const unsigned shrink = scope.quick ? 1000 : 1;
+  const auto with_tasks = [&](unsigned tasks, unsigned repeats) {
+    return Entry{fmt::format("{} tasks", tasks / shrink), "yoke",
+                 run_of(fmt::format("yoke_cpu many {} 1000 {}", tasks / shrink, repeats)), "ns"};
+  };
+  const auto with_handles = [&](unsigned handles) {
+    return Entry{fmt::format("{} handles", handles / shrink), "yoke",
+                 run_of(fmt::format("yoke_cpu many {} {} 1", 3'000'000 / shrink, handles / shrink)),
+                 "ns"};
+  };
+  const unsigned most = 10'000'000;
+  const Entry few_tasks = with_tasks(100'000, 9);
+  const Entry few_handles = with_handles(1000);
+  return {
+      "flood",
+      "Tasks submitted faster than they run",
+      1,
+      {{fmt::format("peak resident memory, {} tasks", most / shrink),
+        "MiB",
+        {{"Yoke", "yoke", run_of(fmt::format("yoke_cpu backlog {}", most / shrink)), "peak_mib"}},
+        {{"under 64", 64}}},
+       {"by the number of tasks",
+        "ns a task",
+        {with_tasks(most, 1), with_tasks(1'000'000, 3), few_tasks},
+        {{"flat: at most 1.2 times the cost with the fewest", 1.2, {few_tasks.label}}}},
+       {"by the number of handles",
+        "ns a task",
+        {with_handles(1'000'000), few_handles},
+        {{"at most doubles", 2, {few_handles.label}}}}}};
+}
+
+Row idle_row(const Scope& scope) {
+  const std::string job = scope.quick ? " idle 10" : " idle 500";
+  const auto on_cpus = [&](const char* title, const char* figure) {
+    return Table{title,
+                 "% of a core",
+                 {{"Yoke", "yoke", run_of("yoke_cpu" + job), figure},
+                  {"StarPU", "starpu", run_of("starpu" + job), figure}},
+                 {{"under 1", 1}}};
+  };
+  const auto with_gpu = [&](const char* title, const char* figure, double limit) {
+    return Table{title,
+                 "% of a core",
+                 {{"Yoke", "yoke", run_of("yoke_gpu" + job, Needs::real_gpu), figure}},
+                 {{fmt::format("under {}", limit), limit}}};
+  };
+  return {
+      "idle",
+      "Processor time with nothing to do",
+      1,
+      {on_cpus("idle", "idle_percent"), on_cpus("waiting on a sleeping task", "sleeping_percent"),
+       with_gpu("idle, with a GPU", "idle_percent", 1),
+       with_gpu("waiting on a sleeping task, with a GPU", "sleeping_percent", 1),
+       with_gpu("waiting on a long kernel", "kernel_percent", 10)}};
+}
+
+Row start_row() {
+  const auto entry = [](const char* label, const char* peer, const char* command) {
+    Run run = run_of(command);
+    run.taught = true;  // StarPU measures the machine when it first starts.
+    return Entry{label, peer, run, "ms"};
+  };
+  return {"start",
+          "Starting, running one task and stopping, on CPUs alone",
+          7,
+          {{"in a new process",
+            "ms",
+            {entry("Yoke", "yoke", "yoke_cpu start"), entry("StarPU", "starpu", "starpu start")},
+            {{"under 5", 5}}}}};
+}
+
+}  // namespace
+
+std::vector<Row> resource_rows(const Scope& scope) {
+  return {flood_row(scope), idle_row(scope), start_row()};
+}
+
+}  // namespace bench
