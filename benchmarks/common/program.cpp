@@ -5,7 +5,6 @@
 #include <iostream>
 #include <new>
 #include <stdexcept>
-#include <string_view>
 
 namespace bench {
 namespace {
@@ -14,7 +13,7 @@ struct WrongResult : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-std::size_t value_of(const Argument& argument, std::string_view word) {
+std::size_t value_of(const Argument& argument, const std::string& word) {
   std::size_t value = 0;
   const char* const last = word.data() + word.size();
   const auto [end, error] = std::from_chars(word.data(), last, value);

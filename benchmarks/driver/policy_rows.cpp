@@ -58,7 +58,7 @@ Row policy_row(const Scope& scope, const Workload& workload) {
   Row row{
       workload.name, fmt::format("The policies on {}", workload.summary), workload.rounds, {real}};
 
-  const Run recorded = run_under(scope, workload, kPolicies[0], 1);
+  const Run recorded = run_under(scope, workload, kPolicies[0], workload.repeats);
   for (const unsigned gpus : {1U, 4U, 8U}) {
     Table replay{fmt::format("simulated on {} GPU{}", gpus, gpus > 1 ? "s" : ""),
                  "simulated ms",
