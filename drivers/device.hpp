@@ -18,8 +18,12 @@ namespace yoke::drivers {
 /// Operations on one stream run in order; streams run concurrently.
 using Stream = unsigned;
 inline constexpr Stream kOrdinaryStreams = 4;
+/// This stream and the side streams have a high priority.
 inline constexpr Stream kUrgentStream = kOrdinaryStreams;
-inline constexpr Stream kComputeStreams = kOrdinaryStreams + 1;
+/// Their bodies may be called beside those of other streams.
+inline constexpr Stream kSideStreams = 4;
+inline constexpr Stream kFirstSideStream = kUrgentStream + 1;
+inline constexpr Stream kComputeStreams = kFirstSideStream + kSideStreams;
 inline constexpr Stream kUploadStream = kComputeStreams;
 inline constexpr Stream kDownloadStream = kComputeStreams + 1;
 inline constexpr Stream kStreams = kComputeStreams + 2;
@@ -33,7 +37,14 @@ struct DeviceInfo {
   std::size_t memory_bytes = 0;
   /// A simulated device runs CPU bodies, copies any host memory alike, and needs no polling.
   bool simulated = false;
-  int ordinal = 0;  ///< CUDA's number for it.
+  int ordinal = 0;         ///< CUDA's number for it.
+  unsigned launchers = 1;  ///< The threads that call bodies.
+
+  /// The side streams share all but the first, if there are more.
+  [[nodiscard]] unsigned launcher_of(Stream stream) const {
+    if (stream < kFirstSideStream || launchers == 1) return 0;
+    return 1 + (stream - kFirstSideStream) % (launchers - 1);
+  }
 };
 
 /// How closely to watch an operation's end.
@@ -54,14 +65,22 @@ struct Sighting {
 };
 
 struct Completion {
+  struct Call {
+    Clock::time_point start;
+    Clock::time_point end;
+  };
+
   std::optional<double> elapsed_us;  ///< If the operation was timed.
   bool failed = false;               ///< See `Device::fault`.
   /// After `Device::tell_times`, the first of the operations that it covers has one, faults aside.
   std::optional<Sighting> sighting{};
+  std::optional<Call>
+      call{};  ///< When a real device called the kernel, if it was timed or after `tell_times`.
 };
 
-/// Calls a body, and must not throw. A real device calls it at once, to enqueue the work. A
-/// simulated one passes null, and calls it on a thread of its own when the stream reaches it.
+/// Calls a body, and must not throw. A device calls it on a thread of its own, after those that the
+/// stream follows or awaits. A real one does so as soon as it can, to enqueue the work. A simulated
+/// one passes null, and waits until the stream reaches it.
 using Kernel = std::function<void(Gpu*)>;
 
 /// Only its worker thread may call a device, `info` aside. Nothing blocks on earlier operations or
@@ -89,7 +108,8 @@ class Device {
   virtual void copy(Stream stream, Link link, std::span<const Transfer> transfers, Watch watch) = 0;
   virtual void launch(Stream stream, Kernel kernel, Watch watch) = 0;
 
-  /// Holds back the next operation on `stream` until `other` has completed `ticket`.
+  /// Holds back the next operation on `stream` until `other` has completed `ticket`. If that is or
+  /// follows a copy that `is_staged`, the call itself may wait.
   virtual void await(Stream stream, Stream other, Ticket ticket) = 0;
 
   /// Takes the stream's oldest operation, if it has ended.

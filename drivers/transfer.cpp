@@ -1,5 +1,7 @@
 #include "drivers/transfer.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace yoke::drivers {
@@ -22,6 +24,19 @@ void fold_planes_into_rows(Transfer& transfer) {
   }
 }
 
+/// Calls `visit(address, done, count)` for each run of `end` in a range of the transfer's bytes.
+template <class Visitor>
+void for_each_run(const Transfer& transfer, const Transfer::End& end, std::size_t offset,
+                  std::size_t bytes, Visitor visit) {
+  for (std::size_t done = 0; done < bytes;) {
+    const std::size_t run = (offset + done) / transfer.row_bytes;
+    const std::size_t within = (offset + done) % transfer.row_bytes;
+    const std::size_t count = std::min(transfer.row_bytes - within, bytes - done);
+    visit(end.row(run % transfer.rows, run / transfer.rows) + within, done, count);
+    done += count;
+  }
+}
+
 }  // namespace
 
 Transfer plan_transfer(const detail::Buffer& from, const detail::Buffer& to,
@@ -35,6 +50,20 @@ Transfer plan_transfer(const detail::Buffer& from, const detail::Buffer& to,
   fold_planes_into_rows(transfer);
   fold_rows_into_one(transfer);
   return transfer;
+}
+
+void gather(const Transfer& transfer, std::size_t offset, std::span<std::byte> piece) {
+  for_each_run(transfer, transfer.from, offset, piece.size(),
+               [&](const std::byte* run, std::size_t done, std::size_t count) {
+                 std::memcpy(&piece[done], run, count);
+               });
+}
+
+void scatter(const Transfer& transfer, std::size_t offset, std::span<const std::byte> piece) {
+  for_each_run(transfer, transfer.to, offset, piece.size(),
+               [&](std::byte* run, std::size_t done, std::size_t count) {
+                 std::memcpy(run, &piece[done], count);
+               });
 }
 
 }  // namespace yoke::drivers

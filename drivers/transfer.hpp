@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "yoke/detail/bridge.hpp"
 
@@ -9,6 +10,12 @@ namespace yoke::drivers {
 
 /// What is at the other end of a GPU's copy.
 enum class Link : std::uint8_t { pinned, pageable, peer };
+
+/// Whether threads of the device's own move a copy's bytes. A stream cannot wait for those, but the
+/// call returns at once, whereas a smaller copy of pageable memory holds up its caller.
+constexpr bool is_staged(Link link, std::size_t bytes) {
+  return link == Link::pageable && bytes >= (std::size_t{512} << 10U);
+}
 
 /// A copy of `planes` times `rows` runs of `row_bytes` each. What lies between runs is not touched.
 struct Transfer {
@@ -29,10 +36,19 @@ struct Transfer {
   std::size_t planes = 1;
 
   [[nodiscard]] std::size_t bytes() const { return row_bytes * rows * planes; }
+  [[nodiscard]] bool is_dense(const End& end) const {
+    return (rows == 1 || end.row_pitch == row_bytes) &&
+           (planes == 1 || end.plane_pitch == row_bytes * rows);
+  }
 };
 
 /// The copy between two buffers of the same extents, in as few dimensions as their strides allow.
 Transfer plan_transfer(const detail::Buffer& from, const detail::Buffer& to,
                        std::size_t element_size);
+
+/// These move part of a transfer from its source to `piece`, or from there to its target. `offset`
+/// counts the transfer's bytes, and not what lies between its runs.
+void gather(const Transfer& transfer, std::size_t offset, std::span<std::byte> piece);
+void scatter(const Transfer& transfer, std::size_t offset, std::span<const std::byte> piece);
 
 }  // namespace yoke::drivers

@@ -40,6 +40,10 @@ class ShapeModel {
     return variant.begun() < kTimingsEachRun;
   }
 
+  /// How long a CUDA body took the host when last timed, or 0. It is not saved.
+  [[nodiscard]] double call_us() const { return call_us_.load(std::memory_order_relaxed); }
+  void note_call_us(double us) { call_us_.store(us, std::memory_order_relaxed); }
+
   enum class Side { cpu, gpu };
   /// Claims a calibration try for a task that could run on either side, on the side that has had
   /// fewer. Gives nothing once both have had this run's share.
@@ -51,6 +55,7 @@ class ShapeModel {
   static constexpr unsigned kCalibrationTriesEachRun = 8;
 
   std::vector<std::vector<Estimate>> by_hardware_;
+  std::atomic<double> call_us_{0};
   std::atomic<std::size_t> cpu_tries_{0};
   std::atomic<std::size_t> gpu_tries_{0};
 };

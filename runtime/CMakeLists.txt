@@ -15,6 +15,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/dispatcher.cpp
   engine/eligibility.cpp
   engine/execution.cpp
+  engine/foresight.cpp
   engine/gpu_copier.cpp
   engine/gpu_memory.cpp
   engine/gpu_tracer.cpp
@@ -27,6 +28,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/machine.cpp
   engine/meter.cpp
   engine/models.cpp
+  engine/plan_choice.cpp
   engine/planner.cpp
   engine/reductions.cpp
   engine/settings.cpp

@@ -1,3 +1,4 @@
 yoke_internal_library(yoke_sched_policies STATIC
-  dmda.cpp eager.cpp history.cpp stealing_queues.cpp work_stealing.cpp)
+  backlog.cpp blocking.cpp dmda.cpp eager.cpp history.cpp memory_plan.cpp stealing_queues.cpp
+  work_stealing.cpp)
 target_link_libraries(yoke_sched_policies PUBLIC yoke_perfmodels)

@@ -10,59 +10,49 @@ namespace yoke::sched {
 
 /// The jobs booked with the CPUs or with one GPU, and their predicted time (`Job::booked_us`). A
 /// job is booked until it finishes, and queued for part of that time. Not synchronised.
+///
+/// Jobs queue in *lines* (`Job::line`). Those that only this kind of device can run are in line 0.
+/// The better a job suits this kind of device, compared with the other, the lower its line.
 class Backlog {
  public:
+  static constexpr unsigned kLines = 8;
+
   void book(const Job& job) { booked_.add(job); }
   void unbook(const Job& job) { booked_.remove(job); }
   [[nodiscard]] std::size_t booked_jobs() const { return booked_.jobs; }
   [[nodiscard]] double booked_us() const { return booked_.us; }
   /// For the jobs that workers have taken.
   [[nodiscard]] double taken_us() const {
-    const std::size_t queued = lines_[0].load.jobs + lines_[1].load.jobs;
-    return queued == booked_.jobs ? 0 : booked_.us - lines_[0].load.us - lines_[1].load.us;
+    return queued_.jobs == booked_.jobs ? 0 : booked_.us - queued_.us;
   }
 
-  void push(Job& job) {
-    line_of(job).queue.push(job);
-    line_of(job).load.add(job);
-  }
+  void push(Job& job);
 
   struct Queued {
     RankedQueue::Jobs::const_iterator position;
     [[nodiscard]] Job& job() const { return *position->second; }
   };
 
-  [[nodiscard]] bool has_queued() const { return lines_[0].load.jobs + lines_[1].load.jobs > 0; }
-  /// Requires a queued job.
-  [[nodiscard]] Queued front() const {
-    const RankedQueue& first = lines_[0].queue;
-    const RankedQueue& second = lines_[1].queue;
-    const bool from_first = second.empty() || (!first.empty() && first.front() < second.front());
-    return {(from_first ? first : second).jobs().begin()};
-  }
-  Job& take(Queued queued) {
-    Line& line = line_of(queued.job());
-    line.load.remove(queued.job());
-    return *line.queue.take(queued.position);
-  }
-  void take_all(std::vector<Job*>& jobs) {
-    while (has_queued()) jobs.push_back(&take(front()));
-  }
+  [[nodiscard]] bool has_queued() const { return queued_.jobs > 0; }
+  [[nodiscard]] std::size_t queued_in(unsigned line) const { return lines_[line].load.jobs; }
+  /// These two require a queued job. The second gives the front of the lowest line.
+  [[nodiscard]] Queued most_urgent() const;
+  [[nodiscard]] Queued best_suited() const;
+  Job& take(Queued queued);
+  void take_all(std::vector<Job*>& jobs);
 
   /// Offers the last few jobs of one line to `wanted(queued, ahead_us)`, least urgent first, until
   /// it accepts one. `ahead_us` is the work that is known to come before that job.
   template <class Predicate>
-  bool search_tail(bool flexible, Predicate wanted) const {
+  bool search_tail(unsigned line, Predicate wanted) const {
     constexpr unsigned kDepth = 8;
-    const RankedQueue::Jobs& jobs = lines_[flexible ? 1 : 0].queue.jobs();
-    const Line& other = lines_[flexible ? 0 : 1];
-    double ahead_us = booked_.us - other.load.us;
+    const RankedQueue::Jobs& jobs = lines_[line].queue.jobs();
+    double ahead_us = taken_us() + lines_[line].load.us;
     auto position = jobs.end();
     for (unsigned depth = 0; depth < kDepth && position != jobs.begin(); ++depth) {
       ahead_us -= (--position)->second->booked_us;
-      const bool after_other =
-          !other.queue.empty() && other.queue.jobs().rbegin()->first < position->first;
-      if (wanted(Queued{position}, ahead_us + (after_other ? other.load.us : 0))) return true;
+      if (wanted(Queued{position}, ahead_us + other_lines_before(line, position->first)))
+        return true;
     }
     return false;
   }
@@ -80,15 +70,15 @@ class Backlog {
   };
 
   struct Line {
-    RankedQueue queue;
     Load load;
+    RankedQueue queue;
   };
 
-  /// Jobs that either kind of device can run have a line of their own, where thieves find them.
-  Line& line_of(const Job& job) { return lines_[job.on_cpu && job.on_gpu ? 1 : 0]; }
+  [[nodiscard]] double other_lines_before(unsigned line, const Urgency& urgency) const;
 
   Load booked_;
-  std::array<Line, 2> lines_;
+  Load queued_;
+  std::array<Line, kLines> lines_;
 };
 
 }  // namespace yoke::sched

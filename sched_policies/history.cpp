@@ -10,21 +10,25 @@
 #include "sched_policies/backlog.hpp"
 #include "sched_policies/exploration.hpp"
 #include "sched_policies/policies.hpp"
+#include "sched_policies/prices.hpp"
 #include "sched_policies/stealing_queues.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::sched {
 namespace {
 
-/// What driving a GPU adds to each task. No GPU can improve on a shorter CPU task.
-constexpr double kGpuOverheadUs = 5;
 /// A CPU task this short is not worth a decision.
 constexpr double kShortUs = 15;
 
 class History final : public Policy {
  public:
   History(const Workers& workers, const DataLocator& locator)
-      : workers_(workers), locator_(locator), short_jobs_(workers.cpus), places_(workers.nodes()) {}
+      : workers_(workers),
+        locator_(locator),
+        prices_(workers, locator),
+        short_jobs_(workers.cpus),
+        places_(workers.nodes()),
+        hands_(workers.nodes()) {}
 
   bool bind(Job& job) override {
     job.is_trial = false;
@@ -61,6 +65,7 @@ class History final : public Policy {
     const std::lock_guard lock(lock_);
     if (job.on_cpu && job.on_gpu) exploration_.finished(job);
     unbook(job);
+    std::erase(hands_[job.place].planned, &job);
     return {.any_cpu = publish_cpu_work()};
   }
 
@@ -85,44 +90,52 @@ class History final : public Policy {
     bool is_trial;
   };
 
+  /// What a GPU has popped.
+  struct Hand {
+    std::optional<Urgency> last_taken;
+    std::vector<const Job*> planned;  ///< Those that have a stage, and have not finished.
+  };
+
   enum class CpuWork { none, some, urgent };
-
-  [[nodiscard]] perf::Forecast forecast(const Job& job, Node node) const {
-    return job.model->forecast(workers_.hardware_of(node));
-  }
-
-  /// A GPU's first timings include loading its code, which says little about the next.
-  [[nodiscard]] double run_us(const Job& job, Node node) const {
-    const perf::Forecast known = forecast(job, node);
-    if (node == kHost) return known.us.value_or(kGuessUs);
-    return kGpuOverheadUs + (known.trusted ? known.us.value_or(kGuessUs) : kGuessUs);
-  }
 
   [[nodiscard]] bool is_short(const Job& job) const {
     if (!job.on_cpu || job.priority != 0) return false;
-    const double us = run_us(job, kHost);
+    const double us = prices_.run_us(job, kHost);
     if (!job.on_gpu) return us < kShortUs;
     return us < kGpuOverheadUs && locator_.staging(job, kHost).transfer_us == 0;
+  }
+
+  [[nodiscard]] double finish_on_gpu_us(const Job& job, Node gpu, Staging staging) const {
+    // A copy also delays the copies behind it, and the data may well have to come back.
+    constexpr double kCopyWeight = 1.5;
+    staging.transfer_us *= kCopyWeight;
+    return prices_.finish_us(job, gpu, staging, places_[gpu].booked_us());
   }
 
   [[nodiscard]] Node soonest_gpu(const Job& job) const {
     Node best = 1;
     if (workers_.gpus.size() == 1) return best;
     double best_finish = std::numeric_limits<double>::infinity();
+    double blocking_us = 0;
     for (Node node = 1; node < workers_.nodes(); ++node) {
-      const double finish =
-          finish_us(job, node, locator_.staging(job, node), places_[node].booked_us());
+      const Staging staging = locator_.staging(job, node);
+      const double finish = finish_on_gpu_us(job, node, staging);
       if (finish < best_finish) {
         best = node;
         best_finish = finish;
+        blocking_us = staging.blocking_us;
       }
     }
-    return best;
+    // Such jobs are faster together on one GPU than spread over several.
+    constexpr double kMostBlockingForEachUs = 2;
+    return blocking_us > kMostBlockingForEachUs * prices_.run_us(job, best) ? 1 : best;
   }
 
-  [[nodiscard]] double finish_us(const Job& job, Node node, const Staging& staging,
-                                 double busy_us) const {
-    return std::max(busy_us, staging.wait_us) + staging.transfer_us + run_us(job, node);
+  /// Staged copies keep the cores from other jobs, as far as there are any.
+  [[nodiscard]] double staging_core_us(const Staging& staging) const {
+    std::size_t jobs = 1;
+    for (const Backlog& place : places_) jobs += place.booked_jobs();
+    return staging.staged_us * static_cast<double>(std::min<std::size_t>(jobs, workers_.cpus));
   }
 
   /// May make the job a trial.
@@ -131,21 +144,25 @@ class History final : public Policy {
     const Node gpu = soonest_gpu(job);
     if (!job.on_cpu) return gpu;
 
-    const double cpu_cost = run_us(job, kHost) + locator_.staging(job, kHost).amortised_us;
+    const double cpu_us = prices_.run_us(job, kHost);
+    const double cpu_cost = cpu_us + locator_.staging(job, kHost).amortised_us;
     // Whoever wrote a CUDA body expects it to pay, so it gets the benefit of the doubt.
-    if (!forecast(job, gpu).trusted) {
+    if (!prices_.forecast(job, gpu).trusted) {
       if (cpu_cost < kShortUs) return kHost;
       // Cores may steal the others, but not all, or the GPU would never be timed.
       if (!exploration_.shape_on_trial(job, gpu)) exploration_.start_trial(job, gpu);
       return gpu;
     }
-    if (!forecast(job, kHost).us) return try_first_on_cpu(job, run_us(job, gpu)) ? kHost : gpu;
-    exploration_.note_times(job, run_us(job, kHost), run_us(job, gpu));
+    if (!prices_.forecast(job, kHost).us)
+      return exploration_.try_first_on_cpu(job, gpu) ? kHost : gpu;
+    const double gpu_us = prices_.run_us(job, gpu);
+    exploration_.note_times(job, cpu_us, gpu_us);
 
-    const double gpu_cost = run_us(job, gpu) + locator_.staging(job, gpu).amortised_us;
+    const Staging staging = locator_.staging(job, gpu);
+    const double gpu_cost = gpu_us + std::max(staging.amortised_us, staging_core_us(staging));
     const Node cheaper = cpu_cost <= gpu_cost ? kHost : gpu;
     const Node dearer = cheaper == kHost ? gpu : kHost;
-    if (forecast(job, dearer).warm ||
+    if (prices_.forecast(job, dearer).warm ||
         !exploration_.can_afford(job, dearer, std::max(cpu_cost, gpu_cost))) {
       return cheaper;
     }
@@ -153,19 +170,10 @@ class History final : public Policy {
     return dearer;
   }
 
-  /// A codelet's very first try is made on faith, since nothing says what it will cost.
-  bool try_first_on_cpu(Job& job, double gpu_us) {
-    const auto guess_us = exploration_.guess_cpu_us(job, gpu_us);
-    const bool allowed =
-        guess_us ? exploration_.can_afford(job, kHost, *guess_us < gpu_us ? 0 : *guess_us)
-                 : !exploration_.codelet_on_cpu_trial(job);
-    if (allowed) exploration_.start_trial(job, kHost);
-    return allowed;
-  }
-
   void book(Job& job, Node node) {
     job.place = node;
-    job.booked_us = static_cast<float>(run_us(job, node));
+    job.line = job.on_cpu && job.on_gpu ? prices_.line_for(job, node, Backlog::kLines) : 0;
+    job.booked_us = static_cast<float>(prices_.load_us(job, node));
     places_[node].book(job);
   }
 
@@ -178,14 +186,59 @@ class History final : public Policy {
     return for_taker.blocking_us < job.booked_us;
   }
 
-  /// A GPU pops ahead of what it runs, and must not hoard what a free core would finish first.
+  /// The part of what a GPU has taken that the job would be launched before.
+  [[nodiscard]] double overtaken_us(const Job& job, Node gpu) const {
+    const std::optional<Urgency>& last = hands_[gpu].last_taken;
+    if (!last || !Urgency(job).outranks(*last)) return 0;
+    return std::max(0.0, places_[gpu].taken_us() - locator_.launched_us(gpu));
+  }
+
+  /// A GPU pops ahead of what it runs, and must not hoard what the cores would finish first.
   [[nodiscard]] bool better_left_to_a_core(const Job& job, Node gpu) const {
     const double taken_us = places_[gpu].taken_us();
-    if (!job.on_cpu || job.is_trial || taken_us <= 0 || !a_core_is_free()) return false;
-    const double gpu_finish_us = taken_us + job.booked_us;
-    if (forecast(job, kHost).us.value_or(gpu_finish_us) >= gpu_finish_us) return false;
+    const std::optional<double> cpu_us = prices_.forecast(job, kHost).us;
+    if (!job.on_cpu || job.is_trial || taken_us <= 0 || !cpu_us) return false;
+    const double gpu_finish_us = taken_us - overtaken_us(job, gpu) +
+                                 std::max<double>(job.booked_us, prices_.run_us(job, gpu));
+    // Busy cores would first take the jobs behind this one.
+    const auto behind = static_cast<double>(places_[gpu].queued_in(job.line) - 1);
+    const double busy_us =
+        a_core_is_free() ? 0 : (places_[kHost].booked_us() + behind * *cpu_us) / workers_.cpus;
+    if (busy_us + *cpu_us >= gpu_finish_us) return false;
     const Staging staging = locator_.staging(job, kHost);
-    return finish_us(job, kHost, staging, 0) < gpu_finish_us && would_relieve_its_gpu(job, staging);
+    return prices_.finish_us(job, kHost, staging, busy_us) < gpu_finish_us &&
+           would_relieve_its_gpu(job, staging);
+  }
+
+  /// The most urgent job, unless there is so much to do that urgency matters little. Then the other
+  /// kind of device may have to help, and is best left the jobs that it loses least on.
+  [[nodiscard]] Backlog::Queued next_in(Node node) const {
+    constexpr double kSlack = 4;
+    const Backlog& own = places_[node];
+    const Backlog::Queued urgent = own.most_urgent();
+    const Backlog::Queued suited = own.best_suited();
+    const Job& job = urgent.job();
+    if (job.line == suited.job().line || job.priority != suited.job().priority || job.is_trial ||
+        is_planned(job)) {
+      return urgent;
+    }
+    const double backlog_us = own.booked_us() / (node == kHost ? workers_.cpus : 1);
+    const double elsewhere_us = prices_.run_us(job, node == kHost ? 1 : kHost);
+    const float rank = urgent.position->first.rank;
+    if (kSlack * rank >= backlog_us || elsewhere_us >= backlog_us) return urgent;
+    // A GPU launches what it holds by rank, and would put it last again.
+    suited.job().rank.store(2 * rank, std::memory_order_relaxed);
+    return suited;
+  }
+
+  static bool is_planned(const Job& job) { return job.stage.load(std::memory_order_relaxed) > 0; }
+
+  /// Loading for it now would evict what the plan keeps for the jobs that the GPU holds.
+  [[nodiscard]] bool is_too_far_ahead(const Job& job, Node gpu) const {
+    const float stage = job.stage.load(std::memory_order_relaxed);
+    return job.priority == 0 && std::ranges::any_of(hands_[gpu].planned, [&](const Job* held) {
+             return stage > std::max(held->stage.load(std::memory_order_relaxed), 1.0F) + 1;
+           });
   }
 
   Job* pop_booked(Node node) {
@@ -193,15 +246,23 @@ class History final : public Policy {
     Backlog& own = places_[node];
     Job* job = nullptr;
     if (own.has_queued()) {
-      if (node == kHost || !better_left_to_a_core(own.front().job(), node))
-        job = &own.take(own.front());
+      const Backlog::Queued next = next_in(node);
+      if (node == kHost ||
+          !(is_too_far_ahead(next.job(), node) || better_left_to_a_core(next.job(), node))) {
+        job = &own.take(next);
+      }
     } else if (const auto theft = find_theft(node)) {
       job = &places_[theft->victim].take(theft->queued);
       if (theft->is_trial) exploration_.start_trial(*job, kHost);
       unbook(*job);
       book(*job, node);
     }
-    if (node == kHost) publish_cpu_work();
+    if (node == kHost) {
+      publish_cpu_work();
+    } else if (job != nullptr) {
+      hands_[node].last_taken = Urgency(*job);
+      if (is_planned(*job)) hands_[node].planned.push_back(job);
+    }
     return job;
   }
 
@@ -209,14 +270,14 @@ class History final : public Policy {
     std::optional<Theft> theft;
     for (Node victim = 0; victim < workers_.nodes() && !theft; ++victim) {
       const bool needs_no_help = victim == kHost && places_[kHost].booked_jobs() <= workers_.cpus;
-      if (victim == thief || needs_no_help) continue;
+      if (victim == thief || needs_no_help || !places_[victim].has_queued()) continue;
       const auto consider = [&](Backlog::Queued queued, double ahead_us) {
         theft = consider_theft(victim, thief, queued, ahead_us);
         return theft.has_value();
       };
-      const bool between_gpus = victim != kHost && thief != kHost;
-      if (!places_[victim].search_tail(true, consider) && between_gpus) {
-        places_[victim].search_tail(false, consider);
+      const unsigned lowest = victim != kHost && thief != kHost ? 0 : 1;
+      for (unsigned line = Backlog::kLines; line-- > lowest && !theft;) {
+        if (places_[victim].queued_in(line) > 0) places_[victim].search_tail(line, consider);
       }
     }
     return theft;
@@ -226,20 +287,25 @@ class History final : public Policy {
                                       double ahead_us) {
     const Job& job = queued.job();
     if (job.is_trial) return std::nullopt;
-    const double finish_there_us = ahead_us / (victim == kHost ? workers_.cpus : 1) + job.booked_us;
-    if (thief == kHost && !forecast(job, kHost).us) {
+    if (thief == kHost) ahead_us -= overtaken_us(job, victim);
+    const double finish_there_us = ahead_us / (victim == kHost ? workers_.cpus : 1) +
+                                   std::max<double>(job.booked_us, prices_.run_us(job, victim));
+    if (thief == kHost && !prices_.forecast(job, kHost).us) {
       // The tail of a queue is the cheapest place for a first try.
       const bool worth_trying =
-          &job != &places_[victim].front().job() && !exploration_.shape_on_trial(job, kHost) &&
-          exploration_.guess_cpu_us(job, job.booked_us).value_or(0) < finish_there_us;
+          &job != &places_[victim].most_urgent().job() &&
+          !exploration_.shape_on_trial(job, kHost) &&
+          exploration_.guess_cpu_us(job, victim).value_or(0) < finish_there_us;
       return worth_trying ? std::optional(Theft{victim, queued, true}) : std::nullopt;
     }
-    if (run_us(job, thief) >= finish_there_us) return std::nullopt;
+    if (prices_.run_us(job, thief) >= finish_there_us) return std::nullopt;
     const Staging staging = locator_.staging(job, thief);
-    const double busy_us = thief == kHost ? 0 : places_[thief].booked_us();
-    const bool sooner = finish_us(job, thief, staging, busy_us) < finish_there_us &&
-                        (victim == kHost || would_relieve_its_gpu(job, staging));
-    return sooner ? std::optional(Theft{victim, queued, false}) : std::nullopt;
+    const double finish_us = thief == kHost ? prices_.finish_us(job, kHost, staging, 0)
+                                            : finish_on_gpu_us(job, thief, staging);
+    const bool relieves = victim == kHost ? staging_core_us(staging) < job.booked_us
+                                          : would_relieve_its_gpu(job, staging);
+    return finish_us < finish_there_us && relieves ? std::optional(Theft{victim, queued, false})
+                                                   : std::nullopt;
   }
 
   /// Tells idle CPU workers whether the lock is worth taking, and returns that.
@@ -248,7 +314,7 @@ class History final : public Policy {
     const Backlog& own = places_[kHost];
     CpuWork work = CpuWork::none;
     if (own.has_queued()) {
-      work = own.front().job().priority > 0 ? CpuWork::urgent : CpuWork::some;
+      work = own.most_urgent().job().priority > 0 ? CpuWork::urgent : CpuWork::some;
     } else if (find_theft(kHost)) {
       work = CpuWork::some;
     }
@@ -258,11 +324,13 @@ class History final : public Policy {
 
   Workers workers_;
   const DataLocator& locator_;
+  Prices prices_;
   StealingQueues short_jobs_;
   std::atomic<CpuWork> cpu_work_{CpuWork::none};
   alignas(kCacheLine) SpinLock lock_;
   std::vector<Backlog> places_;  ///< By node.
-  Exploration exploration_;
+  std::vector<Hand> hands_;      ///< The same.
+  Exploration exploration_{prices_};
 };
 
 }  // namespace

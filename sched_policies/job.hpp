@@ -15,8 +15,12 @@ struct Job {
   perf::ShapeModel* model = nullptr;
   const void* kind = nullptr;  ///< The same for all the shapes of one codelet.
   int priority = 0;
-  /// Predicted microseconds along the longest chain that starts here. Updated while the job waits.
+  /// Higher runs sooner: the predicted microseconds along the longest chain that starts here, or
+  /// the place in a plan for memory. This and the next are updated while the job waits.
   std::atomic<float> rank{0};
+  /// In such a plan, 1 plus the bytes loaded before it, in units of how far a GPU may load ahead.
+  /// Otherwise 0.
+  std::atomic<float> stage{0};
   bool on_cpu = false;
   bool on_gpu = false;
 
@@ -24,6 +28,7 @@ struct Job {
   bool is_trial = false;
   bool is_booked = false;
   unsigned place = 0;
+  unsigned line = 0;
   float booked_us = 0;
 };
 

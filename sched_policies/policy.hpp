@@ -46,6 +46,10 @@ struct Staging {
   double amortised_us = 0;
   /// The part of `transfer_us` for which another GPU's worker could do nothing else.
   double blocking_us = 0;
+  /// The job's own share of its copies, that of results back to the host included.
+  double share_us = 0;
+  /// The same for the copies that cores must stage, spread like `amortised_us` too.
+  double staged_us = 0;
 };
 
 /// The policy's view of where data is.
@@ -53,6 +57,11 @@ class DataLocator {
  public:
   virtual ~DataLocator() = default;
   [[nodiscard]] virtual Staging staging(const Job& job, Node node) const = 0;
+  [[nodiscard]] virtual std::size_t operand_bytes(const Job& job) const = 0;
+  /// How long a GPU will take over what it has launched.
+  [[nodiscard]] virtual double launched_us(Node gpu) const = 0;
+  /// What a GPU's kernels have lately taken together, over the sum of their times. At most 1.
+  [[nodiscard]] virtual double pace(Node gpu) const = 0;
 };
 
 /// Who may have something new to pop.

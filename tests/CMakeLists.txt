@@ -35,7 +35,8 @@ yoke_test_program(api_tests
 
 yoke_test_program(unit_tests
   SOURCES unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
-          unit/gpu_memory_test.cpp unit/models_test.cpp unit/policies_test.cpp unit/store_test.cpp
+          unit/gpu_memory_test.cpp unit/memory_plan_test.cpp unit/models_test.cpp
+          unit/policies_test.cpp unit/store_test.cpp
   LIBRARIES yoke_test_kernels yoke_runtime)
 target_compile_definitions(unit_tests PRIVATE DATA_PATH="${CMAKE_CURRENT_SOURCE_DIR}/data")
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "drivers/cpu/topology.hpp"
 #include "perfmodels/store.hpp"
 #include "runtime/engine/machine.hpp"
 #include "support/text.hpp"
@@ -14,15 +15,16 @@ namespace yoke::tool {
 void show_machine() {
   const runtime::Settings settings = runtime::resolve_settings({});
   const runtime::Machine machine = runtime::open_machine(settings);
-  const drivers::cpu::Topology& cpu = machine.topology;
+  const drivers::cpu::Topology cpu = drivers::cpu::detect_topology();
+  const auto& [model, allowed, quota] = machine.cores;
 
   std::vector<Row> rows{
-      {"cpu", cpu.model},
+      {"cpu", model},
       {"topology", fmt::format("{}, {}, {}, {}", count_of(cpu.packages, "package"),
                                count_of(cpu.numa_nodes, "NUMA node"), count_of(cpu.cores, "core"),
                                count_of(cpu.hardware_threads, "hardware thread"))},
-      {"affinity mask", count_of(cpu.allowed_cores, "core")},
-      {"cgroup quota", cpu.quota ? fmt::format("{:.3g} cores", *cpu.quota) : "none"}};
+      {"affinity mask", count_of(allowed, "core")},
+      {"cgroup quota", quota ? fmt::format("{:.3g} cores", *quota) : "none"}};
   for (unsigned i = 0; i < machine.gpus.size(); ++i) {
     const drivers::DeviceInfo& gpu = machine.gpus[i]->info();
     const std::size_t budget = machine.gpu_budgets[i];

@@ -94,16 +94,17 @@ CopyCost GpuCosts::copy(unsigned gpu, const CopyKind& kind, std::size_t nth,
     speed.us_per_mb = 1000 / *scenario.peer_gb_per_s;
     return {usual_launch_, speed.us_for(kind.bytes)};
   }
+  // The call that starts such a copy lasts as long as the copy.
+  const bool blocks = kind.link == Link::pageable && !drivers::is_staged(kind.link, kind.bytes);
   CopyCost cost{usual_launch_, speed.us_for(kind.bytes)};
   if (const auto seen = copies_.find(kind); seen != copies_.end()) {
     cost = {seen->second.at(gpu, nth), seen->second.mean_device_us()};
-  } else if (kind.link == Link::pageable) {
+  } else if (blocks) {
     cost.host.call_us = cost.device_us;
     cost.device_us = std::min(cost.device_us, trace::kCallOverlapUs);
   }
   cost.device_us /= scenario.link_speed;
-  // The call that starts a pageable copy lasts as long as the copy.
-  if (kind.link == Link::pageable) cost.host.call_us /= scenario.link_speed;
+  if (blocks) cost.host.call_us /= scenario.link_speed;
   return cost;
 }
 

@@ -38,7 +38,7 @@ runtime::Settings settings_for(const Stage& stage, const std::filesystem::path& 
 
 runtime::Machine build_machine(Stage& stage, const std::vector<trace::Gpu>& gpus) {
   runtime::Machine machine;
-  machine.topology.model = stage.recording.trace.setup.cpu_model;
+  machine.cores.model = stage.recording.trace.setup.cpu_model;
   machine.workers.cpus = stage.scenario.cpus;
   machine.routes = runtime::Routes(stage.scenario.gpus);
   machine.hardware.push_back({"cpu", ""});
@@ -128,7 +128,7 @@ class Replay {
     runtime::GpuWorker& worker = dispatcher_.gpu(gpu);
     Stamp& free_at = worker_free_at_[gpu];
     if (free_at > now) return false;
-    const bool asleep = std::chrono::nanoseconds(now - free_at) > runtime::GpuWorker::kSpinTime;
+    const bool asleep = std::chrono::nanoseconds(now - free_at) > Idler::kLookTime;
     if (worker.take_wake() && asleep) {
       free_at = later(now, stage_.recording.overheads.core_wake);
       return false;

@@ -13,8 +13,8 @@ VirtualGpu::VirtualGpu(Stage& stage, unsigned index, const trace::Gpu& described
     : stage_(stage),
       index_(index),
       described_(described),
-      info_{described.kind, described.model, described.memory_bytes, described.kind == "sim",
-            static_cast<int>(index)},
+      info_{described.kind,          described.model,         described.memory_bytes,
+            described.kind == "sim", static_cast<int>(index), described.launchers},
       launches_(stage.recording.trace.shapes.size()) {}
 
 /// The engine keeps to its budget, which is never more than the card has.
@@ -45,11 +45,28 @@ void VirtualGpu::launch(Stream stream, drivers::Kernel kernel, drivers::Watch /*
 void VirtualGpu::enqueue(Stream stream, Operation operation, const HostCost& host) {
   trace::Timebase& timebase = *stage_.timebase;
   operation.given = later(timebase.now(), host.lead_us);
-  operation.works_from = later(operation.given, host.call_us - trace::kCallOverlapUs);
-  timebase.set(later(operation.given, host.call_us));
   operation.awaits = std::exchange(queues_[stream].next_awaits, {});
+  if (operation.task != 0 && !info_.simulated) {
+    timebase.set(operation.given);
+    Stamp& launcher_free_at = launchers_free_at_[info_.launcher_of(stream)];
+    operation.given = std::max({operation.given, launcher_free_at, all_called(operation.awaits)});
+    launcher_free_at = operation.called = later(operation.given, host.call_us);
+  } else {
+    timebase.set(later(operation.given, host.call_us));
+  }
+  operation.works_from = later(operation.given, host.call_us - trace::kCallOverlapUs);
   queues_[stream].waiting.push_back(operation);
   ++unfinished_;
+}
+
+Stamp VirtualGpu::all_called(const Awaits& awaits) const {
+  Stamp last = 0;
+  for (Stream stream = 0; stream < drivers::kComputeStreams; ++stream) {
+    const Queue& queue = queues_[stream];
+    if (awaits[stream] <= queue.completed) continue;
+    last = std::max(last, queue.waiting[awaits[stream] - queue.completed - 1].called);
+  }
+  return last;
 }
 
 void VirtualGpu::await(Stream stream, Stream other, drivers::Ticket ticket) {
@@ -92,6 +109,9 @@ void VirtualGpu::end_oldest(Queue& queue) {
   // Timing is free here, whatever the watch.
   queue.ended.push_back({stage_.timebase->us(now_ - oldest.start), false,
                          drivers::Sighting{1, time_of(oldest.start), time_of(now_)}});
+  if (oldest.called != 0) {
+    queue.ended.back().call = {time_of(oldest.given), time_of(std::min(oldest.called, now_))};
+  }
   if (oldest.task != 0) {
     stage_.logbook.ended(oldest.task, now_);
   } else {

@@ -12,7 +12,7 @@ namespace yoke::simulation {
 
 /// A GPU in virtual time, which holds and computes nothing. Each running kernel wants a share of
 /// it, and all slow down alike while the shares add up to more than one. A call that starts an
-/// operation moves the clock on by what it costs the worker.
+/// operation moves the clock on by what it costs the worker, and a body takes its launcher's time.
 class VirtualGpu final : public drivers::Device {
  public:
   VirtualGpu(Stage& stage, unsigned index, const trace::Gpu& described);
@@ -43,6 +43,7 @@ class VirtualGpu final : public drivers::Device {
     double share = 0;
     Awaits awaits{};
     Stamp given = 0;
+    Stamp called = 0;  ///< When a launcher has left its body.
     Stamp works_from = 0;
     Stamp start = kNever;
   };
@@ -59,6 +60,7 @@ class VirtualGpu final : public drivers::Device {
   };
 
   void enqueue(drivers::Stream stream, Operation operation, const HostCost& host);
+  [[nodiscard]] Stamp all_called(const Awaits& awaits) const;
   [[nodiscard]] bool can_start(const Queue& queue) const;
   [[nodiscard]] bool is_working(const Queue& queue) const {
     return queue.has_started() && queue.waiting.front().works_from <= now_;
@@ -80,6 +82,7 @@ class VirtualGpu final : public drivers::Device {
   double load_ = 1;
   std::size_t unfinished_ = 0;
   std::array<Queue, drivers::kStreams> queues_;
+  std::array<Stamp, 1 + drivers::kSideStreams> launchers_free_at_{};
   std::vector<std::size_t> launches_;  ///< By shape.
   std::map<CopyKind, std::size_t> copies_;
 };

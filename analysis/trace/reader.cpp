@@ -43,7 +43,9 @@ class Assembler {
     const std::string_view name = event.head.text_or_none("name");
     if (!begun_) {
       begun_ = phase == "M" && name == "yoke_trace";
-      if (begun_) trace_.setup = read_setup(event.args);
+      if (!begun_) return;
+      trace_.setup = read_setup(event.args);
+      is_version_1_ = event.args.count("version") == 1;
     } else if (phase == "X") {
       take_slice(event);
     } else if (phase == "M") {
@@ -139,9 +141,18 @@ class Assembler {
 
   [[nodiscard]] unsigned track_of(const Event& event, bool of_copy) const {
     const Tracks tracks = trace_.tracks();
-    const auto tid =
-        event.head.integer("tid", kFirstTrackThread, kFirstTrackThread + tracks.count() - 1);
-    const auto track = static_cast<unsigned>(tid - kFirstTrackThread);
+    // Version 1 had no side streams.
+    const unsigned streams =
+        is_version_1_ ? drivers::kStreams - drivers::kSideStreams : drivers::kStreams;
+    const unsigned count = tracks.cpus + tracks.gpus * streams;
+    const auto tid = event.head.integer("tid", kFirstTrackThread, kFirstTrackThread + count - 1);
+    auto track = static_cast<unsigned>(tid - kFirstTrackThread);
+    if (!tracks.is_core(track)) {
+      const unsigned stream = (track - tracks.cpus) % streams;
+      track = tracks.of((track - tracks.cpus) / streams, stream > drivers::kUrgentStream
+                                                             ? stream + drivers::kStreams - streams
+                                                             : stream);
+    }
     if (of_copy !=
         (!tracks.is_core(track) && tracks.stream_of(track) >= drivers::kComputeStreams)) {
       Fields::refuse("tid", of_copy ? "a copy stream's" : "a core's or a compute stream's");
@@ -218,6 +229,7 @@ class Assembler {
   std::vector<Use> uses_;
   bool begun_ = false;
   bool ended_ = false;
+  bool is_version_1_ = false;
 };
 
 }  // namespace

@@ -6,8 +6,6 @@
 #include <memory>
 #include <thread>
 
-#include "drivers/cpu/cgroup_quota.hpp"
-
 namespace yoke::drivers::cpu {
 namespace {
 
@@ -61,17 +59,11 @@ unsigned count_allowed(hwloc_topology_t topology, hwloc_obj_type_t type) {
 
 }  // namespace
 
-unsigned Topology::default_workers() const {
-  const double limit = std::min<double>(allowed_cores, quota.value_or(allowed_cores));
-  return std::max(1U, static_cast<unsigned>(limit));
-}
-
 Topology detect_topology() {
-  const std::optional<double> quota = cgroup_quota("/");
   hwloc_topology_t topology = shared_topology();
   if (topology == nullptr) {
     const unsigned threads = std::thread::hardware_concurrency();
-    return {"unknown CPU", 1, 1, threads, threads, threads, quota};
+    return {"unknown CPU", 1, 1, threads, threads, threads};
   }
   const hwloc_obj_type_t core = count(topology, HWLOC_OBJ_CORE) > 0 ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
   return {model_name(topology),
@@ -79,8 +71,7 @@ Topology detect_topology() {
           count(topology, HWLOC_OBJ_NUMANODE),
           count(topology, core),
           count(topology, HWLOC_OBJ_PU),
-          count_allowed(topology, core),
-          quota};
+          count_allowed(topology, core)};
 }
 
 }  // namespace yoke::drivers::cpu

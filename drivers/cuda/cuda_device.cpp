@@ -1,43 +1,37 @@
-// One real GPU. Events on its streams tell when operations have ended.
+// One real GPU: its memory, its copies, and the threads and streams that it is driven by.
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <utility>
 
-#include "drivers/cuda/cuda_clock.hpp"
 #include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/cuda_stream.hpp"
 #include "yoke/error.hpp"
-
-namespace yoke::detail {
-
-struct GpuFactory {
-  static std::unique_ptr<Gpu> make(int device, cudaStream_t stream) {
-    return std::unique_ptr<Gpu>(new Gpu(device, stream));
-  }
-};
-
-}  // namespace yoke::detail
 
 namespace yoke::drivers::cuda {
 namespace {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int ordinal) : ordinal_(ordinal) {
+  CudaDevice(int ordinal, const HostThreads& threads)
+      : ordinal_(ordinal), staging_threads_(threads.staging), launchers_(threads.launching) {
     cudaDeviceProp properties{};
     int least_priority = 0;
     int greatest_priority = 0;
     check(cudaSetDevice(ordinal));
     check(cudaGetDeviceProperties(&properties, ordinal));
     check(cudaDeviceGetStreamPriorityRange(&least_priority, &greatest_priority));
-    info_ = {"cuda", properties.name, properties.totalGlobalMem, false, ordinal};
+    info_ = {"cuda", properties.name, properties.totalGlobalMem, false, ordinal, threads.launching};
     max_pitch_ = properties.memPitch;
-    for (Stream s = 0; s < kStreams && fault_.empty(); ++s) {
-      const int priority = s == kUrgentStream ? greatest_priority : least_priority;
-      check(cudaStreamCreateWithPriority(&queues_[s].stream, cudaStreamNonBlocking, priority));
-      queues_[s].gpu = detail::GpuFactory::make(ordinal, queues_[s].stream);
+    for (Launcher& launcher : launchers_) {
+      launcher.post([this] { commons_.report(cudaSetDevice(ordinal_)); });
+    }
+    for (Stream s = 0; s < kStreams; ++s) {
+      streams_.emplace_back(
+          commons_, ordinal,
+          s >= kUrgentStream && s < kComputeStreams ? greatest_priority : least_priority,
+          s < kComputeStreams ? &launchers_[info_.launcher_of(s)] : nullptr);
     }
   }
   CudaDevice(const CudaDevice&) = delete;
@@ -45,19 +39,19 @@ class CudaDevice final : public Device {
   ~CudaDevice() override { detach(); }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] const std::string& fault() const override { return fault_; }
+  [[nodiscard]] const std::string& fault() const override { return commons_.fault; }
 
   void attach(std::function<void()> /*on_completion*/) override { check(cudaSetDevice(ordinal_)); }
 
-  void tell_times() override { clock_.emplace(); }
+  void tell_times() override { commons_.clock.emplace(); }
 
   void detach() override {
-    clock_.reset();
-    for (Queue& queue : queues_) queue.gpu.reset();
-    for (Queue& queue : queues_) {
-      if (queue.stream != nullptr) cudaStreamDestroy(std::exchange(queue.stream, nullptr));
-    }
-    for (auto& spare : spare_events_) {
+    for (CudaStream& stream : streams_) stream.drop_locals();
+    launchers_.clear();
+    commons_.stager.reset();
+    commons_.clock.reset();
+    streams_.clear();
+    for (auto& spare : commons_.spare_events) {
       for (cudaEvent_t event : std::exchange(spare, {})) cudaEventDestroy(event);
     }
   }
@@ -76,155 +70,55 @@ class CudaDevice final : public Device {
 
   void deallocate(void* memory) override { check(cudaFree(memory)); }
 
-  void copy(Stream stream, Link /*link*/, std::span<const Transfer> transfers,
-            Watch watch) override {
-    enqueue(stream, watch, [&](Queue& queue) {
+  void copy(Stream stream, Link link, std::span<const Transfer> transfers, Watch watch) override {
+    if (auto staged = stage(stream, link, transfers)) {
+      streams_[stream].add_staged(std::move(staged));
+      return;
+    }
+    const auto enqueue_all = [&](Gpu* gpu) {
       for (const Transfer& transfer : transfers) {
-        if (fault_.empty() && transfer.bytes() > 0) enqueue_copy(transfer, queue.stream);
+        if (fault().empty() && transfer.bytes() > 0) enqueue_copy(transfer, gpu->stream());
       }
-    });
+    };
+    launch(stream, enqueue_all, watch);
   }
 
   void launch(Stream stream, Kernel kernel, Watch watch) override {
-    enqueue(stream, watch, [&](Queue& queue) { kernel(queue.gpu.get()); });
+    // The call may be long, and would hide the ends of other streams' short kernels from a trace.
+    if (watch != Watch::loosely && commons_.clock) {
+      for (CudaStream& other : streams_) other.mark_newest();
+    }
+    streams_[stream].enqueue(std::move(kernel), watch);
   }
 
   void await(Stream stream, Stream other, Ticket ticket) override {
-    mark_newest(queues_[stream]);  // Earlier kernels must not be reported only after this wait.
-    Queue& source = queues_[other];
-    if (ticket <= source.polled) return;
-    cudaEvent_t event = first_mark(source, ticket - source.polled - 1)->end;
-    if (fault_.empty()) check(cudaStreamWaitEvent(queues_[stream].stream, event));
-    queues_[stream].has_just_waited = true;
+    streams_[stream].await(streams_[other], ticket);
   }
 
-  std::optional<Completion> poll(Stream stream) override {
-    Queue& queue = queues_[stream];
-    const bool is_news = queue.ended == 0;
-    if (queue.pending.empty() || (is_news && !query(queue))) return std::nullopt;
-    const Operation operation = queue.pending.front();
-    Completion completion{std::nullopt, queue.ended_badly};
-    float ms = 0;
-    if (operation.watch == Watch::timed && !completion.failed &&
-        cudaEventElapsedTime(&ms, operation.start, operation.end) == cudaSuccess) {
-      completion.elapsed_us = 1000.0 * ms;
-    }
-    if (clock_ && is_news && !completion.failed) completion.sighting = sight_ended(queue, *clock_);
-    for (cudaEvent_t event : {operation.start, operation.end}) {
-      if (event != nullptr) spare_events(has_timed_events(operation)).push_back(event);
-    }
-    queue.pending.pop_front();
-    --queue.ended;
-    ++queue.polled;
-    return completion;
-  }
+  std::optional<Completion> poll(Stream stream) override { return streams_[stream].poll(); }
 
  private:
-  struct Operation {
-    Watch watch = Watch::exactly;
-    cudaEvent_t start = nullptr;
-    cudaEvent_t end = nullptr;      ///< Null if it is not marked, or was marked after a fault.
-    bool marked = false;            ///< Otherwise the next mark on the stream stands for its end.
-    Clock::time_point marked_at{};  ///< Only with a clock, and if it is loosely watched.
-  };
+  bool check(cudaError_t error) { return commons_.check(error); }
 
-  struct Queue {
-    cudaStream_t stream = nullptr;
-    std::unique_ptr<Gpu> gpu;
-    std::deque<Operation> pending;
-    std::size_t ended = 0;  ///< How many of the oldest are known to have ended.
-    bool ended_badly = false;
-    bool has_just_waited = false;
-    Ticket polled = 0;
-  };
-
-  bool check(cudaError_t error) {
-    if (error != cudaSuccess && fault_.empty()) fault_ = describe_error(error);
-    return error == cudaSuccess;
-  }
-
-  std::vector<cudaEvent_t>& spare_events(bool timed) { return spare_events_[timed ? 1 : 0]; }
-
-  [[nodiscard]] bool has_timed_events(const Operation& operation) const {
-    return clock_ || operation.watch == Watch::timed;
-  }
-
-  /// Null after a fault.
-  cudaEvent_t record_event(cudaStream_t stream, bool timed) {
-    if (!fault_.empty()) return nullptr;
-    auto& spare = spare_events(timed);
-    if (spare.empty()) {
-      cudaEvent_t fresh = nullptr;
-      const unsigned flags = timed ? cudaEventDefault : cudaEventDisableTiming;
-      if (!check(cudaEventCreateWithFlags(&fresh, flags))) return nullptr;
-      spare.push_back(fresh);
+  /// Null if the copy is left to CUDA.
+  std::shared_ptr<const Stager::Progress> stage(Stream stream, Link link,
+                                                std::span<const Transfer> transfers) {
+    const bool uploads = stream == kUploadStream;
+    std::size_t bytes = 0;
+    for (const Transfer& transfer : transfers) {
+      if (!transfer.is_dense(uploads ? transfer.to : transfer.from)) return nullptr;
+      bytes += transfer.bytes();
     }
-    cudaEvent_t event = spare.back();
-    if (!check(cudaEventRecord(event, stream))) return nullptr;
-    spare.pop_back();
-    return event;
-  }
-
-  void mark_newest(Queue& queue) {
-    if (queue.pending.empty() || queue.pending.back().marked) return;
-    Operation& newest = queue.pending.back();
-    if (clock_ && newest.watch == Watch::loosely) newest.marked_at = Clock::now();
-    newest.end = record_event(queue.stream, has_timed_events(newest));
-    newest.marked = true;
-  }
-
-  /// The mark that stands for the end of a pending operation, which is made now if there is none.
-  std::deque<Operation>::iterator first_mark(Queue& queue, std::size_t index) {
-    const auto newest = queue.pending.end() - 1;
-    const auto mark = std::ranges::find(queue.pending.begin() + static_cast<std::ptrdiff_t>(index),
-                                        newest, true, &Operation::marked);
-    if (mark == newest) mark_newest(queue);
-    return mark;
-  }
-
-  /// Returns whether the oldest operation has ended.
-  bool query(Queue& queue) {
-    mark_newest(queue);
-    const auto mark = first_mark(queue, 0);
-    // Without an event, the work that preceded the fault may still be running.
-    const cudaError_t status =
-        mark->end != nullptr ? cudaEventQuery(mark->end) : cudaStreamQuery(queue.stream);
-    if (status == cudaErrorNotReady) return false;
-    queue.ended = static_cast<std::size_t>(mark - queue.pending.begin()) + 1;
-    queue.ended_badly = !check(status) || mark->end == nullptr;
-    return true;
-  }
-
-  static std::optional<Sighting> sight_ended(const Queue& queue, CudaClock& clock) {
-    const Operation& first = queue.pending.front();
-    const Operation& last = queue.pending[queue.ended - 1];
-    const auto end = clock.time_of(last.end);
-    if (!end) return std::nullopt;
-    Sighting sighting{.operations = queue.ended, .end = *end};
-    if (first.start != nullptr) sighting.start = clock.time_of(first.start);
-    if (last.watch == Watch::loosely) sighting.lag = *end - last.marked_at;
-    return sighting;
-  }
-
-  template <class Work>
-  void enqueue(Stream stream, Watch watch, Work work) {
-    Queue& queue = queues_[stream];
-    if (watch != Watch::loosely) {
-      mark_newest(queue);
-      // The call may be long, and would hide the ends of other streams' short kernels.
-      if (clock_) {
-        for (Queue& other : queues_) mark_newest(other);
-      }
+    if (!is_staged(link, bytes) || !fault().empty()) return nullptr;
+    // Starting the stager takes about as long as CUDA takes to copy this much.
+    constexpr std::size_t kBytesThatPay = std::size_t{16} << 20U;
+    if ((pageable_bytes_ += bytes) < kBytesThatPay) return nullptr;
+    try {
+      if (!commons_.stager) commons_.stager.emplace(ordinal_, staging_threads_);
+    } catch (const std::exception&) {
+      return nullptr;
     }
-    Operation operation{watch};
-    // A timed event holds up its stream for 2 us, so a trace has one here only after a wait.
-    const bool has_waited = std::exchange(queue.has_just_waited, false);
-    if (watch == Watch::timed || (clock_ && has_waited)) {
-      operation.start = record_event(queue.stream, true);
-    }
-    work(queue);
-    queue.pending.push_back(operation);
-    if (watch != Watch::loosely) mark_newest(queue);
+    return commons_.stager->start(transfers, uploads, streams_[stream].handle());
   }
 
   void enqueue_copy(const Transfer& transfer, cudaStream_t stream) {
@@ -262,18 +156,19 @@ class CudaDevice final : public Device {
   }
 
   int ordinal_;
+  unsigned staging_threads_;
   DeviceInfo info_;
   std::size_t max_pitch_ = 0;
-  std::string fault_;
-  std::array<Queue, kStreams> queues_;
-  std::optional<CudaClock> clock_;
-  std::array<std::vector<cudaEvent_t>, 2> spare_events_;
+  std::size_t pageable_bytes_ = 0;
+  Commons commons_;
+  std::deque<Launcher> launchers_;
+  std::deque<CudaStream> streams_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu(int ordinal) {
-  auto device = std::make_unique<CudaDevice>(ordinal);
+std::unique_ptr<Device> open_gpu(int ordinal, const HostThreads& threads) {
+  auto device = std::make_unique<CudaDevice>(ordinal, threads);
   if (!device->fault().empty()) throw Error(ErrorCode::device_failed, device->fault());
   return device;
 }

@@ -18,8 +18,14 @@ struct Inventory {
 
 Inventory list_gpus();
 
+/// The threads that serve one GPU beside its worker. They sleep when they have nothing to do.
+struct HostThreads {
+  unsigned launching = 1;  ///< These call the bodies.
+  unsigned staging = 1;    ///< These copy pageable memory, and start when first needed.
+};
+
 /// Makes the GPU current on the calling thread. Throws an Error if it cannot be used.
-std::unique_ptr<Device> open_gpu(int ordinal);
+std::unique_ptr<Device> open_gpu(int ordinal, const HostThreads& threads);
 
 /// Lets GPU `to` copy straight from GPU `from`, and makes it current on the calling thread. Returns
 /// the link's rank, lower being better, or nothing if they have no peer access.

@@ -8,7 +8,7 @@ constexpr const char* kNoCuda = "this Yoke was built without CUDA";
 
 Inventory list_gpus() { return {{}, kNoCuda}; }
 
-std::unique_ptr<Device> open_gpu(int /*ordinal*/) {
+std::unique_ptr<Device> open_gpu(int /*ordinal*/, const HostThreads& /*threads*/) {
   throw Error(ErrorCode::device_failed, kNoCuda);
 }
 

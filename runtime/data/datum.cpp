@@ -110,8 +110,7 @@ Datum::Progress Datum::fetch(Node target, Node source, const Mover* mover) {
 
 CopyOrder Datum::start_copy(Node from, Node to, Fence end) {
   const bool from_peer = from != kHost && to != kHost;
-  const drivers::Link host_link = pinned() ? drivers::Link::pinned : drivers::Link::pageable;
-  CopyOrder order{{}, end.stream(), from, from_peer ? drivers::Link::peer : host_link};
+  CopyOrder order{{}, end.stream(), from, from_peer ? drivers::Link::peer : host_link()};
   order.transfers.reset(layout_.arrays());
   for (std::size_t i = 0; i < layout_.arrays(); ++i) {
     order.transfers[i] =
@@ -137,6 +136,10 @@ void Datum::local_fences(Node node, Need need, std::vector<Fence>& fences) {
 void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end) {
   const std::lock_guard lock(lock_);
   streak_ = flexible ? std::min(streak_ + 1, kLongestStreak) : 0;
+  // Cancelled tasks never come here, so the newest one settles the count.
+  const unsigned submitted = uses_submitted_.load(std::memory_order_relaxed);
+  const bool is_newest = id >= newest_user_.load(std::memory_order_relaxed);
+  uses_made_ = is_newest || uses_made_ == submitted ? submitted : uses_made_ + 1;
   if (node == kHost) written_back_ = write_back_wasted_ = false;
   if (!need.writes) {
     if (node != kHost) add_latest(users_, end);
@@ -170,8 +173,7 @@ bool Datum::wants_write_back() const {
 }
 
 bool Datum::worth_writing_back() {
-  // A copy to pageable memory would hold up the GPU's worker.
-  if (storage_ != nullptr || !home_.pinned || layout_.bytes() < kSmallestWriteBack) return false;
+  if (storage_ != nullptr || copies_block() || layout_.bytes() < kSmallestWriteBack) return false;
   const std::lock_guard lock(lock_);
   return wants_write_back();
 }
@@ -182,6 +184,11 @@ Datum::Progress Datum::write_back(const Mover& mover) {
   if (!written_.passed()) return {behind(written_), std::nullopt};
   written_back_ = true;
   return {std::nullopt, start_copy(mover.node(), kHost, mover.next_download)};
+}
+
+bool Datum::has_uses_to_come() {
+  const std::lock_guard lock(lock_);
+  return uses_to_come() > 0;
 }
 
 Datum::Eviction Datum::try_to_evict(Node node) {
@@ -199,6 +206,11 @@ Datum::Eviction Datum::try_to_evict(Node node) {
   return Eviction::done;
 }
 
+bool Datum::is_ready_to_spill(Node node) {
+  const std::lock_guard lock(lock_);
+  return is_sole_copy(node) && replicas_[node].ready.passed();
+}
+
 std::optional<CopyOrder> Datum::spill(const Mover& mover) {
   const std::lock_guard lock(lock_);
   if (!is_sole_copy(mover.node())) return std::nullopt;
@@ -214,6 +226,8 @@ Whereabouts Datum::locate(Node node, Need need) {
   const std::lock_guard lock(lock_);
   Whereabouts result;
   result.streak = streak_;
+  result.uses = std::max(1U, uses_to_come());
+  result.must_return = need.writes && node != kHost && storage_ == nullptr && !is_sole_copy(node);
   if (const auto fence = foreign_fence(node, need)) result.busy_on = fence->node();
   if (!need.reads || replicas_[node].valid || layout_.bytes() == 0) return result;
   if (const auto source = nearest_copy(node)) {

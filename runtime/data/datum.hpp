@@ -52,6 +52,8 @@ struct Whereabouts {
   bool from_peer = false;       ///< That upload does not involve the host.
   std::optional<Node> busy_on;  ///< Another GPU whose unfinished work the task must wait for.
   unsigned streak = 0;          ///< Tasks in a row that could have moved it and did not.
+  unsigned uses = 1;            ///< Tasks submitted so far that have yet to use it.
+  bool must_return = false;     ///< Writing it there calls for one more copy to the host.
 };
 
 /// The memory in which data ends up, and which its parts share.
@@ -80,6 +82,14 @@ class Datum {
   [[nodiscard]] const Home& home() const { return home_; }
   [[nodiscard]] bool pinned() const {
     return home_.pinned || (storage_ != nullptr && storage_->pinned());
+  }
+
+  [[nodiscard]] drivers::Link host_link() const {
+    return pinned() ? drivers::Link::pinned : drivers::Link::pageable;
+  }
+  /// Whether a copy to or from the host holds up the GPU's worker.
+  [[nodiscard]] bool copies_block() const {
+    return !pinned() && !drivers::is_staged(host_link(), layout_.bytes());
   }
 
   /// Gives a body's `layout().buffers()` Buffers, and returns their end. A GPU needs `attach`.
@@ -131,11 +141,19 @@ class Datum {
   /// Notes the latest task submitted that writes the datum. Until that task commits, it is not
   /// worth writing back.
   void expect_writer(std::uint64_t id) { expected_writer_.store(id, std::memory_order_relaxed); }
+  /// Notes a user's task that will use it. Requires the submit lock.
+  void expect_use(std::uint64_t id) {
+    uses_submitted_.store(uses_submitted_.load(std::memory_order_relaxed) + 1,
+                          std::memory_order_relaxed);
+    newest_user_.store(id, std::memory_order_relaxed);
+  }
 
   /// Whether to send it home unasked, which pays if no writer is waiting and it is wanted there.
   bool worth_writing_back();
   /// Starts that copy if it is still worth it. An obstacle means that the writer is still running.
   Progress write_back(const Mover& mover);
+  /// Whether tasks that use it are still to start. It is only a hint.
+  bool has_uses_to_come();
 
   enum class Eviction {
     done,     ///< The GPU's buffer is no longer the datum's.
@@ -143,8 +161,9 @@ class Datum {
     dirty,    ///< It holds the only copy, and is ready to `spill`.
     leaving,  ///< It is on its way to the host.
   };
-  /// Only that GPU's worker may call these two, for a buffer that no unlaunched task counts on.
+  /// Only that GPU's worker may call these three, for a buffer that no unlaunched task counts on.
   Eviction try_to_evict(Node node);
+  bool is_ready_to_spill(Node node);
   std::optional<CopyOrder> spill(const Mover& mover);
   /// Gives up a GPU's copy, whatever it holds. Requires that a writer has settled.
   void detach(Node node);
@@ -171,6 +190,9 @@ class Datum {
   [[nodiscard]] bool is_sole_copy(Node node) const;
   [[nodiscard]] std::optional<Fence> foreign_fence(Node node, Need need) const;
   [[nodiscard]] bool wants_write_back() const;
+  [[nodiscard]] unsigned uses_to_come() const {
+    return uses_submitted_.load(std::memory_order_relaxed) - uses_made_;
+  }
   Progress fetch(Node target, Node source, const Mover* mover);
   CopyOrder start_copy(Node from, Node to, Fence end);
   void invalidate();
@@ -186,6 +208,9 @@ class Datum {
   Fence written_;                  ///< The end of the last write.
   std::vector<Fence> users_;       ///< The latest read or copy on each stream.
   std::atomic<std::uint64_t> expected_writer_{0};
+  std::atomic<std::uint64_t> newest_user_{0};
+  std::atomic<unsigned> uses_submitted_{0};
+  unsigned uses_made_ = 0;
   std::uint64_t last_writer_ = 0;
   unsigned streak_ = 0;
   bool written_back_ = false;       ///< Unasked, and the host has not used it since.

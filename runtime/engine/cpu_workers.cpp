@@ -127,6 +127,8 @@ TaskSlot* CpuWorkers::pop_needed(Member& member, const TaskIds& needed) {
 }
 
 void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
+  prefetch_to_run(&task);
+  prefetch_successor(task);
   host_.claim_on_host(task);
   const Meter::Reading reading = member.meter.plan(task);
   const trace::Stamp start = member.meter.stamp(reading);

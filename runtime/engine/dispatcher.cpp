@@ -20,16 +20,18 @@ Dispatcher::Dispatcher(const Settings& settings, const Machine& machine, Graph& 
       machine_(machine),
       graph_(graph),
       failures_(failures),
-      timebase_(instruments.timebase()),
       recorder_(instruments.recorder()),
       locator_(models, machine.workers.nodes()),
       policy_(settings.policy.make(machine.workers, locator_)),
       uses_ranks_(policy_->uses_ranks()),
+      foresight_(machine, graph, models, instruments.timebase()),
       cpus_(make_cores(*this)) {
   if (uses_ranks_) graph.keep_order();
+  if (!machine.gpus.empty()) graph.feed_gpus();
   for (unsigned i = 0; i < machine.gpus.size(); ++i) {
     gpus_.push_back(std::make_unique<GpuWorker>(
         GpuWorker::Services{*this, failures, models, locator_, instruments}, machine, i));
+    foresight_.add_memory(gpus_.back()->memory());
   }
 }
 
@@ -98,44 +100,11 @@ void Dispatcher::record(const Sample& sample, double us) {
   const double after = sample.estimate->value().value_or(0);
   const bool is_news =
       perf::ShapeModel::wants_timing(*sample.estimate) || after > 2 * before || before > 2 * after;
-  if (uses_ranks_ && is_news) models_changed_.store(true, std::memory_order_relaxed);
-}
-
-double Dispatcher::rank_cost_us(const TaskSlot& task) const {
-  std::optional<double> best;
-  for (perf::HardwareIndex hardware = 0; hardware < machine_.hardware.size(); ++hardware) {
-    const perf::Forecast forecast = task.model->forecast(hardware);
-    if (forecast.us && (forecast.trusted || forecast.warm)) {
-      best = std::min(*forecast.us, best.value_or(*forecast.us));
-    }
-  }
-  return best.value_or(sched::kGuessUs);
+  if (uses_ranks_ && is_news) foresight_.note_new_timings();
 }
 
 void Dispatcher::refresh_policy() {
-  // A refresh visits every pending task. Resting this many times as long bounds its cost.
-  constexpr int kRestFactor = 20;
-  // No real visit is quicker. In a simulation, where they take no time, this paces the refreshes.
-  constexpr double kLeastUsForEachTask = 0.02;
-  if (!uses_ranks_) return;
-  const std::uint64_t version = graph_.order_version();
-  if (version == ranked_version_.load() && !models_changed_.load(std::memory_order_relaxed)) return;
-  const trace::Stamp start = timebase_.now();
-  if (start < next_refresh_.load()) return;
-  double least_us = 0;
-  {
-    const std::unique_lock lock(graph_.submit_lock(), std::try_to_lock);
-    if (!lock) return;
-    ranked_version_.store(version);
-    models_changed_.store(false, std::memory_order_relaxed);
-    graph_.update_ranks([&](const TaskSlot& task) {
-      least_us += kLeastUsForEachTask;
-      return rank_cost_us(task);
-    });
-  }
-  wake(policy_->reconsider());
-  const trace::Stamp end = timebase_.now();
-  next_refresh_.store(end + kRestFactor * std::max(end - start, timebase_.ticks(least_us)));
+  if (uses_ranks_) foresight_.refresh([this] { wake(policy_->reconsider()); });
 }
 
 void Dispatcher::dispatch(TaskList ready) {
@@ -338,7 +307,8 @@ void Dispatcher::retire(TaskSlot& task) {
     call_back({std::move(callback), task.sequence, task.group}, graph_, task.tally, failures_);
   });
   task.boxed_arguments.reset();
-  task.codelet.reset();
+  // The slot's next task often has the same codelet, whose count all the cores would fight over.
+  if (task.codelet && !task.codelet->plain) task.codelet.reset();
   Tally* const tally = task.tally;
   const std::shared_ptr<detail::GroupState> group = std::move(task.group);
   bool notify = mark_ended(task);

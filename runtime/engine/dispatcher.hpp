@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/engine/foresight.hpp"
 #include "runtime/engine/gpu_worker.hpp"
 #include "runtime/engine/locator.hpp"
 #include "runtime/engine/settings.hpp"
@@ -82,17 +83,16 @@ class Dispatcher final : private WorkerHost {
     if (wake.all_gpus || wake.worker) wake_named(wake);
   }
   void wake_named(const sched::Wake& wake);
-  [[nodiscard]] double rank_cost_us(const TaskSlot& task) const;
 
   const Settings& settings_;
   const Machine& machine_;
   Graph& graph_;
   FailureLog& failures_;
-  const trace::Timebase& timebase_;
   trace::Recorder* const recorder_;
   Locator locator_;
   std::unique_ptr<sched::Policy> policy_;
   const bool uses_ranks_;
+  Foresight foresight_;
   std::vector<std::unique_ptr<GpuWorker>> gpus_;
   std::unique_ptr<Cores> cpus_;
 
@@ -100,10 +100,6 @@ class Dispatcher final : private WorkerHost {
   std::once_flag first_hook_error_;
   std::exception_ptr hook_error_;
   std::once_flag first_fallback_;
-
-  alignas(kCacheLine) std::atomic<bool> models_changed_{false};
-  std::atomic<std::uint64_t> ranked_version_{0};
-  std::atomic<trace::Stamp> next_refresh_{0};
 
   alignas(kCacheLine) Signal progress_;
 };

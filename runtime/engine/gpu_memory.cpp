@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 
 #include "runtime/engine/eligibility.hpp"
 
 namespace yoke::runtime {
 
 GpuMemory::Outcome GpuMemory::reserve(const TaskSlot& task) {
+  const std::size_t evictions = evictions_;
   const Outcome outcome = find_room(task);
+  if (evictions_ > evictions) clean_ahead();
   // With nothing missing, nothing was allocated or evicted.
   if (!missing_.empty()) note_level();
   return outcome;
@@ -83,6 +86,7 @@ bool GpuMemory::evict(std::size_t wanted) {
   bool evicted = false;
   {
     const std::lock_guard lock(mutex_);
+    if (coming_uses_ && evictions_ >= next_sort_) sort_by_next_use();
     std::size_t leaving = 0;
     for (auto next = order_.begin(); next != order_.end() && leaving < wanted && !evicted;) {
       const auto resident = next++;
@@ -105,6 +109,42 @@ bool GpuMemory::evict(std::size_t wanted) {
     spill_failed_ = true;
   }
   return evicted;
+}
+
+void GpuMemory::sort_by_next_use() {
+  for (Resident& resident : order_) resident.next_use = coming_uses_->next(resident.handle);
+  order_.sort([](const Resident& a, const Resident& b) { return a.next_use > b.next_use; });
+  next_sort_ = evictions_ + 1 + order_.size() / 32;
+}
+
+void GpuMemory::clean_ahead() {
+  constexpr std::size_t kFarthestAhead = 8;
+  std::shared_ptr<Handle> dirty;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!coming_uses_) return;
+    const std::size_t count = std::min(kFarthestAhead, order_.size() / 16);
+    for (const Resident& resident : order_ | std::views::take(count)) {
+      if (resident.pins > 0 || !resident.handle->datum.is_ready_to_spill(node_)) continue;
+      dirty = resident.handle->whole.keep(*resident.handle);
+      break;
+    }
+  }
+  try {
+    if (dirty) copier_.spill(*dirty);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): eviction tries again, and reports it.
+  }
+}
+
+bool GpuMemory::holds(const Handle* handle) {
+  const std::lock_guard lock(mutex_);
+  return positions_.contains(handle);
+}
+
+void GpuMemory::expect(std::shared_ptr<const ComingUses> uses) {
+  const std::lock_guard lock(mutex_);
+  coming_uses_.swap(uses);
+  next_sort_ = 0;
 }
 
 void GpuMemory::drop(Order::iterator resident) {

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
 
 #include "runtime/data/arena.hpp"
+#include "runtime/engine/coming_uses.hpp"
 #include "runtime/engine/gpu_copier.hpp"
 #include "runtime/engine/gpu_counters.hpp"
 #include "runtime/graph/task_slot.hpp"
@@ -32,18 +34,22 @@ class GpuMemory {
   void unpin(const TaskSlot& task);
   void trim() { arena_.trim(); }
 
-  // Any thread may call these three.
+  // Any thread may call these.
   /// Frees the datum's buffer, if it has one. Requires that a writer has settled.
   void release(Handle& handle);
   /// Puts a buffer whose contents are dead first in line for eviction.
   void demote(const Handle& handle);
   void count(GpuCounters& counters);
+  [[nodiscard]] bool holds(const Handle* handle);
+  /// Makes eviction take what is needed last. With null, it takes what was used least recently.
+  void expect(std::shared_ptr<const ComingUses> uses);
 
  private:
   struct Resident {
     Handle* handle;
     void* buffer = nullptr;
-    unsigned pins = 1;  ///< Tasks that have reserved it and are not yet launched.
+    unsigned pins = 1;         ///< Tasks that have reserved it and are not yet launched.
+    std::size_t next_use = 0;  ///< As of the last `sort_by_next_use`.
   };
   using Order = std::list<Resident>;
 
@@ -53,6 +59,10 @@ class GpuMemory {
   bool allocate_missing();
   /// Evicts one buffer, or else starts write-backs toward `wanted` bytes and returns false.
   bool evict(std::size_t wanted);
+  /// Requires the lock.
+  void sort_by_next_use();
+  /// Starts to write back the next victim that needs it, so that no upload will wait for that.
+  void clean_ahead();
   void drop(Order::iterator resident);
   std::size_t residents();
   void note_level();
@@ -68,7 +78,9 @@ class GpuMemory {
   bool spill_failed_ = false;
 
   std::mutex mutex_;
-  Order order_;  ///< Least recently used first.
+  Order order_;  ///< The next to be evicted first.
+  std::shared_ptr<const ComingUses> coming_uses_;
+  std::size_t next_sort_ = 0;  ///< In evictions.
   std::unordered_map<const Handle*, Order::iterator> positions_;
   std::size_t allocations_ = 0;
   std::size_t evictions_ = 0;

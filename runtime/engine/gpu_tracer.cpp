@@ -44,22 +44,30 @@ trace::RunRecord GpuTracer::locate(Stream stream, const Operation& operation,
                                    : trace::StreamTimes::Sighting{1, now, now},
                now);
   }
+  trace::Call call = operation.call;
+  if (completion.call) {
+    // The worker only passed the call on.
+    const Stamp start =
+        std::max(call.start, recorder_->timebase().stamp_of(completion.call->start));
+    call = {start, start + ticks(completion.call->end - completion.call->start),
+            call.lead + call.end - call.start};
+  }
   const trace::StreamTimes::Span span =
-      times.place(operation.call, static_cast<Stamp>(operation.predicted_us) * microsecond_);
+      times.place(call, static_cast<Stamp>(operation.predicted_us) * microsecond_);
   return {.flags = span.interpolated ? trace::RunRecord::kInterpolated : 0,
           .track = recorder_->tracks().of(gpu_, stream),
           .start = span.start,
           .end = span.end,
-          .call = operation.call};
+          .call = call};
+}
+
+Stamp GpuTracer::ticks(Clock::duration length) const {
+  return recorder_->timebase().ticks(std::chrono::duration<double, std::micro>(length).count());
 }
 
 trace::StreamTimes::Sighting GpuTracer::in_stamps(const drivers::Sighting& seen) const {
-  const trace::Timebase& timebase = recorder_->timebase();
-  const auto ticks = [&](Clock::duration length) {
-    return timebase.ticks(std::chrono::duration<double, std::micro>(length).count());
-  };
   trace::StreamTimes::Sighting sighting{.operations = seen.operations,
-                                        .end = timebase.stamp_of(seen.end)};
+                                        .end = recorder_->timebase().stamp_of(seen.end)};
   if (seen.start) sighting.start = sighting.end - ticks(seen.end - *seen.start);
   if (seen.lag) sighting.lag = ticks(*seen.lag);
   return sighting;

@@ -37,6 +37,7 @@ class GpuTracer {
 
  private:
   trace::Call end_call(trace::Stamp began);
+  [[nodiscard]] trace::Stamp ticks(Clock::duration length) const;
   [[nodiscard]] trace::StreamTimes::Sighting in_stamps(const drivers::Sighting& seen) const;
 
   trace::Recorder* recorder_;

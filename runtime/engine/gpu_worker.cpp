@@ -26,17 +26,25 @@ struct Budget {
   }
 };
 
-constexpr Budget kLaunchBudget{drivers::kOrdinaryStreams, 128, 5000};
+/// For brief calls, and again for lengthy ones.
+constexpr Budget kLaunchBudget{2 * drivers::kOrdinaryStreams, 128, 1200};
+/// When every core is busy, the worker may have to wait a few milliseconds for one.
+constexpr Budget kCrowdedLaunchBudget{kLaunchBudget.fewest, kLaunchBudget.most, 16000};
 /// Covers launched tasks too. The difference is how far copies run ahead of kernels.
 constexpr Budget kHoldBudget{drivers::kOrdinaryStreams, 256, 12000};
+/// Uploads cannot overtake each other, so a long queue of them would hold up urgent tasks.
+constexpr Budget kUploadBudget{kHoldBudget.fewest, kHoldBudget.most, 3000};
 
-/// Behind uploads that end within this time, a kernel waits on its stream. Behind longer ones it
+/// Behind copies that end within this time, a kernel waits on its stream. Behind longer ones it
 /// waits on the host, and leaves the stream to kernels that have their data.
-constexpr double kShortUploadUs = 100;
+constexpr double kShortCopyUs = 100;
 
 constexpr unsigned kStepsBetweenPolls = 16;
-/// A poll ends a run of loosely watched kernels with an event, so their launches count for less.
-constexpr unsigned kLooseLaunchesInAStep = 4;
+
+Calls calls_of(const TaskSlot& task) {
+  constexpr double kLengthyUs = 100;
+  return task.model->call_us() > kLengthyUs ? Calls::lengthy : Calls::brief;
+}
 
 drivers::Watch watch_for(const TaskSlot& task, const Sample& sample,
                          const Instruments& instruments) {
@@ -106,6 +114,7 @@ GpuCounters GpuWorker::counters() {
 
 void GpuWorker::work() {
   services_.host.enter(info_, this);
+  Idler::ask_for_short_turns();
   device_.attach([this] { wake(); });
   if (tracer_.on()) device_.tell_times();
   greet();
@@ -127,14 +136,18 @@ void GpuWorker::work() {
 }
 
 void GpuWorker::greet() {
-  const auto hook = [this](Gpu* gpu) {
-    if (gpu == nullptr) services_.host.enter(info_, nullptr);
-    services_.host.greet(info_);
-  };
-  device_.launch(0, hook, drivers::Watch::exactly);
-  streams_.add(0, {});
-  while (!device_.poll(0)) std::this_thread::sleep_for(20us);
-  streams_.retire_oldest(0, to_advance_);
+  for (Stream stream = 0; stream < drivers::kComputeStreams; ++stream) {
+    const auto enter = [this, stream](Gpu* /*gpu*/) {
+      services_.host.enter(info_, nullptr);
+      if (stream == 0) services_.host.greet(info_);
+    };
+    device_.launch(stream, enter, drivers::Watch::exactly);
+    streams_.add(stream, {});
+  }
+  for (Stream stream = 0; stream < drivers::kComputeStreams; ++stream) {
+    while (!device_.poll(stream)) std::this_thread::sleep_for(20us);
+    streams_.retire_oldest(stream, to_advance_);
+  }
 }
 
 bool GpuWorker::help(const TaskIds& /*needed*/) {
@@ -157,17 +170,21 @@ bool GpuWorker::try_everything() {
   busy = admit() || busy;
   busy = launch_next() || busy;
   busy = copier_.write_back() || busy;
-  // Asking the device takes as long as a small launch, so launches come first.
-  since_poll_ += std::exchange(launched_loosely_, false) ? 1 : kLooseLaunchesInAStep;
-  if (!busy || since_poll_ >= kStepsBetweenPolls * kLooseLaunchesInAStep) busy = poll() || busy;
+  // Asking the device takes longer than a launch, so launches come first.
+  if (!busy || ++since_poll_ >= kStepsBetweenPolls) busy = poll() || busy;
   return busy || feed_starved();
 }
 
 void GpuWorker::rest(Clock::duration idle_for) {
   const auto woken = [this] { return woken_.load(); };
   const bool must_poll = !device_.info().simulated;
-  if (must_poll && idle_for < kSpinTime) {
-    std::this_thread::yield();
+  // While every stream in use has plenty queued, nothing is gained by looking all the time.
+  const std::chrono::duration<double, std::micro> leisure(streams_.least_queued_us() / 8);
+  if (must_poll && leisure > 50us) {
+    alarm_.wait_for(std::min<Clock::duration>(std::chrono::round<Clock::duration>(leisure), 1ms),
+                    woken);
+  } else if (must_poll && idle_for < Idler::kLookTime) {
+    idler_.pause();
   } else if (must_poll && !streams_.idle()) {
     alarm_.wait_for(std::min<Clock::duration>(idle_for / 16, 1ms), woken);
   } else if (starved_ != nullptr) {
@@ -211,6 +228,11 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
       publish_outcome(*task);
     }
     if (is_sample && task->failure == nullptr) services_.host.record(sample, us);
+    if (is_sample && completion.call && !sample.cold) {
+      task->model->note_call_us(
+          std::chrono::duration<double, std::micro>(completion.call->end - completion.call->start)
+              .count());
+    }
     meter_.end_on_gpu(*task, operation.reading, completion.elapsed_us,
                       tracer_.locate(stream, operation, completion));
   } else if (completion.failed) {
@@ -226,6 +248,9 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
   streams_.retire_oldest(stream, to_advance_);
   if (task == nullptr) return;
   let_go(*task);
+  pace_.kernel_ended(services_.instruments.timebase(),
+                     operation.reading.warm ? operation.reading.predicted_us.value_or(0) : 0);
+  services_.locator.set_pace(node_, pace_.value());
   services_.locator.set_launched_us(node_, streams_.pending_kernel_us());
   services_.host.finished(*task, std::nullopt);
 }
@@ -241,7 +266,10 @@ const Failure* GpuWorker::blame_fault(const TaskSlot* task) {
 }
 
 bool GpuWorker::admit() {
-  if (starved_ != nullptr || !kHoldBudget.has_room(held_, held_us_)) return false;
+  if (starved_ != nullptr || !kHoldBudget.has_room(held_, held_us_ * pace_.value()) ||
+      !kUploadBudget.has_room(held_, streams_.pending_us(drivers::kUploadStream))) {
+    return false;
+  }
   TaskSlot* const task = has_offers_.load() ? take_offer() : services_.host.pop(id_);
   if (task == nullptr) return false;
   if (!fits_on(machine_, *task, node_)) {
@@ -251,6 +279,7 @@ bool GpuWorker::admit() {
   const perf::Forecast forecast = task->model->forecast(meter_.hardware());
   // Few tasks of unknown length are taken at once, since the first timing may send the rest away.
   task->predicted_us = forecast.us.value_or(kHoldBudget.us / drivers::kOrdinaryStreams);
+  task->popped_rank = task->rank.load(std::memory_order_relaxed);
   task->node = node_;
   ++held_;
   held_us_ += task->predicted_us;
@@ -318,17 +347,21 @@ void GpuWorker::advance(TaskSlot& task) {
     services_.host.pass(task, next);
     return;
   }
-  std::optional<Fence> fence = obstacle ? obstacle->fence : std::nullopt;
-  if (!obstacle && streams_.pending_us(drivers::kUploadStream) > kShortUploadUs) {
-    gather_fences(task);
-    const auto upload = std::ranges::find(fences_, drivers::kUploadStream, &Fence::stream);
-    if (upload != fences_.end()) fence = *upload;
-  }
-  if (fence) {
+  if (const std::optional<Fence> fence = obstacle ? obstacle->fence : slow_copy_before(task)) {
     streams_.park(task, *fence);
   } else {
-    launchable_.push_back(&task);
+    launchable(calls_of(task)).push_back(&task);
   }
+}
+
+std::optional<Fence> GpuWorker::slow_copy_before(const TaskSlot& task) {
+  for (const Stream stream : {drivers::kUploadStream, drivers::kDownloadStream}) {
+    if (!streams_.has_staged_copy(stream) && streams_.pending_us(stream) <= kShortCopyUs) continue;
+    gather_fences(task);
+    const auto copy = std::ranges::find(fences_, stream, &Fence::stream);
+    if (copy != fences_.end()) return *copy;
+  }
+  return std::nullopt;
 }
 
 void GpuWorker::gather_fences(const TaskSlot& task) {
@@ -338,32 +371,68 @@ void GpuWorker::gather_fences(const TaskSlot& task) {
   }
 }
 
-bool GpuWorker::launch_next() {
-  if (launchable_.empty() ||
-      !kLaunchBudget.has_room(streams_.pending_kernels(), streams_.pending_kernel_us())) {
-    return false;
+TaskSlot* GpuWorker::take_launchable() {
+  const auto urgency_of = [](const TaskSlot* task) {
+    sched::Urgency urgency(*task);
+    urgency.rank = std::max(urgency.rank, task->popped_rank);
+    return urgency;
+  };
+  const Budget& budget = idler_.crowded() ? kCrowdedLaunchBudget : kLaunchBudget;
+  std::vector<TaskSlot*>* from = nullptr;
+  std::vector<TaskSlot*>::iterator best;
+  for (const Calls calls : {Calls::brief, Calls::lengthy}) {
+    std::vector<TaskSlot*>& tasks = launchable(calls);
+    if (tasks.empty()) continue;
+    const StreamSet::Load load = streams_.load_for(calls);
+    if (!budget.has_room(load.kernels, load.us)) continue;
+    const auto most_urgent = std::ranges::min_element(tasks, std::less(), urgency_of);
+    if (from != nullptr && urgency_of(*best) < urgency_of(*most_urgent)) continue;
+    from = &tasks;
+    best = most_urgent;
   }
-  const auto most_urgent = std::ranges::min_element(
-      launchable_, std::less(), [](const TaskSlot* task) { return sched::Urgency(*task); });
-  TaskSlot& task = **most_urgent;
-  launchable_.erase(most_urgent);
+  if (from == nullptr) return nullptr;
+  TaskSlot* const task = *best;
+  from->erase(best);
+  return task;
+}
 
+bool GpuWorker::launch_next() {
+  TaskSlot* const task = take_launchable();
+  if (task == nullptr) return false;
+  gather_fences(*task);
+  const Stream stream = streams_.choose(*task, fences_, calls_of(*task));
+  // While there is other work, a stream is too precious to spend on waiting.
+  const bool has_other_work = !launchable(Calls::brief).empty() ||
+                              !launchable(Calls::lengthy).empty() ||
+                              streams_.pending_kernels() >= drivers::kOrdinaryStreams;
+  if (const auto fence = has_other_work ? streams_.long_wait(stream, fences_) : std::nullopt) {
+    streams_.park(*task, *fence);
+  } else {
+    launch(*task, stream);
+  }
+  return true;
+}
+
+void GpuWorker::launch(TaskSlot& task, Stream stream) {
+  prefetch_successor(task);
+  if (streams_.pending_kernels() == 0) pace_.start(services_.instruments.timebase().now());
   const Meter::Reading reading = meter_.plan(task);
-  gather_fences(task);
-  const Stream stream = streams_.place_kernel(task, fences_, reading.sample.estimate != nullptr);
+  // Timed kernels keep to one stream, whose library handles are then warm.
+  if (reading.sample.estimate != nullptr) stream = 0;
+  streams_.place_kernel(stream, fences_, reading.sample.estimate != nullptr);
   commit(task, streams_.next_fence(stream));
   memory_.unpin(task);
-  const auto kernel = [this, &task](Gpu* gpu) {
-    if (device_.fault().empty()) execute(task, gpu, services_.failures);
+  const auto kernel = [this, run = device_.fault().empty() ? &task : nullptr](Gpu* gpu) {
+    if (run == nullptr) return;
+    prefetch_to_read_all(*run);
+    execute(*run, gpu, services_.failures);
   };
   const drivers::Watch watch = watch_for(task, reading.sample, services_.instruments);
-  launched_loosely_ = watch == drivers::Watch::loosely;
   const trace::Call call = tracer_.call([&] { device_.launch(stream, kernel, watch); });
   streams_.add(stream, {&task, nullptr, reading, task.predicted_us, call});
   services_.locator.set_launched_us(node_, streams_.pending_kernel_us());
   copier_.consider_write_back(task);
   services_.host.launched(task, id_);
-  return true;
 }
 
 }  // namespace yoke::runtime

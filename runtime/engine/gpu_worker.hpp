@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <atomic>
-#include <chrono>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -9,8 +9,10 @@
 #include "runtime/engine/gpu_copier.hpp"
 #include "runtime/engine/gpu_memory.hpp"
 #include "runtime/engine/locator.hpp"
+#include "runtime/engine/pace.hpp"
 #include "runtime/engine/stream_set.hpp"
 #include "runtime/engine/worker_host.hpp"
+#include "support/idler.hpp"
 #include "support/signal.hpp"
 
 namespace yoke::runtime {
@@ -27,9 +29,6 @@ class GpuWorker final : private Helper {
     Locator& locator;
     const Instruments& instruments;
   };
-
-  /// A worker that has had nothing to do for this long sleeps.
-  static constexpr std::chrono::microseconds kSpinTime{200};
 
   GpuWorker(const Services& services, const Machine& machine, unsigned index);
 
@@ -73,7 +72,16 @@ class GpuWorker final : private Helper {
   void give_up(TaskSlot& task, ErrorCode code, const std::string& reason);
   bool advance_next();
   void advance(TaskSlot& task);
+  /// One that the task should wait for on the host, if there is any.
+  std::optional<Fence> slow_copy_before(const TaskSlot& task);
+  std::vector<TaskSlot*>& launchable(Calls calls) {
+    return launchable_[static_cast<std::size_t>(calls)];
+  }
+  /// The most urgent whose streams have room, or null.
+  TaskSlot* take_launchable();
   bool launch_next();
+  /// Requires the task's `fences_`.
+  void launch(TaskSlot& task, Stream stream);
   void gather_fences(const TaskSlot& task);
 
   Services services_;
@@ -87,16 +95,17 @@ class GpuWorker final : private Helper {
   StreamSet streams_;
   GpuCopier copier_;
   GpuMemory memory_;
+  Pace pace_;
+  Idler idler_;
 
   std::size_t held_ = 0;  ///< Tasks popped and not finished.
   double held_us_ = 0;
   TaskSlot* starved_ = nullptr;  ///< Popped, but waiting for memory. No other is popped meanwhile.
   TaskList to_advance_;
-  std::vector<TaskSlot*> launchable_;
+  std::array<std::vector<TaskSlot*>, 2> launchable_;
   std::vector<Fence> fences_;
   const Failure* fault_ = nullptr;
-  unsigned since_poll_ = 0;  ///< In loose launches.
-  bool launched_loosely_ = false;
+  unsigned since_poll_ = 0;  ///< In steps.
 
   alignas(kCacheLine) std::atomic<bool> woken_{false};
   std::atomic<bool> has_mail_{false};

@@ -34,7 +34,8 @@ trace::Gpu describe_gpu(const Machine& machine, Models& models, unsigned index) 
           machine.workers.gpus[index],
           peers,
           {speed(true, true), speed(true, false)},
-          {speed(false, true), speed(false, false)}};
+          {speed(false, true), speed(false, false)},
+          info.launchers};
 }
 
 std::string cannot_write(const std::filesystem::path& path, const std::system_error& error) {
@@ -55,7 +56,7 @@ Instruments::Instruments(const Settings& settings, const Machine& machine, Model
                      std::string(settings.policy.name),
                      settings.calibrate,
                      replayed_program.has_value(),
-                     machine.topology.model,
+                     machine.cores.model,
                      machine.workers.cpus,
                      {}};
   for (unsigned i = 0; i < machine.gpus.size(); ++i) {

@@ -13,7 +13,17 @@
 namespace yoke::runtime {
 namespace {
 
-void open_real_gpus(std::optional<unsigned> wanted, Machine& machine) {
+drivers::cuda::HostThreads threads_for_each_gpu(const Settings& settings, unsigned cores) {
+  // This many fill a PCIe 5 link.
+  constexpr unsigned kMostStaging = 12;
+  // Bodies may count on what the hook left in its thread.
+  return {settings.on_worker_start ? 1 : std::clamp(cores / 2, 1U, 1 + drivers::kSideStreams),
+          std::clamp(cores * 3 / 4, 1U, kMostStaging)};
+}
+
+void open_real_gpus(const Settings& settings, Machine& machine) {
+  const std::optional<unsigned> wanted = settings.gpus;
+  const auto threads = threads_for_each_gpu(settings, machine.cores.default_workers());
   const drivers::cuda::Inventory inventory = drivers::cuda::list_gpus();
   machine.why_no_gpus = inventory.why_none;
   const std::size_t found = inventory.gpus.size();
@@ -25,7 +35,8 @@ void open_real_gpus(std::optional<unsigned> wanted, Machine& machine) {
   std::vector<std::future<std::unique_ptr<drivers::Device>>> opening(
       std::min<std::size_t>(wanted.value_or(found), found));
   for (std::size_t i = 0; i < opening.size(); ++i) {
-    opening[i] = std::async(std::launch::async, drivers::cuda::open_gpu, static_cast<int>(i));
+    opening[i] =
+        std::async(std::launch::async, drivers::cuda::open_gpu, static_cast<int>(i), threads);
   }
   for (std::size_t i = 0; i < opening.size(); ++i) {
     try {
@@ -67,21 +78,21 @@ std::string Machine::describe_workers() const {
 
 Machine open_machine(const Settings& settings) {
   Machine machine;
-  machine.topology = drivers::cpu::detect_topology();
-  machine.workers.cpus = settings.cpus.value_or(machine.topology.default_workers());
+  machine.cores = drivers::cpu::detect_cores();
+  machine.workers.cpus = settings.cpus.value_or(machine.cores.default_workers());
   if (settings.sim_gpus > 0) {
-    const auto info = drivers::sim::describe_gpu(machine.topology.model, settings.sim_gpu_bytes);
+    const auto info = drivers::sim::describe_gpu(machine.cores.model, settings.sim_gpu_bytes);
     for (unsigned i = 0; i < settings.sim_gpus; ++i) {
       machine.gpus.push_back(drivers::sim::open_gpu(info));
     }
   } else if (settings.gpus == 0U) {
     machine.why_no_gpus = "the settings ask for none";
   } else {
-    open_real_gpus(settings.gpus, machine);
+    open_real_gpus(settings, machine);
   }
 
   machine.routes = connect_gpus(machine);
-  machine.hardware.push_back({"cpu", machine.topology.model});
+  machine.hardware.push_back({"cpu", machine.cores.model});
   for (const auto& gpu : machine.gpus) {
     const perf::Hardware hardware{gpu->info().kind, gpu->info().model};
     const auto index = static_cast<perf::HardwareIndex>(

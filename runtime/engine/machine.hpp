@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cpu/topology.hpp"
+#include "drivers/cpu/cores.hpp"
 #include "drivers/device.hpp"
 #include "perfmodels/records.hpp"
 #include "runtime/data/routes.hpp"
@@ -15,7 +15,7 @@ namespace yoke::runtime {
 
 /// The hardware that a runtime uses.
 struct Machine {
-  drivers::cpu::Topology topology;
+  drivers::cpu::Cores cores;
   std::vector<std::unique_ptr<drivers::Device>> gpus;
   std::vector<std::size_t> gpu_budgets;  ///< In bytes.
   Routes routes;

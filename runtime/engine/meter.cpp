@@ -8,14 +8,13 @@ using trace::RunRecord;
 
 Meter::Reading Meter::plan(TaskSlot& task) {
   constexpr double kLongUs = 50;
-  // A prime, so that it does not fall in step with a program's loops.
-  constexpr unsigned kSettledPeriod = 251;
+  // Primes, so that they do not fall in step with a program's loops. A timing drains a GPU.
+  const bool is_due = ++tasks_ % (timing_is_free_ ? 251 : 2039) == 0;
   const bool calibrating = instruments_.calibrating();
   task.variant = task.model->choose_variant(hardware_, calibrating);
   perf::Estimate& estimate = estimate_of(task);
   const std::optional<double> predicted_us = estimate.value();
-  const bool sampled = calibrating || perf::ShapeModel::wants_timing(estimate) ||
-                       ++tasks_ % kSettledPeriod == 0 ||
+  const bool sampled = calibrating || perf::ShapeModel::wants_timing(estimate) || is_due ||
                        (timing_is_free_ && predicted_us.value_or(kLongUs) >= kLongUs);
   Reading reading{{}, sampled || instruments_.times_all(), estimate.warm(), predicted_us, waited_};
   if (sampled) {

@@ -5,6 +5,7 @@
 namespace yoke::runtime {
 
 using drivers::kComputeStreams;
+using drivers::kFirstSideStream;
 using drivers::kOrdinaryStreams;
 using drivers::kStreams;
 using drivers::kUrgentStream;
@@ -16,53 +17,75 @@ StreamSet::StreamSet(drivers::Device& device, Node node) : device_(device) {
   }
 }
 
-std::size_t StreamSet::pending_kernels() const {
-  std::size_t count = 0;
-  for (Stream stream = 0; stream < kComputeStreams; ++stream) count += pending(stream);
-  return count;
+StreamSet::Load StreamSet::load_of(Stream first, Stream end) const {
+  Load load;
+  for (Stream stream = first; stream < end; ++stream) {
+    load.kernels += pending(stream);
+    load.us += pending_us(stream);
+  }
+  return load;
 }
 
-double StreamSet::pending_kernel_us() const {
-  double us = 0;
-  for (Stream stream = 0; stream < kComputeStreams; ++stream) us += pending_us(stream);
-  return us;
+double StreamSet::least_queued_us() const {
+  std::optional<double> least;
+  for (const Lane& lane : lanes_) {
+    if (lane.pending.empty()) continue;
+    const double us = lane.pending_us - lane.pending.front().predicted_us;
+    least = std::min(us, least.value_or(us));
+  }
+  return least.value_or(0);
 }
 
 bool StreamSet::idle() const {
   return std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.pending.empty(); });
 }
 
-Stream StreamSet::choose(const sched::Job& job, std::span<const Fence> after) const {
-  const auto follows_tail_of = [&](Stream stream) {
-    return std::ranges::any_of(after, [&](Fence fence) {
-      return fence.stream() == stream && fence.ticket == lanes_[stream].issued;
-    });
-  };
-  Stream lightest = 0;
-  for (Stream stream = 1; stream < kOrdinaryStreams; ++stream) {
+bool StreamSet::follows_tail_of(Stream stream, std::span<const Fence> after) const {
+  return std::ranges::any_of(after, [&](Fence fence) {
+    return fence.stream() == stream && fence.ticket == lanes_[stream].issued;
+  });
+}
+
+Stream StreamSet::best_of(Stream first, Stream end, std::span<const Fence> after) const {
+  Stream lightest = first;
+  for (Stream stream = first; stream < end; ++stream) {
+    // A chain stays on its stream, where it needs no event.
+    if (follows_tail_of(stream, after)) return stream;
     if (pending_us(stream) < pending_us(lightest)) lightest = stream;
-  }
-
-  // A kernel that would queue behind less urgent work on every stream may overtake it.
-  const sched::Urgency urgency(job);
-  bool overtakes = pending(kUrgentStream) == 0 || follows_tail_of(kUrgentStream);
-  for (Stream stream = 0; stream < kOrdinaryStreams && overtakes; ++stream) {
-    const auto& queued = lanes_[stream].pending;
-    overtakes = !queued.empty() &&
-                (follows_tail_of(stream) || urgency.outranks(sched::Urgency(*queued.back().task)));
-  }
-  if (overtakes) return kUrgentStream;
-
-  // A chain stays on its stream, where it needs no event.
-  for (Stream stream = 0; stream < kOrdinaryStreams; ++stream) {
-    if (follows_tail_of(stream)) return stream;
   }
   return lightest;
 }
 
-Stream StreamSet::place_kernel(const sched::Job& job, std::span<const Fence> after, bool alone) {
-  // Timed kernels keep to one stream, whose library handles are then warm.
-  const Stream stream = alone ? 0 : choose(job, after);
+Stream StreamSet::choose(const sched::Job& job, std::span<const Fence> after, Calls calls) const {
+  if (calls == Calls::lengthy) return best_of(kFirstSideStream, kComputeStreams, after);
+
+  // A kernel that would queue behind less urgent work on every stream may overtake it.
+  const sched::Urgency urgency(job);
+  bool overtakes = pending(kUrgentStream) == 0 || follows_tail_of(kUrgentStream, after);
+  for (Stream stream = 0; stream < kOrdinaryStreams && overtakes; ++stream) {
+    const auto& queued = lanes_[stream].pending;
+    overtakes = !queued.empty() && (follows_tail_of(stream, after) ||
+                                    urgency.outranks(sched::Urgency(*queued.back().task)));
+  }
+  return overtakes ? kUrgentStream : best_of(0, kOrdinaryStreams, after);
+}
+
+std::optional<Fence> StreamSet::long_wait(Stream stream, std::span<const Fence> after) const {
+  constexpr double kLongUs = 200;
+  for (const Fence fence : after) {
+    if (fence.stream() == stream || fence.stream() >= kComputeStreams) continue;
+    if (fence.stream() >= kFirstSideStream) return fence;
+    const Lane& lane = lanes_[fence.stream()];
+    double us = 0;
+    for (std::size_t i = 0; i + lane.issued < fence.ticket + lane.pending.size(); ++i) {
+      us += lane.pending[i].predicted_us;
+      if (us > kLongUs) return fence;
+    }
+  }
+  return std::nullopt;
+}
+
+void StreamSet::place_kernel(Stream stream, std::span<const Fence> after, bool alone) {
   for (const Fence fence : after) await(stream, fence);
   await(stream, last_alone_);
   if (alone) {
@@ -71,7 +94,6 @@ Stream StreamSet::place_kernel(const sched::Job& job, std::span<const Fence> aft
     }
     last_alone_ = next_fence(stream);
   }
-  return stream;
 }
 
 void StreamSet::await(Stream stream, Fence fence) {
@@ -87,6 +109,10 @@ void StreamSet::add(Stream stream, const Operation& operation) {
   lane.pending.push_back(operation);
   lane.pending_us += operation.predicted_us;
   ++lane.issued;
+  if (operation.copied &&
+      drivers::is_staged(operation.link, operation.copied->datum.layout().bytes())) {
+    lane.last_staged = lane.issued;
+  }
 }
 
 void StreamSet::retire_oldest(Stream stream, TaskList& unparked) {

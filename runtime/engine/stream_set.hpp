@@ -26,10 +26,20 @@ struct Operation {
   drivers::Link link = drivers::Link::pinned;  ///< For a copy.
 };
 
+/// How long a body takes the host. A lengthy one goes to a side stream, where it holds up no other
+/// call. As a rule it launches many small kernels, each of which would wait for all the blocks of a
+/// large one unless it had a higher priority.
+enum class Calls : std::uint8_t { brief, lengthy };
+
 /// One GPU's streams: what is on them, which gets the next kernel, and who waits for what. Only
 /// that GPU's worker may use it.
 class StreamSet {
  public:
+  struct Load {
+    std::size_t kernels = 0;
+    double us = 0;
+  };
+
   StreamSet(drivers::Device& device, Node node);
 
   /// The fence that the stream's next operation will have.
@@ -38,13 +48,30 @@ class StreamSet {
   }
   [[nodiscard]] std::size_t pending(Stream stream) const { return lanes_[stream].pending.size(); }
   [[nodiscard]] double pending_us(Stream stream) const { return lanes_[stream].pending_us; }
-  [[nodiscard]] std::size_t pending_kernels() const;
-  [[nodiscard]] double pending_kernel_us() const;
+  [[nodiscard]] std::size_t pending_kernels() const {
+    return load_of(0, drivers::kComputeStreams).kernels;
+  }
+  [[nodiscard]] double pending_kernel_us() const { return load_of(0, drivers::kComputeStreams).us; }
+  /// Of the streams that such bodies go to.
+  [[nodiscard]] Load load_for(Calls calls) const {
+    return calls == Calls::brief ? load_of(0, drivers::kFirstSideStream)
+                                 : load_of(drivers::kFirstSideStream, drivers::kComputeStreams);
+  }
+  /// The least that any stream in use has to do after its oldest operation, or 0 if none is in use.
+  [[nodiscard]] double least_queued_us() const;
   [[nodiscard]] bool idle() const;
+  [[nodiscard]] bool has_staged_copy(Stream stream) const {
+    return lanes_[stream].last_staged + pending(stream) > lanes_[stream].issued;
+  }
 
-  /// Picks a kernel's stream, and makes it wait for the fences. A kernel that runs `alone` overlaps
-  /// no other, so that its timing means something.
-  Stream place_kernel(const sched::Job& job, std::span<const Fence> after, bool alone);
+  /// The stream for a job that must follow these fences.
+  [[nodiscard]] Stream choose(const sched::Job& job, std::span<const Fence> after,
+                              Calls calls) const;
+  /// A kernel among the fences that would hold the stream up for long, if there is one.
+  [[nodiscard]] std::optional<Fence> long_wait(Stream stream, std::span<const Fence> after) const;
+  /// Makes the stream's next kernel wait for the fences. One that runs `alone` overlaps no other,
+  /// so that its timing means something.
+  void place_kernel(Stream stream, std::span<const Fence> after, bool alone);
 
   /// Notes the operation that was just given to the device.
   void add(Stream stream, const Operation& operation);
@@ -65,13 +92,16 @@ class StreamSet {
   struct Lane {
     alignas(kCacheLine) Timeline timeline;
     Ticket issued = 0;
+    Ticket last_staged = 0;
     std::deque<Operation> pending;
     double pending_us = 0;
     std::array<Ticket, drivers::kStreams> awaited{};  ///< Waits that later work inherits.
     std::multimap<Ticket, TaskSlot*> parked;
   };
 
-  [[nodiscard]] Stream choose(const sched::Job& job, std::span<const Fence> after) const;
+  [[nodiscard]] Load load_of(Stream first, Stream end) const;
+  [[nodiscard]] bool follows_tail_of(Stream stream, std::span<const Fence> after) const;
+  [[nodiscard]] Stream best_of(Stream first, Stream end, std::span<const Fence> after) const;
   void await(Stream stream, Fence fence);
 
   drivers::Device& device_;

@@ -48,11 +48,17 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::sp
   TaskSlot& task = prepare(TaskRole::codelet, uses, after);
   task.model = model;
   task.kind = codelet->kind;
-  task.codelet = codelet;
+  if (task.codelet != codelet) task.codelet = codelet;
   task.priority = priority;
   task.on_cpu = task.cpu_allowed = devices.cpu;
   task.allowed = devices.allowed;
   task.on_gpu = devices.gpu && first_gpu_that_fits(services_.machine, task);
+  if (task.on_gpu) {
+    for (Operand& operand : task.operands) {
+      if (!operand.need.any() || operand.is_lane) continue;
+      operand.gpu_bytes = static_cast<float>(operand.handle->datum.footprint_on(1));
+    }
+  }
   if (!task.on_cpu && !task.on_gpu) {
     task.failure = services_.failures.add(
         task.sequence, ErrorCode::out_of_resources,

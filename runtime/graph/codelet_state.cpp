@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <string_view>
@@ -37,6 +38,13 @@ std::string readable_name(const std::type_info& type) {
   return std::string(name);
 }
 
+/// The user's own deleter might be in a plug-in that is unloaded before the last task slot lets go.
+std::shared_ptr<void> copy_of(const void* object, std::size_t bytes) {
+  std::shared_ptr<void> copy(::operator new(bytes), [](void* own) { ::operator delete(own); });
+  std::memcpy(copy.get(), object, bytes);
+  return copy;
+}
+
 }  // namespace
 
 std::string CodeletKind::describe() const {
@@ -59,6 +67,8 @@ CodeletPtr make_codelet(const std::string& name,
 
 CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body) {
   auto state = std::make_shared<CodeletState>(*codelet);
+  if (body.plain_bytes > 0) body.callable = runtime::copy_of(body.callable.get(), body.plain_bytes);
+  state->plain = state->plain && body.plain_bytes > 0;
   (device == On::cpu ? state->cpu : state->cuda).push_back(std::move(body));
   state->kind = runtime::intern(
       {codelet->kind->name, codelet->kind->signature, state->cpu.size(), state->cuda.size()});

@@ -28,6 +28,7 @@ struct CodeletState {
   const runtime::CodeletKind* kind = nullptr;
   std::vector<Body> cpu;
   std::vector<Body> cuda;
+  bool plain = true;  ///< Destroying it runs none of the user's code, so it may happen at any time.
 };
 
 }  // namespace yoke::detail

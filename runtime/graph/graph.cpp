@@ -58,6 +58,7 @@ TaskSlot& Graph::prepare(TaskRole role, std::span<const detail::Use> uses,
   task.sequence = ++last_id_;
   task.role = role;
   task.rank.store(0, std::memory_order_relaxed);
+  task.stage.store(0, std::memory_order_relaxed);
   task.claimed = task.commutes = task.has_turn = false;
   task.cancellable = true;
   task.callbacks.open();
@@ -114,9 +115,9 @@ bool Graph::link(TaskSlot& task) noexcept {
     } else if (operand.need.any()) {
       handle.sharers.push_back(task.ref());
     }
-    if (operand.need.writes && task.role != TaskRole::join) {
-      handle.datum.expect_writer(task.sequence);
-    }
+    if (!feeds_gpus_ || !operand.need.any() || task.role == TaskRole::join) continue;
+    if (operand.need.writes) handle.datum.expect_writer(task.sequence);
+    if (task.role == TaskRole::codelet) handle.datum.expect_use(task.sequence);
   }
   if (keeps_order_ && task.role != TaskRole::release) {
     order_.push_back(task.ref());
@@ -180,14 +181,19 @@ TaskIds Graph::ancestors(const TaskSlot& task) {
   return reached;
 }
 
-void Graph::update_ranks(const std::function<double(const TaskSlot&)>& cost_us) {
+std::span<const TaskRef> Graph::pending_in_order() {
   std::erase_if(order_, has_ended);
-  for (const TaskRef task : order_) task.slot->successor_rank = 0;
+  return order_;
+}
+
+void Graph::update_ranks(const std::function<double(const TaskSlot&)>& cost_us) {
+  for (const TaskRef task : pending_in_order()) task.slot->successor_rank = 0;
   for (std::size_t left = order_.size(); left > 0; --left) {
     TaskSlot& task = *order_[left - 1].slot;
     const float rank = task.successor_rank +
                        static_cast<float>(task.role == TaskRole::codelet ? cost_us(task) : 0);
     task.rank.store(rank, std::memory_order_relaxed);
+    task.stage.store(0, std::memory_order_relaxed);
     // A slot that has been reused holds a newer task, whose rank is already set.
     for (const Edge& edge : task.edges) {
       edge.predecessor->successor_rank = std::max(edge.predecessor->successor_rank, rank);

@@ -42,6 +42,10 @@ class Graph {
   /// Call once, when the task is launched on a GPU or has ended.
   static void release_successors(TaskSlot& task, TaskList& ready);
   static bool has_released_successors(const TaskSlot& task);
+  /// Whether it has yet to do so. Needs no lock.
+  static bool is_to_come(TaskRef task) {
+    return !has_ended(task) && !has_released_successors(*task.slot);
+  }
 
   /// Adds to `reached` the root and all that depends on it. The root must not release its
   /// successors meanwhile. Like the next, it requires the submit lock.
@@ -49,9 +53,14 @@ class Graph {
   /// A live task, and the live ones that it depends on.
   static TaskIds ancestors(const TaskSlot& task);
 
+  /// Makes `link` tell data of its coming uses. Call it before the first submit.
+  void feed_gpus() { feeds_gpus_ = true; }
   /// Makes `update_ranks` possible, at a small cost to each submit. Call it before the first.
   void keep_order() { keeps_order_ = true; }
-  /// Sets each pending task's rank to the cost of the longest chain that starts with it.
+  /// Releases aside. Valid while the lock is held.
+  std::span<const TaskRef> pending_in_order();
+  /// Sets each one's rank to the cost of the longest chain that starts with it, and clears its
+  /// stage.
   void update_ranks(const std::function<double(const TaskSlot&)>& cost_us);
   /// Changes when a task is added to the order. Needs no lock.
   [[nodiscard]] std::uint64_t order_version() const {
@@ -64,6 +73,7 @@ class Graph {
   std::mutex submit_lock_;
   std::uint64_t last_id_ = 0;
   std::vector<TaskSlot*> predecessors_;
+  bool feeds_gpus_ = false;
   bool keeps_order_ = false;
   std::vector<TaskRef> order_;
   std::atomic<std::uint64_t> order_version_{0};

@@ -19,7 +19,7 @@ class TaskPool {
   /// If the window is full, the count of returned slots to wait for. That is a quarter of the
   /// window away, so that a submitter is not woken for each task.
   std::optional<std::uint64_t> full_until() {
-    if (free_ != nullptr || refill() || capacity() < kWindow) return std::nullopt;
+    if (free_ != nullptr || capacity() < kWindow || refill()) return std::nullopt;
     if (has_returned(resume_at_.load())) resume_at_.store(taken_ - capacity() / 4 * 3);
     return resume_at_.load();
   }
@@ -27,10 +27,14 @@ class TaskPool {
 
   /// Grows beyond the window if it must.
   TaskSlot& take() {
-    if (free_ == nullptr && !refill()) grow();
+    if (free_ == nullptr && (capacity() < kFewestSlots || !refill())) grow();
     auto* const slot = static_cast<TaskSlot*>(free_);
     free_ = slot->next;
     ++taken_;
+    // A worker had the next slot last.
+    for (std::size_t line = 0; free_ != nullptr && line < kSlotBytes; line += kCacheLine) {
+      prefetch_to_write(reinterpret_cast<const std::byte*>(free_) + line);
+    }
     return *slot;
   }
 
@@ -57,6 +61,8 @@ class TaskPool {
 
  private:
   static constexpr std::size_t kBlockSlots = 128;
+  /// With fewer, slots would come back from the workers a handful at a time.
+  static constexpr std::size_t kFewestSlots = 2 * kBlockSlots;
 
   [[nodiscard]] std::size_t capacity() const { return blocks_.size() * kBlockSlots; }
 

@@ -15,6 +15,7 @@
 #include "runtime/graph/whole.hpp"
 #include "sched_policies/job.hpp"
 #include "support/inline_array.hpp"
+#include "support/prefetch.hpp"
 
 namespace yoke::runtime {
 
@@ -38,7 +39,12 @@ struct Operand {
   Need need;
   bool commutes = false;
   bool is_lane = false;  ///< Of a pool, so the handle may change until the task has its turn.
+  /// The buffer that it would need on a GPU, for those who may not follow `handle`.
+  float gpu_bytes = 0;
 };
+
+/// Slots are aligned to their size, so an edge's address gives that of the slot around it.
+inline constexpr std::size_t kSlotBytes = 512;
 
 /// A dependency. It is stored in the successor, and listed by the predecessor.
 struct Edge {
@@ -52,7 +58,7 @@ struct Edge {
 namespace yoke::detail {
 
 /// A pooled task. Slots are never freed before the runtime, and only submitters reuse them.
-struct alignas(kCacheLine) TaskSlot : sched::Job {
+struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
   /// The task's id (`sequence`) until it has ended, then 0.
   std::atomic<std::uint64_t> live_id{0};
   std::atomic<runtime::Edge*> successors{nullptr};
@@ -70,7 +76,8 @@ struct alignas(kCacheLine) TaskSlot : sched::Job {
   sched::Node node = sched::kHost;   ///< Where it is going.
   On allowed = On::any;              ///< Whatever the machine has.
   unsigned variant = 0;
-  double predicted_us = 0;  ///< On the GPU that holds it.
+  float popped_rank = 0;    ///< As the policy left it for the GPU that holds it.
+  double predicted_us = 0;  ///< On that GPU.
   /// Why it failed or was cancelled. If this is set before it starts, it only takes its turn.
   const runtime::Failure* failure = nullptr;
   runtime::Tally* tally = nullptr;  ///< Only for codelets and releases: `wait` ignores the rest.
@@ -91,6 +98,7 @@ struct alignas(kCacheLine) TaskSlot : sched::Job {
   // These are guarded by the submit lock.
   std::thread::id guard_owner;
   float successor_rank = 0;
+  std::uint32_t snapshot_index = 0;
 
   [[nodiscard]] const void* arguments() const {
     return boxed_arguments ? boxed_arguments.get() : inline_arguments.data();
@@ -101,6 +109,33 @@ struct alignas(kCacheLine) TaskSlot : sched::Job {
 }  // namespace yoke::detail
 
 namespace yoke::runtime {
+
+static_assert(sizeof(TaskSlot) == kSlotBytes);
+
+/// Starts to fetch a slot that another core filled in, for a worker that will run it. Its lines
+/// would otherwise miss one after another, which is most of what an empty task costs.
+inline void prefetch_to_run(const void* within_slot) {
+  constexpr std::size_t kBytesThatWorkersWrite = 2 * kCacheLine;
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(within_slot) % kSlotBytes;
+  const std::byte* const slot = static_cast<const std::byte*>(within_slot) - offset;
+  for (std::size_t line = 0; line < kSlotBytes - kCacheLine; line += kCacheLine) {
+    (line < kBytesThatWorkersWrite ? prefetch_to_write : prefetch_to_read)(slot + line);
+  }
+}
+
+/// For a thread that only calls the body, while another has the slot.
+inline void prefetch_to_read_all(const TaskSlot& task) {
+  for (std::size_t line = 0; line < kSlotBytes; line += kCacheLine) {
+    prefetch_to_read(reinterpret_cast<const std::byte*>(&task) + line);
+  }
+}
+
+/// For the newest successor of a task that is about to run.
+inline void prefetch_successor(const TaskSlot& task) {
+  if (const Edge* const edge = task.successors.load(std::memory_order_relaxed)) {
+    prefetch_to_run(edge);
+  }
+}
 
 /// May be repeated until the slot is given back. Returns whether waiters should be notified.
 inline bool mark_ended(TaskSlot& task) {

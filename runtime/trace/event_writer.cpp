@@ -94,10 +94,10 @@ void EventWriter::describe_gpu(unsigned index) {
   const Gpu& gpu = setup_.gpus[index];
   open_metadata("yoke_gpu");
   out_ << fmt::format(R"("name":{},"kind":{},"model":{},"memory_bytes":{},"budget_bytes":{},)"
-                      R"("hardware":{},"peers":[{}],"upload":{},"download":{})",
+                      R"("hardware":{},"peers":[{}],"upload":{},"download":{},"launchers":{})",
                       json_string(gpu.name), json_string(gpu.kind), json_string(gpu.model),
                       gpu.memory_bytes, gpu.budget_bytes, gpu.hardware, fmt::join(gpu.peers, ","),
-                      list_speeds(gpu.upload), list_speeds(gpu.download));
+                      list_speeds(gpu.upload), list_speeds(gpu.download), gpu.launchers);
   close_event();
   name_process(kFirstGpuProcess + index, fmt::format("{} ({})", gpu.name, gpu.model));
 }

@@ -16,7 +16,9 @@ std::string track_name(const Setup& setup, unsigned track) {
     case drivers::kDownloadStream:
       return gpu + " download";
     default:
-      return fmt::format("{} stream {}", gpu, stream);
+      return stream < drivers::kUrgentStream
+                 ? fmt::format("{} stream {}", gpu, stream)
+                 : fmt::format("{} side {}", gpu, stream - drivers::kFirstSideStream);
   }
 }
 

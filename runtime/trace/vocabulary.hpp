@@ -15,7 +15,7 @@
 
 namespace yoke::trace {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// Tasks and data are numbered from 1, in the order in which the graph first saw them.
 using TaskId = std::uint64_t;
@@ -75,6 +75,7 @@ struct Gpu {
   /// The bus model when the run began, for pinned and then pageable memory.
   std::array<LinkSpeed, 2> upload{};
   std::array<LinkSpeed, 2> download{};
+  unsigned launchers = 1;  ///< The threads that call its bodies.
 };
 
 /// The runtime that made a trace.

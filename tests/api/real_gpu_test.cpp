@@ -1,6 +1,7 @@
 // What only a CUDA device can show.
 #include <atomic>
 #include <cstdlib>
+#include <numeric>
 #include <set>
 #include <thread>
 
@@ -45,6 +46,58 @@ TEST_F(RealGpu, LocalsAreOnePerStreamAndEndWithTheRuntime) {
     EXPECT_EQ(alive, streams.size());
   }
   EXPECT_EQ(alive, 0);
+}
+
+TEST_F(RealGpu, LengthyBodiesAreCalledSideBySideInOrderOfDependenceUnlessThereIsAHook) {
+  const auto threads_under = [](const yoke::Config& config) {
+    std::mutex mutex;
+    std::set<std::thread::id> threads;
+    std::array<Word, 4> calls{};
+    const auto lengthy = yoke::Codelet<Words, std::size_t, Word>("").cuda(
+        [&](Gpu& gpu, Words words, std::size_t chain, Word step) {
+          EXPECT_EQ(yoke::this_worker()->name, "cuda0");
+          EXPECT_EQ(calls[chain]++, step);
+          std::this_thread::sleep_for(std::chrono::microseconds(300));
+          add_on_gpu(gpu, as_block(words), 1);
+          const std::lock_guard lock(mutex);
+          threads.insert(std::this_thread::get_id());
+        });
+    std::vector<Word> words(calls.size());
+    yoke::Runtime rt(config);
+    {
+      const auto chains = rt.manage(words).split(calls.size());
+      for (Word i = 0; i < 400; ++i) rt.submit(lengthy, chains[i % 4], std::size_t{i % 4}, i / 4);
+    }
+    EXPECT_THAT(words, testing::Each(100));
+    return threads.size();
+  };
+  EXPECT_EQ(threads_under({.gpus = 1, .on_worker_start = [](const yoke::Worker&) {}}), 1);
+  EXPECT_EQ(threads_under({.gpus = 1}) > 1, yoke::Runtime({.gpus = 0}).cpus() >= 4);
+}
+
+TEST_F(RealGpu, LargePageableTilesGoToAndFroIntactAndTheirPaddingIsLeftAlone) {
+  using Grid = yoke::Matrix<Word>;
+  constexpr std::size_t kRows = 3001;
+  constexpr std::size_t kCols = 2999;
+  constexpr std::size_t kLd = kRows + 6;
+  constexpr Word kRounds = 6;
+  std::vector<Word> words(kLd * kCols);
+  std::iota(words.begin(), words.end(), 0);
+  std::vector<Word> expected = words;
+  add_on_cpu(as_block(Grid{expected.data(), kRows, kCols, kLd}), 2 * kRounds);
+  yoke::Runtime rt({.gpus = 1, .gpu_memory = "16M"});
+  {
+    const auto grid = rt.manage(Grid{words.data(), kRows, kCols, kLd});
+    for (Word round = 0; round < kRounds; ++round) {
+      for (const auto& tile : grid.tiles(1100 + round, 700))
+        rt.submit(kOnGpu, add<Grid>(), tile, 1U);
+      for (const auto& strip : grid.split(5)) {
+        rt.submit({.on = round % 2 == 0 ? yoke::On::cpu : yoke::On::gpu}, add<Grid>(), strip, 1U);
+      }
+    }
+  }
+  rt.wait();
+  EXPECT_TRUE(words == expected);
 }
 
 TEST_F(RealGpu, ARejectedLaunchFailsItsTaskAlone) {

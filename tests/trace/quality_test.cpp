@@ -16,6 +16,14 @@ class Quality : public testing::TestWithParam<unsigned> {
         .run(scenario_of(trace, cpus, gpus(), policy))
         .time.total_us;
   }
+
+  static void expect_near_the_best(Workload workload) {
+    const trace::Trace& trace = workload.finished();
+    const double us = time_under(trace, "history", 16);
+    for (const char* other : {"eager", "ws", "dmda"}) {
+      EXPECT_LT(us, 1.05 * time_under(trace, other, 16)) << other;
+    }
+  }
 };
 
 TEST_P(Quality, SeparateChainsKeepEveryGpuBusy) {
@@ -48,6 +56,53 @@ TEST_P(Quality, EachDeviceGetsWhatItIsGoodAt) {
     workload.add("branchy", 1000, 50000, {modifies(2 + 2 * i)});
   }
   EXPECT_LT(time_under(workload.finished(), "history", gpus()), 1.1 * 40000);
+}
+
+TEST_P(Quality, NoPolicyIsMuchBetterAtAProduct) { expect_near_the_best(tiled_product(10)); }
+TEST_P(Quality, NoPolicyIsMuchBetterAtLu) { expect_near_the_best(tiled_lu(12)); }
+TEST_P(Quality, NoPolicyIsMuchBetterAtHeat) { expect_near_the_best(heat_steps(6, 60)); }
+TEST_P(Quality, NoPolicyIsMuchBetterAtCg) { expect_near_the_best(conjugate_gradient(4, 60)); }
+TEST_P(Quality, NoPolicyIsMuchBetterAtRandomLayers) {
+  for (unsigned seed = 1; seed <= 3; ++seed) expect_near_the_best(random_layers(32, 30, seed));
+}
+
+TEST_P(Quality, MoreGpusDoNotSlowDownWorkThatIsNotWorthSpreading) {
+  Workload workload = heat_steps(6, 60);
+  const trace::Trace& trace = workload.finished();
+  const double on_one_us =
+      yoke::simulation::Simulator(trace).run(scenario_of(trace, 8, 1)).time.total_us;
+  EXPECT_LT(time_under(trace, "history"), 1.25 * on_one_us);
+}
+
+// Both codelets are faster on a GPU than on one core, but the cores together must take one of them.
+TEST_P(Quality, AMixIsNearItsLinearProgrammingBound) {
+  constexpr double kDenseUs = 100;
+  constexpr double kBranchyUs = 1000;
+  constexpr double kBranchyOnACoreUs = 2000;
+  const unsigned count = 200 * gpus();
+  Workload workload(8);
+  for (unsigned i = 0; i < count; ++i) {
+    workload.add("dense", 20000, kDenseUs, {modifies(1 + 2 * i)});
+    workload.add("branchy", kBranchyOnACoreUs, kBranchyUs, {modifies(2 + 2 * i)});
+  }
+  const double bound_us =
+      count * (kDenseUs + kBranchyUs) / (gpus() + 8 * kBranchyUs / kBranchyOnACoreUs);
+  EXPECT_LT(time_under(workload.finished(), "history"), 1.1 * bound_us);
+}
+
+TEST(ShortMemory, CostsLittleTime) {
+  constexpr unsigned kTiles = 20;
+  Workload workload = tiled_cholesky(kTiles);
+  const trace::Trace& trace = workload.finished();
+  const auto run = [&](const char* policy, const char* budget) {
+    yoke::simulation::Scenario scenario = scenario_of(trace, 0, 1, policy);
+    scenario.gpu_memory = yoke::runtime::parse_memory_budget("budget", budget);
+    scenario.gpu_speed = 10;
+    return yoke::simulation::Simulator(trace).run(scenario);
+  };
+  const auto tight = run("history", "2GiB");
+  EXPECT_LT(tight.time.total_us, 1.35 * run("history", "100%").time.total_us);
+  EXPECT_LT(tight.time.total_us, 0.7 * run("dmda", "2GiB").time.total_us);
 }
 
 INSTANTIATE_TEST_SUITE_P(OnGpus, Quality, testing::Values(1, 2, 4, 8),

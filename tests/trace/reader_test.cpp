@@ -79,8 +79,8 @@ TEST_F(Reader, NamesWhatElseAFileIs) {
   EXPECT_THAT(complaint_about(R"({"traceEvents":[{"ph":"X","cat":"task","name":"paint"}]})"),
               Mentions("not a Yoke trace", "another program"));
   EXPECT_THAT(complaint_about(std::string(100000, '[')), Mentions("cut off"));
-  EXPECT_THAT(complaint_about(good_but(R"("version":1)", R"("version":2)")),
-              Mentions("version 2", "newer release"));
+  EXPECT_THAT(complaint_about(good_but(R"("version":1)", R"("version":3)")),
+              Mentions("version 3", "newer release"));
   EXPECT_THAT([] { yoke::trace::read_trace(DATA_PATH); },
               testing::ThrowsMessage<std::runtime_error>(Mentions("Is a directory")));
 }

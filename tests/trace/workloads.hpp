@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <string>
 
 #include "analysis/simulation/simulator.hpp"
@@ -20,17 +21,34 @@ class Workload {
   /// Waits for the tasks so far, and then works on the host for a while.
   void wait_and_think(double us);
 
+  /// Every piece of data from this id on is a number instead.
+  void keep_numbers_from(trace::DataId first) { first_number_ = first; }
+  void make_pageable() { pinned_ = false; }
+
   const trace::Trace& finished();
 
  private:
   Sketch sketch_{2, 1};
   std::size_t bytes_;
+  trace::DataId first_number_ = std::numeric_limits<trace::DataId>::max();
+  bool pinned_ = true;
   double clock_ = 0;
 };
 
 inline constexpr std::size_t kTileBytes = std::size_t{32} << 20U;
 
 Workload tiled_cholesky(unsigned tiles);
+
+// The times of these are near those of an H100 and its host's cores.
+/// In tiles of 1,024, where the link is about as slow as the kernels.
+Workload tiled_product(unsigned tiles);
+Workload tiled_lu(unsigned tiles);
+/// Small tiles of pageable memory, whose copies take much longer than their kernels.
+Workload heat_steps(unsigned tiles, unsigned steps);
+Workload conjugate_gradient(unsigned blocks, unsigned iterations);
+/// Each task reads three of the layer before. Half of the codelets suit cores, and half GPUs.
+Workload random_layers(unsigned width, unsigned layers, unsigned seed);
+
 /// Chains that share nothing, of tasks that take 1 ms on a GPU.
 Workload separate_chains(unsigned chains, unsigned length);
 

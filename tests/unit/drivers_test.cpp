@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "drivers/cpu/cgroup_quota.hpp"
+#include "drivers/cpu/cores.hpp"
 #include "drivers/cpu/topology.hpp"
+#include "drivers/cuda/launcher.hpp"
 #include "drivers/transfer.hpp"
 #include "tests/support/environment.hpp"
 
@@ -45,6 +48,18 @@ TEST(Transfer, CopiesEveryElementAndNoPaddingForAnyStrides) {
       std::memcpy(transfer.to.row(y, z), transfer.from.row(y, z), transfer.row_bytes);
     }
     ASSERT_EQ(target, expected);
+
+    std::ranges::fill(target, -1);
+    std::vector<std::byte> piece;
+    for (std::size_t offset = 0; offset < transfer.bytes(); offset += piece.size()) {
+      piece.resize(1 + up_to(transfer.bytes() - offset - 1));
+      gather(transfer, offset, piece);
+      scatter(transfer, offset, piece);
+    }
+    ASSERT_EQ(target, expected) << "in pieces";
+    const bool is_dense = &*std::ranges::max_element(target) - target.data() + 1 ==
+                          static_cast<std::ptrdiff_t>(shape.nx * shape.ny * shape.nz);
+    ASSERT_EQ(transfer.is_dense(transfer.to), is_dense);
   }
 }
 
@@ -74,9 +89,61 @@ TEST(CgroupQuota, IsFoundAtTheMountsRootInAVersion1Container) {
   EXPECT_EQ(cpu::cgroup_quota(root.path()), 0.5);
 }
 
+TEST(Cores, AreCountedOnceWhateverTheirHardwareThreads) {
+  const test::TemporaryDirectory root;
+  const auto read = [&](const std::vector<unsigned>& threads) {
+    return cpu::read_cores(root.path(), threads);
+  };
+  for (const unsigned thread : {0, 1, 2, 3}) {
+    write_text(root.path() / "sys/devices/system/cpu" / ("cpu" + std::to_string(thread)) /
+                   "topology/thread_siblings_list",
+               thread % 2 == 0 ? "0,2\n" : "1,3\n");
+  }
+  write_text(root.path() / "proc/cpuinfo", "processor\t: 0\nCPU part\t: 0xd0c\n");
+  EXPECT_FALSE(read({0}));
+  write_text(root.path() / "proc/cpuinfo", "model\t\t: 1\nmodel name\t: Some CPU: 3 GHz  \n");
+  EXPECT_EQ(read({0, 2}).value_or(cpu::Cores()).allowed, 1);
+  EXPECT_EQ(read({0, 1, 2}).value_or(cpu::Cores()).allowed, 2);
+  EXPECT_EQ(read({0}).value_or(cpu::Cores()).model, "Some CPU: 3 GHz");
+  EXPECT_FALSE(read({0, 4}));
+}
+
+// The model is part of the key of saved timings.
+TEST(Cores, AreThoseThatHwlocFinds) {
+  const cpu::Cores cores = cpu::detect_cores();
+  const cpu::Topology topology = cpu::detect_topology();
+  EXPECT_EQ(cores.model, topology.model);
+  EXPECT_EQ(cores.allowed, topology.allowed_cores);
+}
+
+TEST(Launcher, MakesCallsInOrderAndLetsOneWaitForAnother) {
+  std::vector<int> made;
+  {
+    std::array<cuda::Launcher, 3> launchers;
+    std::mt19937 random(1);
+    cuda::Launcher* previous = launchers.data();
+    cuda::Launcher::Milestone milestone = 0;
+    for (int i = 0; i < 3000; i += 2) {
+      cuda::Launcher& next = launchers[random() % launchers.size()];
+      next.post([&made, previous, milestone, i] {
+        previous->wait_for(milestone);
+        made.push_back(i);
+      });
+      milestone = next.post_milestone([&made, i] { made.push_back(i + 1); });
+      previous = &next;
+      // Lets them fall asleep.
+      if (i % 500 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    previous->wait_for(milestone);
+  }
+  std::vector<int> expected(3000);
+  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_EQ(made, expected);
+}
+
 TEST(DefaultWorkers, KeepWithinTheMaskAndTheQuotaAndAreAtLeastOne) {
   const auto workers = [](unsigned allowed, std::optional<double> quota) {
-    return cpu::Topology{"any", 1, 1, 64, 128, allowed, quota}.default_workers();
+    return cpu::Cores{"any", allowed, quota}.default_workers();
   };
   EXPECT_EQ(workers(8, std::nullopt), 8);
   EXPECT_EQ(workers(8, 32), 8);

@@ -184,12 +184,13 @@ TEST_F(Coherence, NothingIsWrittenBackOnceTheHostMayOverwrite) {
 TEST(StreamSet, SpreadsIndependentKernelsKeepsChainsTogetherAndLetsUrgentOnesOvertake) {
   const auto device = gpu_of(kMiB);
   StreamSet streams(*device, 1);
-  std::array<TaskSlot, 8> tasks;
+  std::array<TaskSlot, 9> tasks;
   std::size_t next = 0;
-  const auto place = [&](std::vector<Fence> after, int priority = 0) {
+  const auto place = [&](std::vector<Fence> after, int priority = 0, Calls calls = Calls::brief) {
     TaskSlot& task = tasks.at(next++);
     task.priority = priority;
-    const Fence end = streams.next_fence(streams.place_kernel(task, after, false));
+    const Fence end = streams.next_fence(streams.choose(task, after, calls));
+    streams.place_kernel(end.stream(), after, false);
     streams.add(end.stream(), {&task, nullptr, {}, 100});
     return end;
   };
@@ -201,6 +202,22 @@ TEST(StreamSet, SpreadsIndependentKernelsKeepsChainsTogetherAndLetsUrgentOnesOve
   EXPECT_EQ(place({}).stream(), 3);
   EXPECT_EQ(place({}).stream(), 0);
   EXPECT_EQ(place({}, 1).stream(), drivers::kUrgentStream);
+  EXPECT_EQ(place({second}, 0, Calls::lengthy).stream(), drivers::kFirstSideStream);
+  EXPECT_EQ(place({}, 0, Calls::lengthy).stream(), drivers::kFirstSideStream + 1);
+}
+
+TEST(StreamSet, TellsWhichWaitsWouldHoldAStreamUp) {
+  const auto device = gpu_of(kMiB);
+  StreamSet streams(*device, 1);
+  TaskSlot task;
+  std::vector<Fence> ends;
+  for (const double us : {50, 50, 5000}) {
+    ends.push_back(streams.next_fence(0));
+    streams.add(0, {&task, nullptr, {}, us});
+  }
+  EXPECT_FALSE(streams.long_wait(1, std::span(ends).first(2)));
+  EXPECT_EQ(streams.long_wait(1, ends).value_or(Fence()).ticket, 3);
+  EXPECT_FALSE(streams.long_wait(0, ends));
 }
 
 }  // namespace

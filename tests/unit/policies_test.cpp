@@ -60,6 +60,7 @@ class Stepped : public testing::Test, private DataLocator {
   }
 
   void set_transfer_us(Node node, double us) { transfer_us_[node] = us; }
+  void set_operand_bytes(std::size_t bytes) { bytes_ = bytes; }
   void set_copies_block(bool block) { copies_block_ = block; }
 
  private:
@@ -67,7 +68,12 @@ class Stepped : public testing::Test, private DataLocator {
     const double us = transfer_us_.contains(node) ? transfer_us_.at(node) : 0;
     return {0, us, us, copies_block_ ? us : 0};
   }
+  [[nodiscard]] std::size_t operand_bytes(const Job& /*job*/) const override { return bytes_; }
 
+  [[nodiscard]] double launched_us(Node /*gpu*/) const override { return 0; }
+  [[nodiscard]] double pace(Node /*gpu*/) const override { return 1; }
+
+  std::size_t bytes_ = 0;
   std::map<Node, double> transfer_us_;
   bool copies_block_ = false;
   std::deque<perf::ShapeModel> models_;
@@ -250,6 +256,44 @@ TEST_F(History, RetriesAColdTimingOnlyOnceItHasEarnedTheTime) {
     placed += run_one();
   }
   EXPECT_EQ(placed, std::string(40, 'g') + "cg");
+}
+
+TEST_F(History, KeepsAFirstTryOffTheCoresIfTheyCouldNotEvenReadItsOperandsInTheGpusTime) {
+  start(make_history);
+  set_operand_bytes(std::size_t{96} << 20U);
+  perf::ShapeModel& dense = model(0, 300);
+  for (int i = 0; i < 100; ++i) submit(dense);
+  for (int i = 0; i < 100; ++i) ASSERT_EQ(run_one(), 'g');
+  submit(model(0, 50000));
+  EXPECT_EQ(run_one(), 'c');
+}
+
+TEST_F(History, EachKindOfDeviceTakesFromALongQueueWhatSuitsItBest) {
+  start(make_history);
+  perf::ShapeModel& even = model(2000, 1000);
+  perf::ShapeModel& dense = model(20000, 100);
+  for (int i = 0; i < 100; ++i) {
+    submit(even);
+    submit(dense);
+  }
+  EXPECT_EQ(policy().pop(kCpu)->model, &even);
+  EXPECT_EQ(policy().pop(kGpu)->model, &dense);
+}
+
+TEST_F(History, AGpuStaysWithinAStageOfTheOldestPlannedJobThatItHolds) {
+  start(make_history);
+  perf::ShapeModel& shape = model(1e6, 100);
+  std::vector<Job*> jobs;
+  for (const float stage : {1.0F, 1.9F, 2.5F}) {
+    Job& job = make_job(shape);
+    job.stage = stage;
+    jobs.push_back(submit(job));
+  }
+  EXPECT_EQ(policy().pop(kGpu), jobs[0]);
+  EXPECT_EQ(policy().pop(kGpu), jobs[1]);
+  EXPECT_EQ(policy().pop(kGpu), nullptr);
+  policy().finished(*jobs[0]);
+  EXPECT_EQ(policy().pop(kGpu), jobs[2]);
 }
 
 TEST_F(History, PrefersTheGpuThatHasTheData) {

@@ -75,6 +75,7 @@ struct Body {
   std::shared_ptr<void> callable;
   void (*invoke)(void* callable, Gpu* gpu, const Buffer* operands, const void* arguments) = nullptr;
   bool multicore = false;
+  std::size_t plain_bytes = 0;  ///< The callable's size, if a copy of its bytes can stand for it.
 };
 
 inline constexpr std::size_t kInlineArgumentBytes = 64;

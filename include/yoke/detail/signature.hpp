@@ -93,7 +93,8 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
     return {std::make_shared<Callable>(std::forward<F>(body)),
             [](void* callable, Gpu* /*gpu*/, const Buffer* operands, const void* arguments) {
               call(*static_cast<Callable*>(callable), operands, arguments);
-            }};
+            },
+            false, kPlainBytes<Callable>};
   }
 
   template <class F>
@@ -106,12 +107,19 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
               take_launch_error();  // Left by an earlier body that threw.
               call(*static_cast<Callable*>(callable), operands, arguments, *gpu);
               if (const int error = take_launch_error()) throw_launch_error(error);
-            }};
+            },
+            false, kPlainBytes<Callable>};
   }
 
   static constexpr bool kValid = (check_parameter<Index + 1, Parameters>() && ...);
 
  private:
+  template <class Callable>
+  static constexpr std::size_t kPlainBytes =
+      std::is_trivially_copyable_v<Callable> && alignof(Callable) <= alignof(std::max_align_t)
+          ? sizeof(Callable)
+          : 0;
+
   template <class Parameter, class Given>
   static std::size_t span_length([[maybe_unused]] const Given& given) {
     if constexpr (OperandSpan<Parameter>) {

@@ -1,0 +1,161 @@
+#include "runtime/engine/foresight.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "runtime/engine/plan_choice.hpp"
+
+namespace yoke::runtime {
+
+using sched::PendingWork;
+
+void Foresight::add_memory(GpuMemory& memory) {
+  budget_ = std::min(budget_, static_cast<double>(machine_.gpu_budgets[memories_.size()]));
+  memories_.push_back(&memory);
+}
+
+std::optional<std::size_t> Foresight::rank() {
+  if (plan_still_serves()) {
+    // Its ranks stand, but new timings may change where tasks go.
+    return models_changed_.exchange(false) ? std::optional(plan_ ? plan_->tasks : 0) : std::nullopt;
+  }
+  std::unique_lock lock(graph_.submit_lock(), std::try_to_lock);
+  if (!lock) return std::nullopt;
+  ranked_version_.store(graph_.order_version(), std::memory_order_relaxed);
+  models_changed_.store(false, std::memory_order_relaxed);
+  unfinished_.store(false);
+  const std::span pending = graph_.pending_in_order();
+  const std::size_t tasks = pending.size();
+  if (!moves_much(pending)) {
+    delay_.reset();
+  } else if (submitters_have_paused() ? make_plan(lock) : plan_.has_value()) {
+    return tasks;
+  }
+  if (std::exchange(plan_, std::nullopt)) {
+    for (GpuMemory* memory : memories_) memory->expect(nullptr);
+  }
+  graph_.update_ranks([&](const TaskSlot& task) { return cost_us(task); });
+  return tasks;
+}
+
+void Foresight::rest_after(trace::Stamp start, std::size_t tasks) {
+  // Resting this many times as long as a refresh bounds its cost.
+  constexpr int kRestFactor = 20;
+  // No real visit is quicker. In a simulation, where they take no time, this paces the refreshes.
+  constexpr double kLeastUsForEachTask = 0.02;
+  const trace::Stamp end = timebase_.now();
+  const trace::Stamp least = timebase_.ticks(kLeastUsForEachTask * static_cast<double>(tasks));
+  next_refresh_.store(end + kRestFactor * std::max(end - start, least));
+}
+
+double Foresight::cost_us(const TaskSlot& task) const {
+  std::optional<double> best;
+  for (perf::HardwareIndex hardware = 0; hardware < machine_.hardware.size(); ++hardware) {
+    const perf::Forecast forecast = task.model->forecast(hardware);
+    if (forecast.us && (forecast.trusted || forecast.warm)) {
+      best = std::min(*forecast.us, best.value_or(*forecast.us));
+    }
+  }
+  return best.value_or(sched::kGuessUs);
+}
+
+bool Foresight::plan_still_serves() const {
+  return plan_ && graph_.order_version() - plan_->version <= plan_->tasks / 4 &&
+         Graph::is_to_come(plan_->milestone);
+}
+
+bool Foresight::moves_much(std::span<const TaskRef> tasks) const {
+  // Less than this crosses a link in a few milliseconds.
+  constexpr double kMuch = 256 << 20;
+  double bytes = 0;
+  for (const TaskRef task : tasks) {
+    for (const Operand& operand : task.slot->operands) bytes += operand.gpu_bytes;
+  }
+  return bytes > std::min(budget_, kMuch);
+}
+
+Foresight::Snapshot Foresight::take_snapshot() {
+  Snapshot snapshot;
+  std::unordered_map<const Handle*, PendingWork::Index> indices;
+  for (const TaskRef ref : graph_.pending_in_order()) {
+    if (!Graph::is_to_come(ref)) continue;
+    TaskSlot& task = *ref.slot;
+    snapshot.work.add_task(task.role == TaskRole::codelet ? cost_us(task) : 0);
+    for (const Edge& edge : task.edges) {
+      const std::uint32_t index = edge.predecessor->snapshot_index;
+      if (index < snapshot.tasks.size() && snapshot.tasks[index].slot == edge.predecessor) {
+        snapshot.work.add_predecessor(index);
+      }
+    }
+    task.snapshot_index = static_cast<std::uint32_t>(snapshot.tasks.size());
+    snapshot.tasks.push_back(ref);
+    for (const Operand& operand : task.operands) {
+      if (operand.gpu_bytes == 0) continue;
+      const auto [known, is_new] = indices.try_emplace(operand.handle);
+      if (is_new) {
+        known->second = snapshot.work.add_datum({operand.gpu_bytes});
+        snapshot.handles.push_back(operand.handle);
+      }
+      snapshot.work.add_use({known->second, operand.need.reads, operand.need.writes});
+    }
+  }
+  return snapshot;
+}
+
+bool Foresight::submitters_have_paused() {
+  // A plan for the first part of a program's tasks would be poor, and a second one is not due soon.
+  constexpr double kLongestDelayUs = 20000;
+  const trace::Stamp now = timebase_.now();
+  const std::uint64_t version = graph_.order_version();
+  const bool paused =
+      delay_ && (delay_->version == version || timebase_.us(now - delay_->since) > kLongestDelayUs);
+  delay_ = paused ? std::nullopt : std::optional(Delay{delay_ ? delay_->since : now, version});
+  unfinished_.store(!paused);
+  return paused;
+}
+
+bool Foresight::make_plan(std::unique_lock<std::mutex>& submit_lock) {
+  constexpr std::size_t kLargeCopy = std::size_t{1} << 30U;
+  const sched::GpuLimits gpu{budget_,
+                             models_.link(1, true, true).predict_us(kLargeCopy) / kLargeCopy};
+  Snapshot snapshot = take_snapshot();
+  submit_lock.unlock();
+  for (std::size_t i = 0; i < snapshot.handles.size(); ++i) {
+    snapshot.work.data()[i].resident = memories_.front()->holds(snapshot.handles[i]);
+  }
+  const std::optional<sched::MemoryPlan> plan = choose_plan(snapshot.work, gpu, memories_.size());
+  if (plan) announce_uses(snapshot, plan->order);
+  submit_lock.lock();
+  if (plan) adopt(snapshot, *plan);
+  return plan.has_value();
+}
+
+void Foresight::announce_uses(const Snapshot& snapshot, const sched::BlockedOrder& order) {
+  auto uses = std::make_shared<ComingUses>();
+  for (std::size_t position = 0; position < order.tasks.size(); ++position) {
+    const PendingWork::Index task = order.tasks[position];
+    for (const PendingWork::Use use : snapshot.work.uses(task)) {
+      uses->add(snapshot.handles[use.datum], snapshot.tasks[task], position);
+    }
+  }
+  for (GpuMemory* memory : memories_) memory->expect(uses);
+}
+
+void Foresight::adopt(const Snapshot& snapshot, const sched::MemoryPlan& plan) {
+  for (const TaskRef task : graph_.pending_in_order())
+    task.slot->stage.store(0, std::memory_order_relaxed);
+  const std::size_t count = snapshot.tasks.size();
+  for (std::size_t position = 0; position < count; ++position) {
+    const TaskRef task = snapshot.tasks[plan.order.tasks[position]];
+    if (has_ended(task)) continue;
+    task.slot->rank.store(static_cast<float>(count - position), std::memory_order_relaxed);
+    task.slot->stage.store(static_cast<float>(1 + plan.loaded_by[position] / (budget_ / 2)),
+                           std::memory_order_relaxed);
+  }
+  plan_ = {count, ranked_version_.load(std::memory_order_relaxed),
+           snapshot.tasks[plan.order.tasks[plan.order.blocked * 7 / 8]]};
+  unfinished_.store(plan.order.blocked < count);
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "sched_policies/policy.hpp"
+
+namespace yoke::sched {
+
+/// What driving a GPU adds to each task. No GPU can improve on a shorter CPU task.
+inline constexpr double kGpuOverheadUs = 5;
+
+/// A job's predicted times, as `history` counts them.
+class Prices {
+ public:
+  Prices(Workers workers, const DataLocator& locator)
+      : workers_(std::move(workers)), locator_(locator) {}
+
+  [[nodiscard]] const DataLocator& locator() const { return locator_; }
+
+  [[nodiscard]] perf::Forecast forecast(const Job& job, Node node) const {
+    return job.model->forecast(workers_.hardware_of(node));
+  }
+
+  /// A GPU's first timings include loading its code, which says little about the next.
+  [[nodiscard]] double run_us(const Job& job, Node node) const {
+    const perf::Forecast known = forecast(job, node);
+    if (node == kHost) return known.us.value_or(kGuessUs);
+    return kGpuOverheadUs + (known.trusted ? known.us.value_or(kGuessUs) : kGuessUs);
+  }
+
+  /// On a worker that has `busy_us` of work before it.
+  [[nodiscard]] double finish_us(const Job& job, Node node, const Staging& staging,
+                                 double busy_us) const {
+    return std::max(busy_us, staging.wait_us) + staging.transfer_us + run_us(job, node);
+  }
+
+  /// How much the job adds to its node's backlog. A GPU overlaps kernels with each other and with
+  /// copies, so the slower of the two sets its pace.
+  [[nodiscard]] double load_us(const Job& job, Node node) const {
+    if (node == kHost) return run_us(job, node);
+    return std::max(run_us(job, node) * locator_.pace(node), locator_.staging(job, node).share_us);
+  }
+
+  /// From 1 to `lines - 1`, falling by one each time that the other kind of device is four times
+  /// slower again. With no time on a core, a job is taken to suit a GPU.
+  [[nodiscard]] unsigned line_for(const Job& job, Node node, unsigned lines) const {
+    if (node != kHost && !forecast(job, kHost).us) return 1;
+    const double others_over_own =
+        run_us(job, node == kHost ? 1 : kHost) / std::max(run_us(job, node), 1.0);
+    const int steps = std::ilogb(std::clamp(others_over_own, 1.0, 1e9)) / 2;
+    return lines - 1 - std::min(static_cast<unsigned>(steps), lines - 2);
+  }
+
+ private:
+  Workers workers_;
+  const DataLocator& locator_;
+};
+
+}  // namespace yoke::sched
