@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <optional>
@@ -40,9 +41,11 @@ class ShapeModel {
     return variant.begun() < kTimingsEachRun;
   }
 
-  /// How long a CUDA body took the host when last timed, or 0. It is not saved.
+  /// The lesser of the last two times that a CUDA body took the host, or 0. It is not saved.
   [[nodiscard]] double call_us() const { return call_us_.load(std::memory_order_relaxed); }
-  void note_call_us(double us) { call_us_.store(us, std::memory_order_relaxed); }
+  void note_call_us(double us) {
+    call_us_.store(std::min(us, last_call_us_.exchange(us)), std::memory_order_relaxed);
+  }
 
   enum class Side { cpu, gpu };
   /// Claims a calibration try for a task that could run on either side, on the side that has had
@@ -56,6 +59,7 @@ class ShapeModel {
 
   std::vector<std::vector<Estimate>> by_hardware_;
   std::atomic<double> call_us_{0};
+  std::atomic<double> last_call_us_{0};
   std::atomic<std::size_t> cpu_tries_{0};
   std::atomic<std::size_t> gpu_tries_{0};
 };

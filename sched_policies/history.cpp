@@ -66,7 +66,11 @@ class History final : public Policy {
     if (job.on_cpu && job.on_gpu) exploration_.finished(job);
     unbook(job);
     std::erase(hands_[job.place].planned, &job);
-    return {.any_cpu = publish_cpu_work()};
+    Wake wake{.any_cpu = publish_cpu_work()};
+    // The GPU may have held back for this job, which another could have run for it.
+    if (job.place != kHost && places_[job.place].has_queued())
+      wake.worker = workers_.cpus + job.place - 1;
+    return wake;
   }
 
   [[nodiscard]] bool uses_ranks() const override { return true; }

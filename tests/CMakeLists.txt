@@ -33,6 +33,15 @@ yoke_test_program(api_tests
           api/task_test.cpp api/waiting_test.cpp
   LIBRARIES yoke_test_chunks yoke_test_kernels yoke::yoke)
 
+# At this level g++ 12 could miss that tasks reach the caller's variables.
+add_executable(escape api/escape.cpp)
+target_link_libraries(escape PRIVATE yoke::yoke)
+target_compile_options(escape PRIVATE -O1)
+yoke_warnings(escape)
+add_test(NAME WhatTasksWriteIsSeenAtO1 COMMAND escape)
+set_tests_properties(WhatTasksWriteIsSeenAtO1 PROPERTIES
+  LABELS uninstrumented ENVIRONMENT YOKE_SAMPLING_DIR=${CMAKE_CURRENT_BINARY_DIR}/escape-sampling)
+
 yoke_test_program(unit_tests
   SOURCES unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
           unit/gpu_memory_test.cpp unit/memory_plan_test.cpp unit/models_test.cpp

@@ -1,4 +1,5 @@
-// CUDA with no runtime: bare launches on one stream, and one cuSOLVER call on the whole matrix.
+// CUDA with no runtime: bare launches and copies, and one cuSOLVER call on the whole matrix.
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -81,12 +82,40 @@ void measure_cusolver(const Values& values) {
   });
 }
 
+void measure_link(const Values& values) {
+  const std::size_t bytes = values[0] << 20U;
+  const auto host = pinned_memory<char>(2 * bytes);
+  const auto device = device_memory<char>(2 * bytes);
+  const auto up = new_stream();
+  const auto down = new_stream();
+  std::fill_n(host.get(), bytes, 1);
+  const auto gigabytes_a_second = [&](bool uploads, bool downloads) {
+    const Stopwatch watch;
+    if (uploads) {
+      check(cudaMemcpyAsync(device.get(), host.get(), bytes, cudaMemcpyDefault, up.get()),
+            "an upload");
+    }
+    if (downloads) {
+      check(cudaMemcpyAsync(host.get() + bytes, device.get() + (uploads ? bytes : 0), bytes,
+                            cudaMemcpyDefault, down.get()),
+            "a download");
+    }
+    check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+    return (uploads && downloads ? 2e-9 : 1e-9) * static_cast<double>(bytes) / watch.seconds();
+  };
+  report_runs("up", values[1], [&] { return gigabytes_a_second(true, false); });
+  report_runs("down", values[1], [&] { return gigabytes_a_second(false, true); });
+  check_result(std::equal(host.get(), host.get() + bytes, host.get() + bytes), "what came back");
+  report_runs("both", values[1], [&] { return gigabytes_a_second(true, true); });
+}
+
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) {
   using namespace bench;
-  return run_program(
-      argc, argv,
-      {chain_job<BareLaunches>(), {"cholesky", dense_arguments(32768, 2048, 0), measure_cusolver}});
+  return run_program(argc, argv,
+                     {chain_job<BareLaunches>(),
+                      {"cholesky", dense_arguments(32768, 2048, 0), measure_cusolver},
+                      {"link", {{"MIB", 256, 1, 65536}, {"REPEATS", 5}}, measure_link}});
 }

@@ -19,6 +19,21 @@ Entry stated_starpu(const char* settings, double figure) {
           .stated = figure};
 }
 
+/// Cholesky's targets count on a link of about 50 GB/s.
+Row link_row(const Scope& scope) {
+  const Run run = run_of(scope.quick ? "cuda link 1 1" : "cuda link 256 5", Needs::real_gpu);
+  return {"link",
+          "This machine's link to its GPU, with no runtime",
+          1,
+          {{"pinned memory",
+            "GB/s",
+            {{"to the GPU", "cuda", run, "up"},
+             {"from the GPU", "cuda", run, "down"},
+             {"both at once", "cuda", run, "both"}},
+            {},
+            Better::higher}}};
+}
+
 Row chain_row(const Scope& scope) {
   const auto entry = [&](const char* label, const char* peer, const char* program) {
     const char* const sizes = scope.quick ? "200 0 1" : "20000 0 5";
@@ -67,7 +82,9 @@ struct Factorisation {
   std::string sizes;
 };
 
-Target at_least(double tflops) { return {fmt::format("at least {} on an H100", tflops), tflops}; }
+Target at_least(double tflops) {
+  return {fmt::format("at least {} on an H100", tflops), tflops, {}, true};
+}
 
 std::vector<Row> cholesky_rows(const Scope& scope) {
   const Factorisation large(scope, 32768, 2048, 3);
@@ -124,7 +141,7 @@ Table mix_table(const Scope& scope) {
 
 std::vector<Row> gpu_rows(const Scope& scope) {
   std::vector<Row> rows = cholesky_rows(scope);
-  rows.insert(rows.begin(), chain_row(scope));
+  rows.insert(rows.begin(), {link_row(scope), chain_row(scope)});
   rows.push_back({"scale",
                   "Scaling host memory once, in parts",
                   1,

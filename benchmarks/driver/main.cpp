@@ -100,8 +100,7 @@ bool compare(const Options& options, const std::vector<Row>& rows) {
   }
   std::cout << fmt::format(
       "\n{}, after {:.0f} s\n",
-      failed.empty() ? "Every result was checked and is correct" : "FAILED:" + failed,
-      watch.seconds());
+      failed.empty() ? "All that ran gave the right result" : "FAILED:" + failed, watch.seconds());
   return failed.empty();
 }
 

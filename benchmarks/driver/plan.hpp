@@ -43,6 +43,7 @@ struct Target {
   std::string text;
   double limit;
   std::vector<std::string> rivals{};  ///< Labels.
+  bool for_real_gpus = false;
 };
 
 enum class Better { lower, higher };

@@ -82,7 +82,9 @@ RowResult run_row(Runner& runner, const Row& row) {
   for (std::size_t t = 0; t < row.tables.size(); ++t) {
     TableResult& table = result.tables[t];
     for (const Target& target : row.tables[t].targets) {
-      table.verdicts.push_back(judge(target, row.tables[t].better, table.entries));
+      const bool applies = !target.for_real_gpus || !runner.machine().gpus_are_simulated;
+      table.verdicts.push_back(applies ? judge(target, row.tables[t].better, table.entries)
+                                       : Verdict{target.text});
     }
   }
   result.seconds = watch.seconds();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <limits>
 #include <unordered_map>
@@ -16,17 +17,18 @@ class ComingUses {
 
   /// Requires positions in rising order.
   void add(const Handle* handle, TaskRef task, std::size_t position) {
-    uses_[handle].push_back({task, position});
+    uses_[handle].all.push_back({task, position});
   }
 
   /// The position of the first task that uses the handle and has not been launched.
   [[nodiscard]] std::size_t next(const Handle* handle) const {
     const auto found = uses_.find(handle);
     if (found == uses_.end()) return kNever;
-    for (const Use& use : found->second) {
-      if (Graph::is_to_come(use.task)) return use.position;
-    }
-    return kNever;
+    const std::vector<Use>& uses = found->second.all;
+    std::size_t first = found->second.launched.load(std::memory_order_relaxed);
+    while (first < uses.size() && !Graph::is_to_come(uses[first].task)) ++first;
+    found->second.launched.store(first, std::memory_order_relaxed);
+    return first < uses.size() ? uses[first].position : kNever;
   }
 
  private:
@@ -35,7 +37,12 @@ class ComingUses {
     std::size_t position;
   };
 
-  std::unordered_map<const Handle*, std::vector<Use>> uses_;
+  struct Uses {
+    std::vector<Use> all;
+    mutable std::atomic<std::size_t> launched{0};  ///< At least this many of the first.
+  };
+
+  std::unordered_map<const Handle*, Uses> uses_;
 };
 
 }  // namespace yoke::runtime

@@ -1,6 +1,7 @@
 #include "runtime/engine/foresight.hpp"
 
 #include <algorithm>
+#include <new>
 #include <unordered_map>
 #include <utility>
 
@@ -115,7 +116,7 @@ bool Foresight::submitters_have_paused() {
   return paused;
 }
 
-bool Foresight::make_plan(std::unique_lock<std::mutex>& submit_lock) {
+bool Foresight::make_plan(std::unique_lock<std::mutex>& submit_lock) try {
   constexpr std::size_t kLargeCopy = std::size_t{1} << 30U;
   const sched::GpuLimits gpu{budget_,
                              models_.link(1, true, true).predict_us(kLargeCopy) / kLargeCopy};
@@ -129,6 +130,9 @@ bool Foresight::make_plan(std::unique_lock<std::mutex>& submit_lock) {
   submit_lock.lock();
   if (plan) adopt(snapshot, *plan);
   return plan.has_value();
+} catch (const std::bad_alloc&) {
+  if (!submit_lock) submit_lock.lock();
+  return false;
 }
 
 void Foresight::announce_uses(const Snapshot& snapshot, const sched::BlockedOrder& order) {

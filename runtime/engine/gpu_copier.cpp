@@ -58,8 +58,13 @@ bool GpuCopier::write_back() {
   // One copy behind the running one keeps the link busy, and delays a real fetch very little.
   if (results_.empty() || streams_.pending(drivers::kDownloadStream) >= 2) return false;
   Handle& handle = *results_.front();
-  // The two directions slow each other, and the host is not waiting for what is still in use.
-  if (streams_.pending(drivers::kUploadStream) > 0 && handle.datum.has_uses_to_come()) return false;
+  // The two directions slow each other, and the host is not waiting for what is still in use. More
+  // than a few such results would be left to go home after the last task.
+  constexpr std::size_t kMostPutOff = 12;
+  if (results_.size() <= kMostPutOff && streams_.pending(drivers::kUploadStream) > 0 &&
+      handle.datum.has_uses_to_come()) {
+    return false;
+  }
   const Datum::Progress progress = handle.datum.write_back(mover());
   if (progress.obstacle) return false;
   if (progress.copy) start(handle, *progress.copy);

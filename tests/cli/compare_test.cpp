@@ -12,9 +12,11 @@ TEST(Compare, RunsEveryRowAndChecksItsResults) {
   const std::string json = directory.path() / "figures.json";
   EXPECT_THAT(output_of({COMPARE_PATH, "--quick", "--threads", "1", "--json", json},
                         {{"YOKE_SIM_GPUS", "1"}}),
-              Mentions("median", "target: ", "Every result was checked and is correct"));
-  const auto wide = nlohmann::json::parse(read_text(json))["rows"]["empty"]["tables"][0];
-  EXPECT_EQ(wide["entries"][0]["status"], "measured");
+              Mentions("median", "target: ", "All that ran gave the right result"));
+  const auto rows = nlohmann::json::parse(read_text(json))["rows"];
+  EXPECT_EQ(rows["empty"]["tables"][0]["entries"][0]["status"], "measured");
+  EXPECT_TRUE(
+      rows["cholesky-2048"]["tables"][0]["targets"][0].value("met", nlohmann::json()).is_null());
   EXPECT_TRUE(std::filesystem::is_empty(sampling_dir()));
 }
 

@@ -50,9 +50,23 @@ void expect_released_figures(const yoke::trace::Trace& trace) {
   EXPECT_EQ(first.run.start, 2864.106);
   EXPECT_EQ(first.predicted_us, 377.949);
   EXPECT_TRUE(trace.task(30).failed);
+  EXPECT_EQ(trace.copies.at(0).track, trace.tracks().of(0, yoke::drivers::kUploadStream));
 }
 
 TEST_F(Reader, OpensVersionOne) { expect_released_figures(read(good())); }
+
+TEST_F(Reader, OpensVersionTwo) {
+  const yoke::trace::Trace trace = read(read_text(DATA_PATH "/trace-v2/cholesky.json"));
+  const yoke::trace::Tracks tracks = trace.tracks();
+  const auto is_on_a_side_stream = [&](const yoke::trace::Task& task) {
+    return task.track >= tracks.of(0, yoke::drivers::kFirstSideStream);
+  };
+  EXPECT_EQ(trace.setup.gpus.at(0).launchers, 5);
+  EXPECT_EQ(std::ranges::count_if(trace.tasks, is_on_a_side_stream), 8);
+  EXPECT_EQ(std::ranges::count(trace.copies, tracks.of(0, yoke::drivers::kDownloadStream),
+                               &yoke::trace::Copy::track),
+            20);
+}
 
 TEST_F(Reader, TakesAnyLayout) {
   const nlohmann::json document = nlohmann::json::parse(good());

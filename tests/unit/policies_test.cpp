@@ -292,7 +292,7 @@ TEST_F(History, AGpuStaysWithinAStageOfTheOldestPlannedJobThatItHolds) {
   EXPECT_EQ(policy().pop(kGpu), jobs[0]);
   EXPECT_EQ(policy().pop(kGpu), jobs[1]);
   EXPECT_EQ(policy().pop(kGpu), nullptr);
-  policy().finished(*jobs[0]);
+  EXPECT_EQ(policy().finished(*jobs[0]).worker, kGpu);
   EXPECT_EQ(policy().pop(kGpu), jobs[2]);
 }
 

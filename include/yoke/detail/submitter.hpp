@@ -59,6 +59,9 @@ class YOKE_DETAIL_EXPORT Submitter {
 
   template <class V>
   Data<V> adopt(const V& view, Origin origin) {
+    // At -O1, g++ 12 otherwise loses sight of the view's pointers, and takes the memory for
+    // private.
+    asm volatile("" : : "r"(&view) : "memory");
     return DataAccess::wrap<V>(add_data(describe(view), origin));
   }
 
