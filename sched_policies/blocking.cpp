@@ -135,8 +135,8 @@ class Frontier {
 
   /// Adds to the block all that needs no load. Returns whether any task is left.
   bool take_runnable() {
-    for (std::size_t i = 0; i < runnable_.size(); ++i) {
-      const Index task = runnable_[i];
+    for (std::size_t taken = 0; taken < runnable_.size();) {
+      const Index task = runnable_[taken++];
       tasks_[task].taken = true;
       block_.push_back(task);
       for (const Use use : work_->uses(task)) {

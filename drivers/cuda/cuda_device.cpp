@@ -112,7 +112,8 @@ class CudaDevice final : public Device {
     if (!is_staged(link, bytes) || !fault().empty()) return nullptr;
     // Starting the stager takes about as long as CUDA takes to copy this much.
     constexpr std::size_t kBytesThatPay = std::size_t{16} << 20U;
-    if ((pageable_bytes_ += bytes) < kBytesThatPay) return nullptr;
+    pageable_bytes_ += bytes;
+    if (pageable_bytes_ < kBytesThatPay) return nullptr;
     try {
       if (!commons_.stager) commons_.stager.emplace(ordinal_, staging_threads_);
     } catch (const std::exception&) {

@@ -69,7 +69,7 @@ void CudaStream::enqueue(Kernel work, Watch watch) {
 }
 
 void CudaStream::issue(Operation& operation) {
-  for (const auto& [source, ticket, event, recorded] : operation.waits) {
+  for (auto [source, ticket, event, recorded] : operation.waits) {
     if (source->launcher_ != nullptr) source->launcher_->wait_for(recorded);
     // Once polled, its event may have gone to another operation.
     if (event != nullptr && source->polled_.load() < ticket) {

@@ -41,11 +41,6 @@ constexpr double kShortCopyUs = 100;
 
 constexpr unsigned kStepsBetweenPolls = 16;
 
-Calls calls_of(const TaskSlot& task) {
-  constexpr double kLengthyUs = 100;
-  return task.model->call_us() > kLengthyUs ? Calls::lengthy : Calls::brief;
-}
-
 drivers::Watch watch_for(const TaskSlot& task, const Sample& sample,
                          const Instruments& instruments) {
   // An event after each very short kernel would cost a good part of its launch.
@@ -350,7 +345,7 @@ void GpuWorker::advance(TaskSlot& task) {
   if (const std::optional<Fence> fence = obstacle ? obstacle->fence : slow_copy_before(task)) {
     streams_.park(task, *fence);
   } else {
-    launchable(calls_of(task)).push_back(&task);
+    launchable(streams_.calls_of(task)).push_back(&task);
   }
 }
 
@@ -400,7 +395,7 @@ bool GpuWorker::launch_next() {
   TaskSlot* const task = take_launchable();
   if (task == nullptr) return false;
   gather_fences(*task);
-  const Stream stream = streams_.choose(*task, fences_, calls_of(*task));
+  const Stream stream = streams_.choose(*task, fences_, streams_.calls_of(*task));
   // While there is other work, a stream is too precious to spend on waiting.
   const bool has_other_work = !launchable(Calls::brief).empty() ||
                               !launchable(Calls::lengthy).empty() ||

@@ -56,6 +56,17 @@ Stream StreamSet::best_of(Stream first, Stream end, std::span<const Fence> after
   return lightest;
 }
 
+Calls StreamSet::calls_of(const TaskSlot& task) const {
+  constexpr double kLengthyUs = 50;
+  constexpr double kLibraryCallUs = 8;
+  const double us = task.model->call_us();
+  if (us > kLengthyUs) return Calls::lengthy;
+  // Where bodies overlap already, the side streams also take half of those that the host limits.
+  const bool is_host_bound = us > kLibraryCallUs && 2 * us > task.predicted_us;
+  return is_host_bound && has_used_side_stream_ && task.sequence % 2 == 0 ? Calls::lengthy
+                                                                          : Calls::brief;
+}
+
 Stream StreamSet::choose(const sched::Job& job, std::span<const Fence> after, Calls calls) const {
   if (calls == Calls::lengthy) return best_of(kFirstSideStream, kComputeStreams, after);
 
@@ -86,6 +97,7 @@ std::optional<Fence> StreamSet::long_wait(Stream stream, std::span<const Fence> 
 }
 
 void StreamSet::place_kernel(Stream stream, std::span<const Fence> after, bool alone) {
+  has_used_side_stream_ = has_used_side_stream_ || stream >= kFirstSideStream;
   for (const Fence fence : after) await(stream, fence);
   await(stream, last_alone_);
   if (alone) {

@@ -64,6 +64,7 @@ class StreamSet {
     return lanes_[stream].last_staged + pending(stream) > lanes_[stream].issued;
   }
 
+  [[nodiscard]] Calls calls_of(const TaskSlot& task) const;
   /// The stream for a job that must follow these fences.
   [[nodiscard]] Stream choose(const sched::Job& job, std::span<const Fence> after,
                               Calls calls) const;
@@ -107,6 +108,7 @@ class StreamSet {
   drivers::Device& device_;
   std::array<Lane, drivers::kStreams> lanes_;
   Fence last_alone_;
+  bool has_used_side_stream_ = false;
 };
 
 }  // namespace yoke::runtime

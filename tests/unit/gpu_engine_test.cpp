@@ -206,6 +206,24 @@ TEST(StreamSet, SpreadsIndependentKernelsKeepsChainsTogetherAndLetsUrgentOnesOve
   EXPECT_EQ(place({}, 0, Calls::lengthy).stream(), drivers::kFirstSideStream + 1);
 }
 
+TEST(StreamSet, CallsBodiesSideBySideOnlyOnceOneHasBeenLengthyTwiceRunning) {
+  const auto device = gpu_of(kMiB);
+  StreamSet streams(*device, 1);
+  perf::ShapeModel model(std::vector<unsigned>{1, 1});
+  TaskSlot task;
+  task.model = &model;
+  task.predicted_us = 20;
+  const auto after = [&](std::initializer_list<double> calls_us) {
+    for (const double us : calls_us) model.note_call_us(us);
+    return streams.calls_of(task);
+  };
+  EXPECT_EQ(after({15, 15, 900}), Calls::brief);
+  EXPECT_EQ(after({900}), Calls::lengthy);
+  streams.place_kernel(drivers::kFirstSideStream, {}, false);
+  EXPECT_EQ(after({15}), Calls::lengthy);
+  EXPECT_EQ(after({4}), Calls::brief);
+}
+
 TEST(StreamSet, TellsWhichWaitsWouldHoldAStreamUp) {
   const auto device = gpu_of(kMiB);
   StreamSet streams(*device, 1);
