@@ -68,8 +68,9 @@ class History final : public Policy {
     std::erase(hands_[job.place].planned, &job);
     Wake wake{.any_cpu = publish_cpu_work()};
     // The GPU may have held back for this job, which another could have run for it.
-    if (job.place != kHost && places_[job.place].has_queued())
+    if (job.place != kHost && places_[job.place].has_queued()) {
       wake.worker = workers_.cpus + job.place - 1;
+    }
     return wake;
   }
 
@@ -157,8 +158,9 @@ class History final : public Policy {
       if (!exploration_.shape_on_trial(job, gpu)) exploration_.start_trial(job, gpu);
       return gpu;
     }
-    if (!prices_.forecast(job, kHost).us)
+    if (!prices_.forecast(job, kHost).us) {
       return exploration_.try_first_on_cpu(job, gpu) ? kHost : gpu;
+    }
     const double gpu_us = prices_.run_us(job, gpu);
     exploration_.note_times(job, cpu_us, gpu_us);
 

@@ -27,7 +27,7 @@ struct Budget {
 };
 
 /// For brief calls, and again for lengthy ones.
-constexpr Budget kLaunchBudget{2 * drivers::kOrdinaryStreams, 128, 1200};
+constexpr Budget kLaunchBudget{std::size_t{2} * drivers::kOrdinaryStreams, 128, 1200};
 /// When every core is busy, the worker may have to wait a few milliseconds for one.
 constexpr Budget kCrowdedLaunchBudget{kLaunchBudget.fewest, kLaunchBudget.most, 16000};
 /// Covers launched tasks too. The difference is how far copies run ahead of kernels.

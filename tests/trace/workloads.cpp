@@ -161,7 +161,7 @@ Workload random_layers(unsigned width, unsigned layers, unsigned seed) {
       {{70, 8}, {640, 8}, {5400, 10}, {100, 290}, {210, 1100}, {650, 4400}}};
   Workload workload(std::size_t{128} << 10U);
   std::mt19937 random(seed);
-  for (trace::DataId first = 1; first < width * layers; first += width) {
+  for (trace::DataId first = 1; first < trace::DataId{width} * layers; first += width) {
     for (unsigned i = 0; i < width; ++i) {
       const std::size_t kind = random() % kTimes.size();
       // Three different places.
