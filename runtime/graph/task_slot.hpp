@@ -110,7 +110,9 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
 
 namespace yoke::runtime {
 
+#ifndef _GLIBCXX_DEBUG  // Its containers are larger, which costs only speed.
 static_assert(sizeof(TaskSlot) == kSlotBytes);
+#endif
 
 /// Starts to fetch a slot that another core filled in, for a worker that will run it. Its lines
 /// would otherwise miss one after another, which is most of what an empty task costs.
