@@ -74,8 +74,8 @@ struct Completion {
   bool failed = false;               ///< See `Device::fault`.
   /// After `Device::tell_times`, the first of the operations that it covers has one, faults aside.
   std::optional<Sighting> sighting{};
-  std::optional<Call>
-      call{};  ///< When a real device called the kernel, if it was timed or after `tell_times`.
+  /// When a real device called the kernel, if it was timed or after `tell_times`.
+  std::optional<Call> call{};
 };
 
 /// Calls a body, and must not throw. A device calls it on a thread of its own, after those that the

@@ -38,6 +38,14 @@ int run_program(int argc, char** argv, const std::vector<Job>& jobs);
 /// Prints `figure: sample...`, which is what `compare` reads.
 void report(const std::string& figure, const Samples& samples);
 
+/// For a library's call that gives zero on success.
+template <class Status>
+void check(Status status, const char* call) {
+  if (status != Status{}) {
+    throw std::runtime_error(std::string(call) + " gave status " + std::to_string(status));
+  }
+}
+
 /// Unless `right`, ends the job with the verdict that `what` is wrong.
 void check_result(bool right, const char* what);
 

@@ -13,12 +13,6 @@
 namespace bench {
 namespace {
 
-void check(int status, const char* call) {
-  if (status != 0) {
-    throw std::runtime_error(std::string(call) + " gave status " + std::to_string(status));
-  }
-}
-
 Cell* cell_in(void* buffer) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): StarPU keeps addresses as integers.
   return reinterpret_cast<Cell*>(STARPU_VARIABLE_GET_PTR(buffer));

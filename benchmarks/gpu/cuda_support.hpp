@@ -8,15 +8,9 @@
 #include <stdexcept>
 #include <string>
 
-namespace bench {
+#include "benchmarks/common/program.hpp"
 
-/// For cuBLAS and cuSOLVER.
-template <class Status>
-void check(Status status, const char* call) {
-  if (status != Status{}) {
-    throw std::runtime_error(std::string(call) + " gave status " + std::to_string(status));
-  }
-}
+namespace bench {
 
 inline void check(cudaError_t status, const char* call) {
   if (status != cudaSuccess) {
