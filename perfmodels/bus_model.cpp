@@ -5,8 +5,6 @@
 namespace yoke::perf {
 namespace {
 
-constexpr std::size_t kLargestSmallCopy = 16384;
-constexpr std::size_t kSmallestLargeCopy = 524288;
 constexpr double kTypicalLatencyUs = 10;
 constexpr double kTypicalPinnedUsPerMb = 40;
 constexpr double kTypicalPageableUsPerMb = 150;
@@ -43,13 +41,15 @@ void LinkModel::seed(const LinkRecord& saved) {
   us_per_mb_.seed(saved.us_per_mb);
 }
 
-BusModel::BusModel(std::span<const Hardware> gpus, const BusRecord& saved) {
-  for (const Hardware& gpu : gpus) {
+BusModel::BusModel(std::span<const Hardware> hardware, const BusRecord& saved)
+    : host_(hardware.front().model) {
+  for (const Hardware& gpu : hardware.subspan(1)) {
     for (const bool to_gpu : {true, false}) {
       for (const bool pinned : {true, false}) {
-        const LinkKey key{gpu, to_gpu, pinned};
+        const LinkKey key{gpu, to_gpu, pinned, host_};
         LinkModel& link = links_.try_emplace(key, pinned).first->second;
-        if (const auto found = saved.find(key); found != saved.end()) link.seed(found->second);
+        const auto found = saved.find(key);
+        if (found != saved.end() && found->second.plausible()) link.seed(found->second);
       }
     }
   }

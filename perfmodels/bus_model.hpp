@@ -13,6 +13,9 @@ namespace yoke::perf {
 /// byte, learnt from large ones. Typical figures stand in until then. Safe to share.
 class LinkModel {
  public:
+  static constexpr std::size_t kLargestSmallCopy = 16384;
+  static constexpr std::size_t kSmallestLargeCopy = 524288;
+
   explicit LinkModel(bool pinned) : pinned_(pinned) {}
 
   [[nodiscard]] double predict_us(std::size_t bytes) const;
@@ -23,6 +26,8 @@ class LinkModel {
   void record(std::size_t bytes, double us, bool cold);
 
   void seed(const LinkRecord& saved);
+  /// Whether it has warm timings of both small and large copies.
+  [[nodiscard]] bool measured() const { return latency_us_.warm() && us_per_mb_.warm(); }
   LinkRecord take_unsaved() { return {latency_us_.take_unsaved(), us_per_mb_.take_unsaved()}; }
 
  private:
@@ -36,14 +41,18 @@ class LinkModel {
 /// The links between host memory and each kind of GPU in a run.
 class BusModel {
  public:
-  BusModel(std::span<const Hardware> gpus, const BusRecord& saved);
+  /// `hardware` starts with the CPU. An implausible link starts as if it had never been measured.
+  BusModel(std::span<const Hardware> hardware, const BusRecord& saved);
 
-  LinkModel& link(const LinkKey& key) { return links_.at(key); }
+  LinkModel& link(const Hardware& gpu, bool to_gpu, bool pinned) {
+    return links_.at({gpu, to_gpu, pinned, host_});
+  }
 
   /// The samples recorded since the last call.
   BusRecord take_unsaved();
 
  private:
+  std::string host_;
   std::map<LinkKey, LinkModel> links_;
 };
 

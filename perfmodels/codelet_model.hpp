@@ -1,53 +1,75 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <span>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
 #include "perfmodels/records.hpp"
 #include "perfmodels/shape_model.hpp"
+#include "perfmodels/trend.hpp"
 
 namespace yoke::perf {
 
-/// One codelet's models during a run, by shape. Its user serialises calls to it; the ShapeModels it
-/// hands out are safe to share, and live as long as it does.
+/// One codelet's models during a run, by workload. Its user serialises calls to it; the ShapeModels
+/// it hands out are safe to share, and live as long as it does.
 class CodeletModel {
  public:
-  /// Further shapes share one model, which is not saved.
-  static constexpr std::size_t kMaxShapes = 1024;
+  /// Beyond either limit, workloads share the model of their size class.
+  static constexpr std::size_t kMostWorkloads = 1024;
+  static constexpr std::size_t kMostOperandsInAll = 32 * kMostWorkloads;
 
-  /// `variants[h]` is the number of variants that `hardware[h]` can run.
-  CodeletModel(CodeletRecord saved, std::string signature, std::vector<Hardware> hardware,
-               std::vector<unsigned> variants);
+  struct Subject {
+    std::string signature;
+    unsigned version = 0;
+    std::vector<Hardware> hardware;
+    std::vector<unsigned> variants;  ///< How many each hardware can run.
+  };
 
-  /// The model of the shapes with this hash, or null if they must first be added.
+  CodeletModel(CodeletRecord saved, Subject subject);
+
+  /// The model of the workload with this hash, or null if it must be asked for with `add`.
   ShapeModel* find(std::uint64_t hash) {
     if (hash == last_hash_ && last_ != nullptr) return last_;
     return find_uncached(hash);
   }
-  ShapeModel& add(std::uint64_t hash, Shapes shapes);
+  /// `element_bytes` has a size for each shape. With it, adopted entries are matched too.
+  ShapeModel& add(std::uint64_t hash, Workload work,
+                  std::span<const std::size_t> element_bytes = {});
+
+  [[nodiscard]] bool has_energies() const { return has_energies_; }
 
   /// The samples recorded since the last call.
   CodeletRecord take_unsaved();
 
  private:
   struct Known {
-    Shapes shapes;
+    Workload work;
     std::unique_ptr<ShapeModel> model;
   };
+  using Saved = std::pair<const EntryKey, Entry>;
 
   ShapeModel* find_uncached(std::uint64_t hash);
-  template <class Visitor>
-  void for_each_estimate(Known& known, Visitor visit);
+  Known make_known(Workload work);
+  void adopt(Known& known, std::span<const std::size_t> element_bytes);
+  void inform_trends(const Saved& saved);
+  [[nodiscard]] HardwareIndex hardware_of(const EntryKey& key) const;
+  Trend& trend(HardwareIndex hardware, unsigned variant, Unit unit, Quantity quantity);
+  void take_unsaved(Known& known, CodeletRecord& fresh) const;
 
-  CodeletRecord saved_;
-  std::string signature_;
-  std::vector<Hardware> hardware_;
-  std::vector<unsigned> variants_;
+  CodeletRecord saved_;  ///< Only what applies to this subject.
+  Subject subject_;
+  std::multimap<Footprint, const Saved*> adopted_;
+  bool adopted_inform_trends_ = false;
+  bool has_energies_ = false;
+  std::map<std::tuple<HardwareIndex, unsigned, Unit, Quantity>, Trend> trends_;
   std::unordered_map<std::uint64_t, Known> by_hash_;
-  ShapeModel overflow_;
+  std::map<Workload, Known> by_size_class_;
+  std::size_t operands_ = 0;
   std::uint64_t last_hash_ = 0;
   ShapeModel* last_ = nullptr;
 };

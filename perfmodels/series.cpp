@@ -9,7 +9,11 @@ namespace yoke::perf {
 namespace {
 
 void keep(Series& series, double value, bool is_cold) {
-  if (is_cold && !series.cold && !series.recent.empty()) return;
+  if (is_cold && !series.cold && !series.recent.empty()) {
+    if (2 * value >= series.median()) return;
+    is_cold = false;
+  }
+  series.summary_deviation.reset();
   if (!is_cold && series.cold) series.recent.clear();
   series.cold = is_cold;
   if (series.recent.size() == Series::kWindow) series.recent.erase(series.recent.begin());
@@ -19,12 +23,16 @@ void keep(Series& series, double value, bool is_cold) {
 }  // namespace
 
 void Series::add(double value, bool is_cold) {
-  ++samples;
+  samples = std::min(samples + 1, kMostSamples);
   keep(*this, value, is_cold);
 }
 
 void Series::append(const Series& newer) {
-  samples += newer.samples;
+  if (newer.summary_deviation) {
+    *this = newer;
+    return;
+  }
+  samples = std::min(samples + newer.samples, kMostSamples);
   for (const double value : newer.recent) keep(*this, value, newer.cold);
 }
 
@@ -44,7 +52,7 @@ double Series::mean() const {
 }
 
 double Series::deviation() const {
-  if (recent.size() < 2) return 0;
+  if (recent.size() < 2) return summary_deviation.value_or(0);
   const double centre = mean();
   double squares = 0;
   for (const double value : recent) squares += (value - centre) * (value - centre);
@@ -53,9 +61,10 @@ double Series::deviation() const {
 
 bool Series::settled() const {
   constexpr std::size_t kFewest = 5;
-  if (recent.size() < kFewest) return false;
-  const double standard_error = deviation() / std::sqrt(static_cast<double>(recent.size()));
-  return recent.size() == kWindow || standard_error <= 0.1 * mean();
+  const std::uint64_t count = summary_deviation ? samples : recent.size();
+  if (count < kFewest) return false;
+  const double standard_error = deviation() / std::sqrt(static_cast<double>(count));
+  return count >= kWindow || standard_error <= 0.1 * mean();
 }
 
 }  // namespace yoke::perf

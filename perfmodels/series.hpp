@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace yoke::perf {
@@ -9,15 +10,19 @@ namespace yoke::perf {
 /// The latest measurements of one quantity. Their median shrugs off outliers and follows drift.
 ///
 /// A *cold* measurement is the first of its kind in a process, and includes lazy loading and page
-/// faults. Cold ones are kept only while there is nothing better.
+/// faults. Cold ones are kept while there is nothing better, or if they are fast all the same.
 struct Series {
   static constexpr std::size_t kWindow = 16;
+  static constexpr std::uint64_t kMostSamples = (std::uint64_t{1} << 63U) - 1;
 
   std::uint64_t samples = 0;   ///< Every measurement ever made, kept or not.
   std::vector<double> recent;  ///< Oldest first.
   bool cold = false;           ///< Whether `recent` holds cold measurements.
+  /// Set if all the samples are known only by this, and by their mean, which is all of `recent`.
+  std::optional<double> summary_deviation{};
 
   void add(double value, bool is_cold);
+  /// A summary takes the place of what was there.
   void append(const Series& newer);
 
   /// These three give 0 for an empty series.

@@ -23,24 +23,53 @@ double tries_for_each(std::span<const std::vector<Estimate>> side, std::size_t t
 
 }  // namespace
 
+Forecast forecast_of(const Estimate& variant) {
+  constexpr double kMostRoughError = 3;
+  Forecast own{variant.value(), variant.samples() >= kTimingsToTrust, variant.warm()};
+  own.trusted = own.trusted && own.us;
+  if (own.trusted && own.warm) return own;
+  const std::optional<Guess> guess = variant.guess();
+  if (guess && guess->sure()) {
+    // Being cold never makes a timing shorter.
+    const bool believes_own = own.us && (own.warm || *own.us < guess->value);
+    return {believes_own ? own.us : guess->value, true, true};
+  }
+  if (guess && guess->error <= kMostRoughError) own.rough_us = guess->value;
+  return own;
+}
+
 ShapeModel::ShapeModel(std::span<const unsigned> variants) {
   by_hardware_.reserve(variants.size());
-  for (const unsigned count : variants) by_hardware_.emplace_back(count);
+  energies_.reserve(variants.size());
+  for (const unsigned count : variants) {
+    by_hardware_.emplace_back(count);
+    energies_.emplace_back(count);
+  }
 }
 
 Forecast ShapeModel::forecast(HardwareIndex hardware) const {
-  if (by_hardware_[hardware].empty()) return {};
-  double best = kNever;
-  bool trusted = true;
-  bool warm = true;
-  for (const Estimate& variant : by_hardware_[hardware]) {
-    const auto us = variant.value();
-    if (!us) return {};
-    best = std::min(best, *us);
-    trusted = trusted && variant.samples() >= kTriesToTrust;
-    warm = warm && variant.warm();
+  const auto& variants = by_hardware_[hardware];
+  if (variants.empty()) return {};
+  Forecast all = forecast_of(variants[0]);
+  for (unsigned i = 1; i < variants.size(); ++i) {
+    const Forecast one = forecast_of(variants[i]);
+    if (one.us < all.us) {  // No time at all is the least.
+      all.us = one.us;
+      all.variant = i;
+    }
+    all.trusted = all.trusted && one.trusted;
+    all.warm = all.warm && one.warm;
+    if (one.rough_us) all.rough_us = std::min(*one.rough_us, all.rough_us.value_or(kNever));
   }
-  return {best, trusted, warm};
+  return all;
+}
+
+std::optional<double> ShapeModel::energy_uj(HardwareIndex hardware) const {
+  if (energies_[hardware].empty()) return std::nullopt;
+  const Estimate& energy = energies_[hardware][forecast(hardware).variant];
+  if (const auto measured = energy.value()) return measured;
+  const std::optional<Guess> guess = energy.guess();
+  return guess ? std::optional(guess->value) : std::nullopt;
 }
 
 unsigned ShapeModel::choose_variant(HardwareIndex hardware, bool calibrating) const {
@@ -49,19 +78,45 @@ unsigned ShapeModel::choose_variant(HardwareIndex hardware, bool calibrating) co
   std::optional<unsigned> least_tried;
   std::uint64_t fewest_tries = std::numeric_limits<std::uint64_t>::max();
   unsigned fastest = 0;
+  double fastest_us = kNever;
   for (unsigned i = 0; i < variants.size(); ++i) {
     const Estimate& variant = variants[i];
+    const Forecast known = forecast_of(variant);
     const std::uint64_t tries =
         variant.begun() + (calibrating ? variant.saved_evidence() : variant.saved_samples());
-    const bool needs_try =
-        calibrating ? variant.begun() < kCalibrationTriesEachRun : tries < kTriesToTrust;
+    const bool needs_try = calibrating ? variant.begun() < kCalibrationTriesEachRun
+                                       : tries < kTimingsToTrust && !known.trusted;
     if (needs_try && tries < fewest_tries) {
       least_tried = i;
       fewest_tries = tries;
     }
-    if (variant.value().value_or(kNever) < variants[fastest].value().value_or(kNever)) fastest = i;
+    if (known.us.value_or(kNever) < fastest_us) {
+      fastest = i;
+      fastest_us = known.us.value_or(kNever);
+    }
   }
   return least_tried.value_or(fastest);
+}
+
+std::optional<unsigned> ShapeModel::claim_variant_retry(HardwareIndex hardware, unsigned tasks) {
+  const Forecast best = forecast(hardware);
+  std::optional<unsigned> retried;
+  for (unsigned i = 0; best.us && i < by_hardware_[hardware].size(); ++i) {
+    if (i == best.variant) continue;
+    Estimate& loser = by_hardware_[hardware][i];
+    loser.pass_over(*best.us * tasks);
+    if (!retried && loser.claim_retry(forecast_of(loser).us.value_or(0), {*best.us})) retried = i;
+  }
+  return retried;
+}
+
+void ShapeModel::pass_over(HardwareIndex loser, double winner_us) {
+  by_hardware_[loser][forecast(loser).variant].pass_over(winner_us);
+}
+
+bool ShapeModel::claim_retry(HardwareIndex loser, const Contest& contest) {
+  const Forecast known = forecast(loser);
+  return known.us && by_hardware_[loser][known.variant].claim_retry(*known.us, contest);
 }
 
 std::optional<ShapeModel::Side> ShapeModel::claim_calibration_try() {

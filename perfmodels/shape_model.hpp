@@ -15,14 +15,19 @@ namespace yoke::perf {
 using HardwareIndex = unsigned;
 inline constexpr HardwareIndex kCpuHardware = 0;
 
-/// What is known of a task's time on one kind of hardware.
+/// What is known of a task's time on one kind of hardware. A sure fit counts as warm, trusted
+/// timings.
 struct Forecast {
-  std::optional<double> us;  ///< The best variant's, once every variant has been timed.
-  bool trusted = false;      ///< Every variant has had its few tries.
-  bool warm = false;         ///< No variant is known by cold timings alone.
+  std::optional<double> us;          ///< The best variant's, once every variant has been timed.
+  bool trusted = false;              ///< Every variant has had its few tries.
+  bool warm = false;                 ///< No variant is known by cold timings alone.
+  std::optional<double> rough_us{};  ///< From a fit that is not sure, but better than nothing.
+  unsigned variant = 0;              ///< The best one.
 };
 
-/// The run times of one codelet on operands of one shape, for each hardware and variant.
+Forecast forecast_of(const Estimate& variant);
+
+/// The run times and energies of one codelet on one workload, for each hardware and variant.
 class ShapeModel {
  public:
   /// `variants[h]` is the number of variants that hardware `h` can run.
@@ -31,14 +36,25 @@ class ShapeModel {
   [[nodiscard]] std::span<Estimate> variants(HardwareIndex hardware) {
     return by_hardware_[hardware];
   }
+  /// In microjoules, for each variant.
+  [[nodiscard]] std::span<Estimate> energies(HardwareIndex hardware) { return energies_[hardware]; }
+
   [[nodiscard]] Forecast forecast(HardwareIndex hardware) const;
+  /// Of the best variant, measured or else fitted.
+  [[nodiscard]] std::optional<double> energy_uj(HardwareIndex hardware) const;
 
   /// The variant to run: one that still needs trying, or else the fastest.
   [[nodiscard]] unsigned choose_variant(HardwareIndex hardware, bool calibrating) const;
+  /// Counts so many tasks for the fastest variant, and gives another if it has earned a retry.
+  std::optional<unsigned> claim_variant_retry(HardwareIndex hardware, unsigned tasks);
 
-  /// Whether this run has yet to take its first few timings of a variant.
+  /// These two do the same for hardware that loses a task to another kind.
+  void pass_over(HardwareIndex loser, double winner_us);
+  bool claim_retry(HardwareIndex loser, const Contest& contest);
+
+  /// Whether this run has yet to take its first few timings of a variant, or to check an odd one.
   [[nodiscard]] static bool wants_timing(const Estimate& variant) {
-    return variant.begun() < kTimingsEachRun;
+    return variant.begun() < kTimingsEachRun || variant.in_doubt();
   }
 
   /// The lesser of the last two times that a CUDA body took the host, or 0. It is not saved.
@@ -53,11 +69,11 @@ class ShapeModel {
   std::optional<Side> claim_calibration_try();
 
  private:
-  static constexpr unsigned kTriesToTrust = 3;
   static constexpr unsigned kTimingsEachRun = 4;
   static constexpr unsigned kCalibrationTriesEachRun = 8;
 
   std::vector<std::vector<Estimate>> by_hardware_;
+  std::vector<std::vector<Estimate>> energies_;
   std::atomic<double> call_us_{0};
   std::atomic<double> last_call_us_{0};
   std::atomic<std::size_t> cpu_tries_{0};

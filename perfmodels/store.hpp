@@ -1,46 +1,49 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "perfmodels/records.hpp"
+#include "perfmodels/sampling_directory.hpp"
 
 namespace yoke::perf {
 
-/// The sampling directory. Trouble on disk never throws: a file that cannot be used costs one
-/// warning and reads as empty. Safe to share.
+/// A sampling directory as a run uses it. Trouble on disk never throws: it costs one warning, and
+/// a file that cannot be used reads as empty. Safe to share.
 class Store {
  public:
   /// An empty path stands for a user with no home, for whom nothing is kept.
-  explicit Store(std::filesystem::path directory) : directory_(std::move(directory)) {}
+  explicit Store(std::filesystem::path directory) : files_(std::move(directory)) {}
 
-  [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
-  [[nodiscard]] std::filesystem::path codelet_path(const std::string& name) const;
-  [[nodiscard]] std::filesystem::path bus_path() const { return directory_ / "bus.json"; }
+  [[nodiscard]] const SamplingDirectory& files() const { return files_; }
 
   CodeletRecord load_codelet(const std::string& name);
   /// Every usable codelet record, by name.
   std::vector<CodeletRecord> load_codelets();
   BusRecord load_bus();
 
-  /// Adds new samples to whatever the directory holds by now.
-  void add(const std::vector<CodeletRecord>& codelets, const BusRecord& bus);
+  /// Adds new samples to whatever the directory holds by now. Those that find no room on the disk
+  /// are kept for the next call.
+  void add(const Collection& fresh);
 
  private:
-  enum class Found { usable, damaged, not_ours_to_replace };
+  template <class Read>
+  auto load(const std::filesystem::path& file, Read read) -> decltype(read());
+  /// Returns whether the samples are done with.
+  template <class Change>
+  bool save(const std::filesystem::path& file, Change change);
+  void warn_of_file(const std::filesystem::path& file, const char* cause, const std::string& fate);
+  void warn_of_directory(const std::string& cause) const;
 
-  template <class Record>
-  Found load(const std::filesystem::path& path, Record& record);
-  template <class Record>
-  void add_to_file(const std::filesystem::path& path, const Record& fresh);
-  void warn_once(const std::filesystem::path& subject, const std::string& message);
-
-  std::filesystem::path directory_;
-  std::mutex mutex_;
+  SamplingDirectory files_;
+  std::mutex warned_mutex_;
   std::set<std::filesystem::path> warned_;
+  std::mutex unsaved_mutex_;
+  std::map<std::string, CodeletRecord> unsaved_codelets_;
+  BusRecord unsaved_bus_;
 };
 
 }  // namespace yoke::perf

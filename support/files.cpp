@@ -2,20 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <cstdlib>
 #include <random>
 #include <system_error>
-#include <thread>
-
-#include "support/clock.hpp"
 
 namespace yoke {
 namespace {
@@ -95,27 +91,30 @@ std::optional<std::string> read_file(const std::filesystem::path& path, std::siz
   return contents;
 }
 
-void replace_file(const std::filesystem::path& path, std::string_view contents) {
-  const std::string temporary =
-      fmt::format("{}.{}-{:08x}.tmp", path.native(), ::getpid(), std::random_device()());
-  const FileDescriptor file(
-      ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+void write_new_file(const std::filesystem::path& path, std::string_view contents) {
+  // Going past this limit would raise a signal that ends the process.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && contents.size() > limit.rlim_cur) {
+    throw_errno(EFBIG);
+  }
+  const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.get() < 0) throw_errno();
   try {
     write_all(file, contents);
-    if (::fsync(file.get()) != 0 || ::rename(temporary.c_str(), path.c_str()) != 0) throw_errno();
+    if (::fsync(file.get()) != 0 && errno != EINVAL) throw_errno();
   } catch (...) {
-    ::unlink(temporary.c_str());
+    ::unlink(path.c_str());
     throw;
   }
 }
 
-DirectoryLock::DirectoryLock(const std::filesystem::path& directory)
-    : directory_(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  const auto deadline = Clock::now() + std::chrono::seconds(3);
-  while (::flock(directory_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-         Clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+void replace_file(const std::filesystem::path& path, std::string_view contents) {
+  const std::string temporary =
+      fmt::format("{}.{}-{:08x}.tmp", path.native(), ::getpid(), std::random_device()());
+  write_new_file(temporary, contents);
+  if (::rename(temporary.c_str(), path.c_str()) != 0) {
+    const int error = errno;
+    ::unlink(temporary.c_str());
+    throw_errno(error);
   }
 }
 

@@ -39,17 +39,10 @@ FileDescriptor open_nameless_file(const std::filesystem::path& directory);
 /// Gives nothing if the file does not exist. Refuses pipes and devices, whose reads may never end.
 std::optional<std::string> read_file(const std::filesystem::path& path, std::size_t max_bytes);
 
+/// The file must not exist. On return it is on the disk, and after a failure it is gone.
+void write_new_file(const std::filesystem::path& path, std::string_view contents);
+
 /// Whatever interrupts it, the path holds either its old contents or all of the new ones.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
-
-/// Excludes other holders of the same directory. It is best effort: where locks are unsupported, or
-/// a holder is stuck for seconds, it goes ahead without one.
-class DirectoryLock {
- public:
-  explicit DirectoryLock(const std::filesystem::path& directory);
-
- private:
-  FileDescriptor directory_;
-};
 
 }  // namespace yoke

@@ -6,6 +6,9 @@
 #include <array>
 #include <bit>
 #include <cstdio>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 namespace yoke {
 namespace {
@@ -28,7 +31,43 @@ std::size_t harmless_length(std::string_view text) {
   return is_valid && !disturbs ? length : 0;
 }
 
+std::string format_millionths(double millionths, char unit) {
+  const auto three_digits = [unit](double value, const char* prefix) {
+    const int decimals = (value < 10 ? 1 : 0) + (value < 100 ? 1 : 0);
+    return fmt::format("{:.{}f} {}{}", value, decimals, prefix, unit);
+  };
+  if (millionths < 1e3) return three_digits(millionths, "u");
+  return millionths < 1e6 ? three_digits(millionths / 1e3, "m")
+                          : three_digits(millionths / 1e6, "");
+}
+
+/// Counts insertions, deletions, changes and swaps of neighbours.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::size_t> above = row;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = i + 1;
+    for (std::size_t j = 0; j < to.size(); ++j) {
+      row[j + 1] = std::min({row[j] + 1, above[j + 1] + 1, above[j] + (from[i] == to[j] ? 0 : 1)});
+      if (i > 0 && j > 0 && from[i] == to[j - 1] && from[i - 1] == to[j]) {
+        row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
 }  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
 
 void warn(std::string_view message) noexcept {
   static_cast<void>(std::fprintf(stderr, "%s%.*s\n", kWarningPrefix,
@@ -68,17 +107,33 @@ std::string format_bytes(std::size_t bytes) {
   return fmt::format("{:.1f} {}", value, kUnits.at(unit));
 }
 
-std::string format_time(double us) {
-  const auto three_digits = [](double value, const char* unit) {
-    const int decimals = (value < 10 ? 1 : 0) + (value < 100 ? 1 : 0);
-    return fmt::format("{:.{}f} {}", value, decimals, unit);
-  };
-  if (us < 1e3) return three_digits(us, "us");
-  return us < 1e6 ? three_digits(us / 1e3, "ms") : three_digits(us / 1e6, "s");
-}
+std::string format_time(double us) { return format_millionths(us, 's'); }
+
+std::string format_energy(double microjoules) { return format_millionths(microjoules, 'J'); }
 
 std::string format_extents(std::span<const std::uint64_t> extents) {
   return extents.empty() ? "scalar" : fmt::format("{}", fmt::join(extents, "x"));
+}
+
+std::optional<std::string> nearest_name(std::string_view typed,
+                                        std::span<const std::string> candidates) {
+  constexpr std::size_t kMostCompared = 400;
+  const std::string wanted = lower_case(typed.substr(0, kMostCompared));
+  const std::size_t tolerance = 1 + wanted.size() / 4;
+  std::optional<std::string> nearest;
+  std::size_t least = tolerance + 1;
+  for (const std::string& candidate : candidates) {
+    const std::string name = lower_case(candidate.substr(0, kMostCompared));
+    std::size_t distance = edit_distance(wanted, name);
+    if (wanted.size() >= 3 && name.find(wanted) != std::string::npos) {
+      distance = std::min(distance, tolerance);
+    }
+    if (distance < least) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
 }
 
 std::string text_of(const std::exception_ptr& exception) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,9 @@ void warn(std::string_view message) noexcept;
 /// cannot break a line or drive a terminal.
 std::string printable(std::string_view text);
 
+/// Changes ASCII letters alone, whatever the locale.
+std::string lower_case(std::string_view text);
+
 /// Printable and of bounded length, or "(unnamed)".
 std::string codelet_label(std::string_view name);
 
@@ -31,8 +35,15 @@ std::string format_bytes(std::size_t bytes);
 /// "3.25 us", "14.1 ms", "2.00 s".
 std::string format_time(double us);
 
+/// "12.5 uJ", "3.20 mJ", "1.10 J".
+std::string format_energy(double microjoules);
+
 /// "512x512", or "scalar" if there are none.
 std::string format_extents(std::span<const std::uint64_t> extents);
+
+/// The candidate that `typed` is most likely a slip for, if any is near enough.
+std::optional<std::string> nearest_name(std::string_view typed,
+                                        std::span<const std::string> candidates);
 
 /// The `what()` of an exception, whatever its type.
 std::string text_of(const std::exception_ptr& exception);

@@ -45,9 +45,8 @@ set_tests_properties(WhatTasksWriteIsSeenAtO1 PROPERTIES
 yoke_test_program(unit_tests
   SOURCES unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
           unit/gpu_memory_test.cpp unit/memory_plan_test.cpp unit/models_test.cpp
-          unit/policies_test.cpp unit/store_test.cpp
+          unit/policies_test.cpp
   LIBRARIES yoke_test_kernels yoke_runtime)
-target_compile_definitions(unit_tests PRIVATE DATA_PATH="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 add_executable(opposites cli/opposites.cpp)
 target_link_libraries(opposites PRIVATE yoke_test_kernels yoke::yoke)
@@ -72,4 +71,5 @@ endif()
 add_subdirectory(compile_errors)
 add_subdirectory(random)
 add_subdirectory(report)
+add_subdirectory(store)
 add_subdirectory(trace)

@@ -22,7 +22,8 @@ Records measured_since(const Records& before, Records now) {
     if (old == before.end()) continue;
     std::erase_if(record.entries, [&](const auto& entry) {
       const auto same = old->entries.find(entry.first);
-      return same != old->entries.end() && same->second.samples == entry.second.samples;
+      return same != old->entries.end() &&
+             same->second.time_us.samples == entry.second.time_us.samples;
     });
   }
   std::erase_if(now, [](const perf::CodeletRecord& record) { return record.entries.empty(); });
@@ -32,7 +33,8 @@ Records measured_since(const Records& before, Records now) {
 struct Progress {
   explicit Progress(const Records& records) {
     for (const perf::CodeletRecord& record : records) {
-      for (const auto& [key, series] : record.entries) {
+      for (const auto& [key, entry] : record.entries) {
+        const perf::Series& series = entry.time_us;
         ++entries;
         settled += series.settled() ? 1 : 0;
         const auto kept = static_cast<double>(series.recent.size());
@@ -84,7 +86,7 @@ void calibrate(perf::Store& store, unsigned max_runs, const std::function<void()
       throw std::runtime_error(fmt::format(
           "no timings reached {}. They are saved when a yoke::Runtime that ran named codelets is "
           "destroyed. If the program sets Config::sampling_dir, set YOKE_SAMPLING_DIR to it",
-          store.directory().native()));
+          store.files().root().native()));
     }
     bar.draw(progress.done / static_cast<double>(progress.entries),
              fmt::format("run {}: {} of {} settled", runs, progress.settled, progress.entries));
@@ -98,7 +100,7 @@ void calibrate(perf::Store& store, unsigned max_runs, const std::function<void()
                     progress.entries - progress.settled, progress.entries, count_of(runs, "run")));
   }
   fmt::print("\nSettled after {}. The models are in {}\n", count_of(runs, "run"),
-             printable(store.directory().native()));
+             printable(store.files().root().native()));
 }
 
 }  // namespace yoke::tool

@@ -22,13 +22,14 @@ void print_codelets(std::span<const perf::CodeletRecord> records) {
   const char* separator = "";
   for (const perf::CodeletRecord& record : records) {
     std::map<std::string, std::vector<Row>> tables;
-    for (const auto& [key, series] : record.entries) {
+    for (const auto& [key, entry] : record.entries) {
+      const perf::Series& series = entry.time_us;
       auto& rows = tables[key.signature];
       if (rows.empty()) {
         rows.push_back({"  shapes", "device", "variant", "samples", "mean", "deviation", "settled",
                         "hardware"});
       }
-      rows.push_back({"  " + format_shapes(key.shapes), key.hardware.device,
+      rows.push_back({"  " + format_shapes(key.work.shapes), key.hardware.device,
                       std::to_string(key.variant), std::to_string(series.samples),
                       format_time(series.mean()), format_time(series.deviation()),
                       series.settled() ? "yes" : "no", key.hardware.model});

@@ -17,11 +17,12 @@ namespace {
 void print_json(const perf::CodeletRecord& record) {
   using Json = nlohmann::ordered_json;
   Json entries = Json::array();
-  for (const auto& [key, series] : record.entries) {
+  for (const auto& [key, entry] : record.entries) {
+    const perf::Series& series = entry.time_us;
     entries.push_back({{"device", key.hardware.device},
                        {"hardware", key.hardware.model},
                        {"signature", key.signature},
-                       {"shapes", key.shapes},
+                       {"shapes", key.work.shapes},
                        {"variant", key.variant},
                        {"samples", series.samples},
                        {"mean_us", series.mean()},
@@ -41,7 +42,8 @@ void list_models() {
   for (const perf::CodeletRecord& record : store.load_codelets()) {
     std::uint64_t samples = 0;
     std::set<std::string> devices;
-    for (const auto& [key, series] : record.entries) {
+    for (const auto& [key, entry] : record.entries) {
+      const perf::Series& series = entry.time_us;
       samples += series.samples;
       devices.insert(key.hardware.device);
     }
@@ -52,7 +54,7 @@ void list_models() {
     print_table(rows);
   } else {
     fmt::print("No models in {}. Run a program that uses Yoke, or `yoke calibrate`.\n",
-               printable(store.directory().native()));
+               printable(store.files().root().native()));
   }
 }
 
@@ -62,7 +64,7 @@ void show_model(const std::string& name, bool as_json) {
   if (record.entries.empty()) {
     throw std::runtime_error(
         fmt::format("no usable model named \"{}\" in {}; see `yoke models list`", name,
-                    store.directory().native()));
+                    store.files().root().native()));
   }
   if (as_json) {
     print_json(record);

@@ -9,12 +9,11 @@ namespace yoke::runtime {
 Models::Models(const Machine& machine, const std::filesystem::path& sampling_dir)
     : machine_(machine),
       store_(sampling_dir),
-      bus_(std::span(machine.hardware).subspan(1),
-           machine.gpus.empty() ? perf::BusRecord() : store_.load_bus()) {
+      bus_(machine.hardware, machine.gpus.empty() ? perf::BusRecord() : store_.load_bus()) {
   for (const perf::HardwareIndex gpu : machine.workers.gpus) {
     for (const bool to_gpu : {true, false}) {
       for (const bool pinned : {true, false}) {
-        links_.push_back(&bus_.link({machine.hardware[gpu], to_gpu, pinned}));
+        links_.push_back(&bus_.link(machine.hardware[gpu], to_gpu, pinned));
       }
     }
   }
@@ -26,7 +25,7 @@ void Models::read(const CodeletKind& codelet, std::unique_lock<std::mutex>& subm
   variants[perf::kCpuHardware] = static_cast<unsigned>(codelet.cpu_variants);
   auto model = std::make_unique<perf::CodeletModel>(
       codelet.name.empty() ? perf::CodeletRecord() : store_.load_codelet(codelet.name),
-      codelet.signature, machine_.hardware, std::move(variants));
+      perf::CodeletModel::Subject{codelet.signature, 0, machine_.hardware, std::move(variants)});
   submit_lock.lock();
   if (codelet.index >= codelets_.size()) codelets_.resize(codelet.index + 1);
   if (!codelets_[codelet.index]) codelets_[codelet.index] = std::move(model);
@@ -43,7 +42,7 @@ perf::ShapeModel& Models::model_for(const CodeletKind& codelet, std::span<const 
     const DataLayout& layout = use.handle->datum.layout();
     for (std::size_t i = 0; i < layout.arrays(); ++i) shapes.push_back(layout.extents_of(i));
   }
-  return model.add(hash, std::move(shapes));
+  return model.add(hash, {std::move(shapes)});
 }
 
 void Models::save(std::mutex& submit_lock) {
@@ -55,7 +54,7 @@ void Models::save(std::mutex& submit_lock) {
     if (!record.name.empty() && !record.entries.empty()) records.push_back(std::move(record));
   }
   lock.unlock();
-  store_.add(records, bus_.take_unsaved());
+  store_.add({records, bus_.take_unsaved()});
 }
 
 }  // namespace yoke::runtime

@@ -38,30 +38,6 @@ TEST(ShapeModel, CalibrationAlternatesAndFavoursTheSideWithFewerTimingsKept) {
   EXPECT_EQ(order, "cccgcgcgcgcgcggg");
 }
 
-TEST(CodeletModel, StartsFromMatchingSavedEntriesAndReturnsOnlyNewSamples) {
-  const Hardware here{"cpu", "this"};
-  const EntryKey key{"f", {{8}}, here, 0};
-  const CodeletRecord saved{
-      "name", {{key, {100, {7}, false}}, {{"f", {{8}}, {"cpu", "other"}, 0}, {1, {99}, false}}}};
-  CodeletModel model(saved, "f", {here}, {1});
-  ShapeModel& shape = model.add(1, {{8}});
-  EXPECT_EQ(shape.forecast(0).us, 7);
-  EXPECT_EQ(model.add(2, {{9}}).forecast(0).us, std::nullopt);
-  shape.variants(0)[0].record(6, false);
-  EXPECT_THAT(model.take_unsaved().entries, ElementsAre(std::pair(key, Series{1, {6}, false})));
-}
-
-TEST(CodeletModel, IsBounded) {
-  CodeletModel model({}, "f", {{"cpu", "this"}}, {1});
-  for (std::uint64_t size = 0; size < CodeletModel::kMaxShapes; ++size) {
-    ASSERT_EQ(model.find(size), nullptr);
-    model.add(size, {{size}});
-  }
-  EXPECT_NE(model.find(1000000), nullptr);
-  EXPECT_EQ(model.find(1000000), model.find(2000000));
-  EXPECT_NE(model.find(1000000), model.find(1));
-}
-
 TEST(LinkModel, LearnsLatencyFromSmallCopiesAndBandwidthFromLargeOnes) {
   LinkModel link(true);
   link.record(64, 4, false);

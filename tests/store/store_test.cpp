@@ -19,15 +19,15 @@ using test::sampling_dir;
 using test::write_text;
 using testing::HasSubstr;
 
-EntryKey key() { return {"Vector<float>", {{8}}, {"cpu", "any"}, 0}; }
-CodeletRecord one_sample() { return {"scale", {{key(), {1, {2.5}, false}}}}; }
+EntryKey key() { return {"Vector<float>", {{{8}}}, {"cpu", "any"}, 0}; }
+CodeletRecord one_sample() { return {"scale", {{key(), {{1, {2.5}, false}}}}}; }
 
 /// Loads, saves and loads again, as a run and then the tool would. Gives the warnings.
 std::string warnings_of_a_run() {
   testing::internal::CaptureStderr();
   Store store(sampling_dir());
   EXPECT_TRUE(store.load_codelet("scale").entries.empty());
-  store.add({one_sample()}, {});
+  store.add({{one_sample()}, {}});
   store.load_codelets();
   return testing::internal::GetCapturedStderr();
 }
@@ -42,15 +42,15 @@ TEST(Store, OpensVersion1ForGood) {
   const CodeletRecord record = store.load_codelet("axpy");
   ASSERT_EQ(record.entries.size(), 2);
   const char* const signature = "Matrix<double>, Scalar<double const>, int";
-  EXPECT_EQ(record.entries.at({signature, {{64, 32}, {}}, {"cpu", "Example CPU"}, 0}),
+  EXPECT_EQ(record.entries.at({signature, {{{64, 32}, {}}}, {"cpu", "Example CPU"}, 0}).time_us,
             (Series{120, {10.5, 11, 12.25}, false}));
-  EXPECT_EQ(record.entries.at({signature, {{64, 32}, {}}, {"cuda", "Example GPU"}, 1}),
+  EXPECT_EQ(record.entries.at({signature, {{{64, 32}, {}}}, {"cuda", "Example GPU"}, 1}).time_us,
             (Series{1, {900}, true}));
   const LinkRecord link = store.load_bus().at({{"cuda", "Example GPU"}, false, true});
   EXPECT_EQ(link.latency_us, (Series{2, {4}, false}));
   EXPECT_EQ(link.us_per_mb, (Series{3, {20, 21}, false}));
-  EXPECT_EQ(encode(record), read_text(store.codelet_path("axpy")));
-  EXPECT_EQ(encode(store.load_bus()), read_text(store.bus_path()));
+  EXPECT_EQ(encode(record), read_text(store.files().codelet_path("axpy")));
+  EXPECT_EQ(encode(store.load_bus()), read_text(store.files().bus_path()));
 }
 
 TEST(Store, SaversThatFinishTogetherLoseNothingAndReadersNeverSeeHalfAFile) {
@@ -61,18 +61,18 @@ TEST(Store, SaversThatFinishTogetherLoseNothingAndReadersNeverSeeHalfAFile) {
   savers.reserve(kSavers);
   for (unsigned i = 0; i < kSavers; ++i) {
     savers.emplace_back([&] {
-      Store(sampling_dir()).add({one_sample()}, {});
+      Store(sampling_dir()).add({{one_sample()}, {}});
       ++finished;
     });
   }
   while (finished < kSavers) Store(sampling_dir()).load_codelet("scale");
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
-  EXPECT_EQ(Store(sampling_dir()).load_codelet("scale").entries.at(key()).samples, kSavers);
+  EXPECT_EQ(Store(sampling_dir()).load_codelet("scale").entries.at(key()).time_us.samples, kSavers);
   EXPECT_EQ(std::distance(fs::directory_iterator(sampling_dir() / "codelets"), {}), 1);
 }
 
-TEST(Store, LeavesAnUnknownVersionUntouched) {
-  const fs::path path = Store(sampling_dir()).codelet_path("scale");
+TEST(Store, LeavesAnForeignFileUntouched) {
+  const fs::path path = Store(sampling_dir()).files().codelet_path("scale");
   const std::string newer = R"({"version": 2, "anything": "else"})";
   write_text(path, newer);
   expect_one_warning(warnings_of_a_run(), path, "version 2");
@@ -80,7 +80,7 @@ TEST(Store, LeavesAnUnknownVersionUntouched) {
 }
 
 TEST(Store, SetsADamagedFileAsideAndStartsAnew) {
-  const fs::path path = Store(sampling_dir()).codelet_path("scale");
+  const fs::path path = Store(sampling_dir()).files().codelet_path("scale");
   write_text(path, "first");
   expect_one_warning(warnings_of_a_run(), path, "not valid JSON");
   write_text(path, std::string(100000, '['));
@@ -91,7 +91,7 @@ TEST(Store, SetsADamagedFileAsideAndStartsAnew) {
 }
 
 TEST(Store, DoesNotBlockOnAPipe) {
-  const fs::path path = Store(sampling_dir()).codelet_path("scale");
+  const fs::path path = Store(sampling_dir()).files().codelet_path("scale");
   fs::create_directories(path.parent_path());
   ASSERT_EQ(::mkfifo(path.c_str(), 0600), 0);
   expect_one_warning(warnings_of_a_run(), path, "not a file");
@@ -103,7 +103,7 @@ TEST(Store, WarnsOnceIfItCannotSave) {
   Store store(blocked);
   testing::internal::CaptureStderr();
   store.load_codelet("scale");
-  for (int i = 0; i < 2; ++i) store.add({one_sample()}, {});
+  for (int i = 0; i < 2; ++i) store.add({{one_sample()}, {}});
   expect_one_warning(testing::internal::GetCapturedStderr(), blocked, "cannot save");
 }
 
@@ -131,7 +131,7 @@ TEST(Format, MutatedFilesAreRefusedOrSurviveARoundTrip) {
       decode(text, record);
     } catch (const DamagedFile&) {
       continue;
-    } catch (const UnknownVersion&) {
+    } catch (const ForeignFile&) {
       continue;
     }
     ++accepted;

@@ -1,0 +1,84 @@
+#include "perfmodels/estimate.hpp"
+
+#include <mutex>
+#include <utility>
+
+namespace yoke::perf {
+
+void Estimate::join(Trend& trend, std::uint64_t workload, double size) {
+  trend_ = &trend;
+  workload_ = workload;
+  size_ = size;
+}
+
+void Estimate::seed(const Series& saved, const Standing& standing) {
+  const std::lock_guard lock(lock_);
+  known_ = saved;
+  saved_samples_ = saved.samples;
+  saved_evidence_ = saved.settled() ? Series::kWindow : saved.recent.size();
+  second_chance_.seed(standing);
+  publish();
+}
+
+void Estimate::record(double value, bool cold) {
+  constexpr double kFarFactor = 1.5;
+  // Shorter times than this differ by noise alone.
+  constexpr double kLeastFarUs = 2;
+  const std::optional<Guess> guessed = warm() ? std::nullopt : guess();
+  const std::lock_guard lock(lock_);
+  second_chance_.note_timing(value, guessed ? guessed->value : known_.median(), cold);
+  known_.add(value, cold);
+  unsaved_.add(value, cold);
+  publish();
+  const double median = median_.load(std::memory_order_relaxed);
+  const bool is_far =
+      value > kFarFactor * median + kLeastFarUs || median > kFarFactor * value + kLeastFarUs;
+  doubted_at_.store(is_far ? begun() : kNoDoubt, std::memory_order_relaxed);
+  if (trend_ != nullptr) trend_->update(workload_, size_, known_);
+}
+
+std::optional<Guess> Estimate::guess() const {
+  if (trend_ == nullptr) return std::nullopt;
+  // Threads that race here may mix two guesses, both of them recent.
+  if (const std::uint32_t revision = trend_->revision(); revision != guessed_at_.load()) {
+    const Guess fresh = trend_->at(size_).value_or(Guess{-1});
+    guess_error_.store(fresh.error);
+    guess_.store(fresh.value);
+    guessed_at_.store(revision);
+  }
+  const Guess known{guess_.load(), guess_error_.load()};
+  return known.value < 0 ? std::nullopt : std::optional(known);
+}
+
+Series Estimate::series() const {
+  const std::lock_guard lock(lock_);
+  return known_;
+}
+
+void Estimate::pass_over(double us) {
+  const std::lock_guard lock(lock_);
+  second_chance_.pass_over(us);
+}
+
+bool Estimate::claim_retry(double expected_us, const Contest& contest) {
+  const std::lock_guard lock(lock_);
+  return second_chance_.claim(expected_us, contest);
+}
+
+Series Estimate::take_unsaved() {
+  const std::lock_guard lock(lock_);
+  return std::exchange(unsaved_, {});
+}
+
+std::optional<Standing> Estimate::take_unsaved_standing() {
+  const std::lock_guard lock(lock_);
+  return second_chance_.take_unsaved();
+}
+
+void Estimate::publish() {
+  median_.store(known_.recent.empty() ? -1 : known_.median(), std::memory_order_relaxed);
+  warm_.store(!known_.recent.empty() && !known_.cold, std::memory_order_relaxed);
+  samples_.store(known_.samples, std::memory_order_relaxed);
+}
+
+}  // namespace yoke::perf

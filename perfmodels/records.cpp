@@ -1,0 +1,66 @@
+#include "perfmodels/records.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace yoke::perf {
+namespace {
+
+using Entries = std::map<EntryKey, Entry>;
+
+void retire_earlier_versions(Entries& entries) {
+  std::map<std::string, unsigned> latest;
+  for (const auto& [key, entry] : entries) {
+    if (key.version > 0) latest[key.signature] = std::max(latest[key.signature], key.version);
+  }
+  std::erase_if(entries, [&](const auto& entry) {
+    const auto found = latest.find(entry.first.signature);
+    return !entry.first.work.footprint && found != latest.end() &&
+           entry.first.version < found->second;
+  });
+}
+
+void trim(Entries& entries, const Entries& newer, std::size_t most) {
+  if (entries.size() <= most) return;
+  using Worth = std::pair<bool, std::uint64_t>;
+  std::multimap<Worth, Entries::iterator> by_worth;
+  for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+    by_worth.emplace(Worth(newer.contains(entry->first), entry->second.time_us.samples), entry);
+  }
+  for (auto least = by_worth.begin(); entries.size() > most; ++least) entries.erase(least->second);
+}
+
+}  // namespace
+
+void CodeletRecord::append(const CodeletRecord& newer, std::size_t most_entries) {
+  name = newer.name;
+  for (const auto& [key, fresh] : newer.entries) {
+    if (fresh.time_us.samples + fresh.energy_uj.samples == 0 && !entries.contains(key)) continue;
+    Entry& entry = entries[key];
+    entry.time_us.append(fresh.time_us);
+    entry.energy_uj.append(fresh.energy_uj);
+    if (fresh.standing) entry.standing = fresh.standing;
+    if (entry.standing == Standing()) entry.standing.reset();
+  }
+  retire_earlier_versions(entries);
+  trim(entries, newer.entries, most_entries);
+}
+
+bool LinkRecord::plausible() const {
+  const auto is_within = [](const Series& series, double least, double most) {
+    return series.recent.empty() || (series.median() >= least && series.median() <= most);
+  };
+  // From 2 TB/s down to 200 MB/s, which is below one lane of the first PCIe.
+  return is_within(latency_us, 0.001, 2000) && is_within(us_per_mb, 0.5, 5000);
+}
+
+void append(BusRecord& bus, const BusRecord& newer) {
+  for (const auto& [key, fresh] : newer) {
+    LinkRecord& link = bus[key];
+    if (!link.plausible()) link = {};
+    link.latency_us.append(fresh.latency_us);
+    link.us_per_mb.append(fresh.us_per_mb);
+  }
+}
+
+}  // namespace yoke::perf

@@ -1,0 +1,70 @@
+#include "perfmodels/workload.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "support/hash.hpp"
+
+namespace yoke::perf {
+namespace {
+
+constexpr std::array<std::string_view, 4> kUnitNames{"elements", "key", "flops", "bytes"};
+
+/// 0 if a factor is not positive. It stays finite however many there are.
+template <class Factors>
+double product_of(const Factors& factors) {
+  constexpr double kMost = 1e60;
+  double product = 1;
+  for (const auto factor : factors) {
+    product = std::clamp(product * static_cast<double>(factor), 0.0, kMost);
+  }
+  return product;
+}
+
+}  // namespace
+
+std::string_view name_of(Unit unit) { return kUnitNames.at(static_cast<std::size_t>(unit)); }
+
+std::optional<Unit> unit_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kUnitNames, name);
+  if (found == kUnitNames.end()) return std::nullopt;
+  return static_cast<Unit>(found - kUnitNames.begin());
+}
+
+Size Workload::size() const {
+  if (about) return *about;
+  if (footprint && shapes.empty()) return {static_cast<double>(footprint->bytes), Unit::bytes};
+  if (flops && !footprint) return {*flops, Unit::flops};
+  if (!key.empty()) return {product_of(key), Unit::key};
+  double elements = 0;
+  for (const auto& extents : shapes) {
+    if (product_of(extents) == 0) return {};
+    elements += product_of(extents);
+  }
+  return {elements, Unit::elements};
+}
+
+Workload Workload::size_class() const {
+  constexpr double kClassesInOctave = 4;
+  Size rounded = size();
+  if (rounded.amount >= 1) {
+    rounded.amount =
+        std::exp2(std::round(std::log2(rounded.amount) * kClassesInOctave) / kClassesInOctave);
+  }
+  // A float has few enough digits that every machine's library arrives at the same one.
+  rounded.amount = std::round(static_cast<float>(std::min(rounded.amount, 1e30)));
+  return {.about = rounded};
+}
+
+std::uint64_t Workload::hash() const {
+  std::uint64_t hash = mix_hash(about ? 1 : 0, std::bit_cast<std::uint64_t>(size().amount));
+  for (const auto& extents : shapes) {
+    for (const std::uint64_t extent : extents) hash = mix_hash(hash, extent);
+  }
+  for (const std::int64_t value : key) hash = mix_hash(hash, static_cast<std::uint64_t>(value));
+  return hash;
+}
+
+}  // namespace yoke::perf
