@@ -17,7 +17,6 @@ CodeletModel::CodeletModel(CodeletRecord saved, Subject subject)
            (!key.work.footprint && key.signature != subject_.signature);
   });
   for (const Saved& entry : saved_.entries) {
-    has_energies_ = has_energies_ || entry.second.energy_uj.samples > 0;
     if (const auto& footprint = entry.first.work.footprint) {
       adopted_.emplace(*footprint, &entry);
     } else {
@@ -29,6 +28,12 @@ CodeletModel::CodeletModel(CodeletRecord saved, Subject subject)
 HardwareIndex CodeletModel::hardware_of(const EntryKey& key) const {
   return static_cast<HardwareIndex>(std::ranges::find(subject_.hardware, key.hardware) -
                                     subject_.hardware.begin());
+}
+
+bool CodeletModel::has_energies(HardwareIndex hardware) const {
+  return std::ranges::any_of(saved_.entries, [&](const Saved& entry) {
+    return entry.second.energy_uj.samples > 0 && hardware_of(entry.first) == hardware;
+  });
 }
 
 Trend& CodeletModel::trend(HardwareIndex hardware, unsigned variant, Unit unit, Quantity quantity) {

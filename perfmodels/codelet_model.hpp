@@ -41,7 +41,8 @@ class CodeletModel {
   ShapeModel& add(std::uint64_t hash, Workload work,
                   std::span<const std::size_t> element_bytes = {});
 
-  [[nodiscard]] bool has_energies() const { return has_energies_; }
+  /// Whether earlier runs saved any.
+  [[nodiscard]] bool has_energies(HardwareIndex hardware) const;
 
   /// The samples recorded since the last call.
   CodeletRecord take_unsaved();
@@ -65,7 +66,6 @@ class CodeletModel {
   Subject subject_;
   std::multimap<Footprint, const Saved*> adopted_;
   bool adopted_inform_trends_ = false;
-  bool has_energies_ = false;
   std::map<std::tuple<HardwareIndex, unsigned, Unit, Quantity>, Trend> trends_;
   std::unordered_map<std::uint64_t, Known> by_hash_;
   std::map<Workload, Known> by_size_class_;

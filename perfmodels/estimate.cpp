@@ -55,9 +55,9 @@ Series Estimate::series() const {
   return known_;
 }
 
-void Estimate::pass_over(double us) {
+bool Estimate::pass_over(double us, double expected_us) {
   const std::lock_guard lock(lock_);
-  second_chance_.pass_over(us);
+  return second_chance_.pass_over(us, expected_us);
 }
 
 bool Estimate::claim_retry(double expected_us, const Contest& contest) {

@@ -48,7 +48,7 @@ class Estimate {
   }
 
   /// See SecondChance.
-  void pass_over(double us);
+  bool pass_over(double us, double expected_us);
   bool claim_retry(double expected_us, const Contest& contest);
 
   Series take_unsaved();

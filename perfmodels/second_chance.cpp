@@ -1,7 +1,6 @@
 #include "perfmodels/second_chance.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace yoke::perf {
 namespace {
@@ -18,23 +17,31 @@ constexpr double kMostPassedOverUs = 1e15;
 
 }  // namespace
 
-void SecondChance::pass_over(double us) {
+bool SecondChance::has_earned(double price_us) const {
+  const unsigned doublings = std::min(standing_.retries, kMostDoublings);
+  return standing_.passed_over_us >= kFirstPatience * (1U << doublings) * price_us;
+}
+
+bool SecondChance::pass_over(double us, double expected_us) {
   standing_.passed_over_us = std::min(standing_.passed_over_us + us, kMostPassedOverUs);
   changed_ = true;
+  return standing_.promise_us || inconclusive_ || has_earned(expected_us + kDisturbanceUs);
 }
 
 bool SecondChance::claim(double expected_us, const Contest& contest) {
-  // It would lose even if it took no time at all.
-  if (contest.handicap_us >= contest.winner_us) return false;
+  // It would lose even if it took no time at all, or else its time is not why it lost.
+  if (contest.handicap_us >= contest.winner_us ||
+      expected_us + contest.handicap_us < contest.winner_us) {
+    return false;
+  }
   const std::optional<double> promise_us = std::exchange(standing_.promise_us, std::nullopt);
   if (promise_us && *promise_us + contest.handicap_us < contest.winner_us) {
     standing_.retries = 0;
   } else if (!std::exchange(inconclusive_, false)) {
     const double price_us = std::max(expected_us + contest.detour_us + kDisturbanceUs,
                                      kLeastPriceInTasks * contest.winner_us);
-    const unsigned doublings = std::min(standing_.retries, kMostDoublings);
-    if (standing_.passed_over_us < kFirstPatience * std::exp2(doublings) * price_us) return false;
-    standing_.retries = std::min(doublings + 1, kMostDoublings);
+    if (!has_earned(price_us)) return false;
+    standing_.retries = std::min(standing_.retries, kMostDoublings - 1) + 1;
   }
   standing_.passed_over_us = 0;
   changed_ = retrying_ = true;

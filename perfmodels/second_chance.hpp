@@ -27,7 +27,8 @@ class SecondChance {
  public:
   void seed(const Standing& saved) { standing_ = saved; }
 
-  void pass_over(double us);
+  /// Returns false if no claim could succeed yet.
+  bool pass_over(double us, double expected_us);
   /// Whether this task should go to the loser, which is expected to take `expected_us`.
   bool claim(double expected_us, const Contest& contest);
   /// Call it for each of the loser's timings.
@@ -39,6 +40,8 @@ class SecondChance {
   }
 
  private:
+  [[nodiscard]] bool has_earned(double price_us) const;
+
   Standing standing_;
   bool changed_ = false;
   bool retrying_ = false;

@@ -104,14 +104,16 @@ std::optional<unsigned> ShapeModel::claim_variant_retry(HardwareIndex hardware, 
   for (unsigned i = 0; best.us && i < by_hardware_[hardware].size(); ++i) {
     if (i == best.variant) continue;
     Estimate& loser = by_hardware_[hardware][i];
-    loser.pass_over(*best.us * tasks);
-    if (!retried && loser.claim_retry(forecast_of(loser).us.value_or(0), {*best.us})) retried = i;
+    const double loser_us = forecast_of(loser).us.value_or(0);
+    const bool may_be_due = loser.pass_over(*best.us * tasks, loser_us);
+    if (may_be_due && !retried && loser.claim_retry(loser_us, {*best.us})) retried = i;
   }
   return retried;
 }
 
-void ShapeModel::pass_over(HardwareIndex loser, double winner_us) {
-  by_hardware_[loser][forecast(loser).variant].pass_over(winner_us);
+bool ShapeModel::pass_over(HardwareIndex loser, double winner_us) {
+  const Forecast known = forecast(loser);
+  return known.us && by_hardware_[loser][known.variant].pass_over(winner_us, *known.us);
 }
 
 bool ShapeModel::claim_retry(HardwareIndex loser, const Contest& contest) {

@@ -48,8 +48,8 @@ class ShapeModel {
   /// Counts so many tasks for the fastest variant, and gives another if it has earned a retry.
   std::optional<unsigned> claim_variant_retry(HardwareIndex hardware, unsigned tasks);
 
-  /// These two do the same for hardware that loses a task to another kind.
-  void pass_over(HardwareIndex loser, double winner_us);
+  /// These two do the same for hardware that loses a task to another kind. See SecondChance.
+  bool pass_over(HardwareIndex loser, double winner_us);
   bool claim_retry(HardwareIndex loser, const Contest& contest);
 
   /// Whether this run has yet to take its first few timings of a variant, or to check an odd one.

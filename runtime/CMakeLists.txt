@@ -6,10 +6,14 @@ yoke_internal_library(yoke_runtime STATIC
   data/host_storage.cpp
   engine/api.cpp
   engine/api_parts.cpp
+  engine/autosaver.cpp
   engine/builtin_reducers.cpp
+  engine/bus_probe.cpp
+  engine/calibrator.cpp
   engine/callbacks.cpp
   engine/core.cpp
   engine/core_data.cpp
+  engine/core_models.cpp
   engine/cpu_workers.cpp
   engine/crews.cpp
   engine/dispatcher.cpp
@@ -36,6 +40,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/stats.cpp
   engine/stream_set.cpp
   engine/submission.cpp
+  engine/task_traits.cpp
   engine/thread_context.cpp
   engine/waits.cpp
   graph/codelet_state.cpp

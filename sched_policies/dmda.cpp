@@ -7,6 +7,7 @@
 
 #include "sched_policies/central_queue.hpp"
 #include "sched_policies/policies.hpp"
+#include "sched_policies/retries.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::sched {
@@ -15,7 +16,11 @@ namespace {
 class Dmda final : public Policy {
  public:
   Dmda(const Workers& workers, const DataLocator& locator)
-      : workers_(workers), locator_(locator), queues_(workers.count()), loads_(workers.count()) {}
+      : workers_(workers),
+        locator_(locator),
+        prices_(workers, locator),
+        queues_(workers.count()),
+        loads_(workers.count()) {}
 
   bool bind(Job& job) override {
     const std::lock_guard lock(lock_);
@@ -23,7 +28,15 @@ class Dmda final : public Policy {
     for (Node node = 0; node < workers_.nodes(); ++node) {
       if (!can_run(job, node)) continue;
       const Offer offer = make_offer(job, node);
-      if (offer.beats(best)) best = offer;
+      if (beats(job, offer, best)) best = offer;
+    }
+    const auto is_free = [&](Node /*node*/) { return trials_[job.model] == 0; };
+    if (const auto retried =
+            best.is_trial
+                ? std::nullopt
+                : claim_retry(prices_, job, workers_.node_of(best.worker), true, is_free)) {
+      best = make_offer(job, *retried);
+      best.is_trial = true;
     }
     job.place = best.worker;
     job.booked_us = static_cast<float>(best.cost_us);
@@ -63,18 +76,22 @@ class Dmda final : public Policy {
     double finish_us = std::numeric_limits<double>::infinity();
     double cost_us = 0;
     bool is_trial = false;
-
-    /// A trial wins outright, since without timings no choice means anything.
-    [[nodiscard]] bool beats(const Offer& other) const {
-      return is_trial != other.is_trial ? is_trial : finish_us < other.finish_us;
-    }
   };
+
+  /// A trial wins outright, since without timings no choice means anything.
+  [[nodiscard]] bool beats(const Job& job, const Offer& offer, const Offer& other) const {
+    if (offer.is_trial != other.is_trial) return offer.is_trial;
+    const double energy_us = prices_.extra_energy_us(job, workers_.node_of(offer.worker),
+                                                     workers_.node_of(other.worker));
+    return offer.finish_us + energy_us < other.finish_us;
+  }
 
   Offer make_offer(const Job& job, Node node) {
     const WorkerId worker = node == kHost ? least_loaded_cpu() : workers_.cpus + node - 1;
     const perf::Forecast forecast = job.model->forecast(workers_.hardware_of(node));
     const Staging staging = locator_.staging(job, node);
-    const double cost = staging.amortised_us + forecast.us.value_or(kGuessUs);
+    const double cost =
+        staging.amortised_us + forecast.us.value_or(forecast.rough_us.value_or(kGuessUs));
     const bool is_trial =
         job.on_cpu && job.on_gpu && !forecast.trusted && trials_[job.model] < kMaxTrialsAtOnce;
     return {worker, std::max(loads_[worker].us, staging.wait_us) + cost, cost, is_trial};
@@ -88,6 +105,7 @@ class Dmda final : public Policy {
 
   Workers workers_;
   const DataLocator& locator_;
+  Prices prices_;
   std::vector<CentralQueue> queues_;
   SpinLock lock_;
   std::vector<Load> loads_;

@@ -28,6 +28,7 @@ class Exploration {
     constexpr double kSmallUs = 200;
     constexpr double kWorstCoreOverGpu = 2000;
     constexpr double kCopiesOverKernelThatRuleOut = 16;
+    if (const auto fitted_us = prices_.forecast(job, kHost).rough_us) return fitted_us;
     if (const auto ratio = codelets_[job.kind].cpu_over_gpu)
       return *ratio * prices_.run_us(job, gpu);
     const double reading_us =

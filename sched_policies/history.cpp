@@ -11,6 +11,7 @@
 #include "sched_policies/exploration.hpp"
 #include "sched_policies/policies.hpp"
 #include "sched_policies/prices.hpp"
+#include "sched_policies/retries.hpp"
 #include "sched_policies/stealing_queues.hpp"
 #include "support/spin_lock.hpp"
 
@@ -35,7 +36,7 @@ class History final : public Policy {
     job.is_booked = !is_short(job);
     if (!job.is_booked) return true;
     const std::lock_guard lock(lock_);
-    book(job, choose_node(job));
+    book(job, choose_node(job, true));
     return job.place == kHost;
   }
 
@@ -63,7 +64,7 @@ class History final : public Policy {
   Wake finished(Job& job) override {
     if (!job.is_booked) return {};
     const std::lock_guard lock(lock_);
-    if (job.on_cpu && job.on_gpu) exploration_.finished(job);
+    if (job.is_trial || (job.on_cpu && job.on_gpu)) exploration_.finished(job);
     unbook(job);
     std::erase(hands_[job.place].planned, &job);
     Wake wake{.any_cpu = publish_cpu_work()};
@@ -82,7 +83,7 @@ class History final : public Policy {
     for (Backlog& place : places_) place.take_all(waiting);
     for (Job* job : waiting) unbook(*job);
     for (Job* job : waiting) {
-      book(*job, job->is_trial ? job->place : choose_node(*job));
+      book(*job, job->is_trial ? job->place : choose_node(*job, false));
       places_[job->place].push(*job);
     }
     return {.any_cpu = publish_cpu_work(), .all_gpus = !waiting.empty()};
@@ -105,9 +106,10 @@ class History final : public Policy {
 
   [[nodiscard]] bool is_short(const Job& job) const {
     if (!job.on_cpu || job.priority != 0) return false;
-    const double us = prices_.run_us(job, kHost);
+    const double us = prices_.forecast(job, kHost).us.value_or(kGuessUs);
     if (!job.on_gpu) return us < kShortUs;
-    return us < kGpuOverheadUs && locator_.staging(job, kHost).transfer_us == 0;
+    return us + prices_.extra_energy_us(job, kHost, 1) < kGpuOverheadUs && us < kGpuOverheadUs &&
+           locator_.staging(job, kHost).transfer_us == 0;
   }
 
   [[nodiscard]] double finish_on_gpu_us(const Job& job, Node gpu, Staging staging) const {
@@ -124,7 +126,8 @@ class History final : public Policy {
     double blocking_us = 0;
     for (Node node = 1; node < workers_.nodes(); ++node) {
       const Staging staging = locator_.staging(job, node);
-      const double finish = finish_on_gpu_us(job, node, staging);
+      const double finish =
+          finish_on_gpu_us(job, node, staging) + prices_.extra_energy_us(job, node, 1);
       if (finish < best_finish) {
         best = node;
         best_finish = finish;
@@ -143,8 +146,17 @@ class History final : public Policy {
     return staging.staged_us * static_cast<double>(std::min<std::size_t>(jobs, workers_.cpus));
   }
 
-  /// May make the job a trial.
-  Node choose_node(Job& job) {
+  /// These two may make the job a trial.
+  Node choose_node(Job& job, bool is_new) {
+    const Node cheapest = cheapest_node(job);
+    if (job.is_trial) return cheapest;
+    const auto is_free = [&](Node node) { return !exploration_.shape_on_trial(job, node); };
+    const std::optional<Node> retried = claim_retry(prices_, job, cheapest, is_new, is_free);
+    if (retried) exploration_.start_trial(job, *retried);
+    return retried.value_or(cheapest);
+  }
+
+  Node cheapest_node(Job& job) {
     if (!job.on_gpu) return kHost;
     const Node gpu = soonest_gpu(job);
     if (!job.on_cpu) return gpu;
@@ -153,7 +165,7 @@ class History final : public Policy {
     const double cpu_cost = cpu_us + locator_.staging(job, kHost).amortised_us;
     // Whoever wrote a CUDA body expects it to pay, so it gets the benefit of the doubt.
     if (!prices_.forecast(job, gpu).trusted) {
-      if (cpu_cost < kShortUs) return kHost;
+      if (cpu_cost < kShortUs && prices_.forecast(job, kHost).us) return kHost;
       // Cores may steal the others, but not all, or the GPU would never be timed.
       if (!exploration_.shape_on_trial(job, gpu)) exploration_.start_trial(job, gpu);
       return gpu;
@@ -166,7 +178,8 @@ class History final : public Policy {
 
     const Staging staging = locator_.staging(job, gpu);
     const double gpu_cost = gpu_us + std::max(staging.amortised_us, staging_core_us(staging));
-    const Node cheaper = cpu_cost <= gpu_cost ? kHost : gpu;
+    const Node cheaper =
+        cpu_cost + prices_.extra_energy_us(job, kHost, gpu) <= gpu_cost ? kHost : gpu;
     const Node dearer = cheaper == kHost ? gpu : kHost;
     if (prices_.forecast(job, dearer).warm ||
         !exploration_.can_afford(job, dearer, std::max(cpu_cost, gpu_cost))) {
@@ -205,7 +218,8 @@ class History final : public Policy {
     const std::optional<double> cpu_us = prices_.forecast(job, kHost).us;
     if (!job.on_cpu || job.is_trial || taken_us <= 0 || !cpu_us) return false;
     const double gpu_finish_us = taken_us - overtaken_us(job, gpu) +
-                                 std::max<double>(job.booked_us, prices_.run_us(job, gpu));
+                                 std::max<double>(job.booked_us, prices_.run_us(job, gpu)) +
+                                 prices_.extra_energy_us(job, gpu, kHost);
     // Busy cores would first take the jobs behind this one.
     const auto behind = static_cast<double>(places_[gpu].queued_in(job.line) - 1);
     const double busy_us =
@@ -295,7 +309,8 @@ class History final : public Policy {
     if (job.is_trial) return std::nullopt;
     if (thief == kHost) ahead_us -= overtaken_us(job, victim);
     const double finish_there_us = ahead_us / (victim == kHost ? workers_.cpus : 1) +
-                                   std::max<double>(job.booked_us, prices_.run_us(job, victim));
+                                   std::max<double>(job.booked_us, prices_.run_us(job, victim)) +
+                                   prices_.extra_energy_us(job, victim, thief);
     if (thief == kHost && !prices_.forecast(job, kHost).us) {
       // The tail of a queue is the cheapest place for a first try.
       const bool worth_trying =

@@ -2,6 +2,7 @@
 // clock, so a test can step it by hand.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,7 @@ inline constexpr double kGuessUs = 1000;
 struct Workers {
   unsigned cpus = 0;
   std::vector<perf::HardwareIndex> gpus;  ///< The kind of each.
+  double energy_weight = 0;               ///< Seconds for each joule.
 
   [[nodiscard]] unsigned count() const { return cpus + static_cast<unsigned>(gpus.size()); }
   [[nodiscard]] unsigned nodes() const { return 1 + static_cast<unsigned>(gpus.size()); }
@@ -32,6 +34,9 @@ struct Workers {
   }
   [[nodiscard]] perf::HardwareIndex hardware_of(Node node) const {
     return node == kHost ? perf::kCpuHardware : gpus[node - 1];
+  }
+  [[nodiscard]] bool is_first_of_its_kind(Node node) const {
+    return node == kHost || std::ranges::find(gpus, gpus[node - 1]) == gpus.begin() + (node - 1);
   }
 };
 

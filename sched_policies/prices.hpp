@@ -11,12 +11,13 @@ namespace yoke::sched {
 /// What driving a GPU adds to each task. No GPU can improve on a shorter CPU task.
 inline constexpr double kGpuOverheadUs = 5;
 
-/// A job's predicted times, as `history` counts them.
+/// A job's predicted times, as `history` counts them, and what its energy is worth.
 class Prices {
  public:
   Prices(Workers workers, const DataLocator& locator)
       : workers_(std::move(workers)), locator_(locator) {}
 
+  [[nodiscard]] const Workers& workers() const { return workers_; }
   [[nodiscard]] const DataLocator& locator() const { return locator_; }
 
   [[nodiscard]] perf::Forecast forecast(const Job& job, Node node) const {
@@ -26,8 +27,18 @@ class Prices {
   /// A GPU's first timings include loading its code, which says little about the next.
   [[nodiscard]] double run_us(const Job& job, Node node) const {
     const perf::Forecast known = forecast(job, node);
-    if (node == kHost) return known.us.value_or(kGuessUs);
-    return kGpuOverheadUs + (known.trusted ? known.us.value_or(kGuessUs) : kGuessUs);
+    const double guess_us = known.rough_us.value_or(kGuessUs);
+    if (node == kHost) return known.us.value_or(guess_us);
+    return kGpuOverheadUs + (known.trusted ? known.us.value_or(guess_us) : guess_us);
+  }
+
+  /// The time that is worth as much as the energy the job would take on `node` beyond that on
+  /// `other`. It may be negative, and it is 0 unless both energies are known.
+  [[nodiscard]] double extra_energy_us(const Job& job, Node node, Node other) const {
+    if (workers_.energy_weight == 0) return 0;
+    const auto here = job.model->energy_uj(workers_.hardware_of(node));
+    const auto there = job.model->energy_uj(workers_.hardware_of(other));
+    return here && there ? workers_.energy_weight * (*here - *there) : 0;
   }
 
   /// On a worker that has `busy_us` of work before it.

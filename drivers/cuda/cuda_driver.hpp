@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "drivers/device.hpp"
+#include "drivers/energy_counter.hpp"
 
 namespace yoke::drivers::cuda {
 
@@ -30,6 +31,9 @@ std::unique_ptr<Device> open_gpu(int ordinal, const HostThreads& threads);
 /// Lets GPU `to` copy straight from GPU `from`, and makes it current on the calling thread. Returns
 /// the link's rank, lower being better, or nothing if they have no peer access.
 std::optional<unsigned> connect(int from, int to);
+
+/// That of the whole card. Throws NoEnergyCounter.
+std::unique_ptr<EnergyCounter> open_energy_counter(int ordinal);
 
 struct MemoryKind {
   bool pinned = false;

@@ -14,6 +14,10 @@ std::unique_ptr<Device> open_gpu(int /*ordinal*/, const HostThreads& /*threads*/
 
 std::optional<unsigned> connect(int /*from*/, int /*to*/) { return std::nullopt; }
 
+std::unique_ptr<EnergyCounter> open_energy_counter(int /*ordinal*/) {
+  throw NoEnergyCounter(kNoCuda);
+}
+
 MemoryKind kind_of(const void* /*memory*/) { return {}; }
 
 int launch_reduction(CUstream_st* /*stream*/, detail::Operator /*op*/, detail::NumberType /*type*/,

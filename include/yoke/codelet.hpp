@@ -51,13 +51,41 @@ class Codelet {
     return with(On::gpu, Signature::cuda_body(std::forward<F>(body)));
   }
 
+  /// Returns this codelet with models that tell tasks apart by `function(parameters...)` instead of
+  /// by their operands' shapes. It gives an integer, or a tuple or array of up to eight. `submit`
+  /// calls it, with views that have extents but no elements.
+  template <class F>
+  [[nodiscard]] Codelet key(F&& function) const {
+    return with<detail::Describer::Role::key>(std::forward<F>(function));
+  }
+
+  /// The same for a count of a task's operations, by which its time is fitted.
+  template <class F>
+  [[nodiscard]] Codelet flops(F&& function) const {
+    return with<detail::Describer::Role::flops>(std::forward<F>(function));
+  }
+
+  /// Returns this codelet with another version than 0. Raise it when a body's speed changes: the
+  /// samples of other versions are not used, and those of lower ones are dropped.
+  [[nodiscard]] Codelet version(unsigned number) const {
+    return with(detail::set_version(state_, number));
+  }
+
  private:
   friend struct detail::CodeletAccess;
 
+  Codelet with(detail::CodeletPtr state) const {
+    Codelet changed = *this;
+    changed.state_ = std::move(state);
+    return changed;
+  }
   Codelet with(On device, detail::Body body) const {
-    Codelet extended = *this;
-    extended.state_ = detail::add_variant(state_, device, std::move(body));
-    return extended;
+    return with(detail::add_variant(state_, device, std::move(body)));
+  }
+  template <detail::Describer::Role Role, class F>
+  Codelet with(F&& function) const {
+    return with(detail::set_describer(
+        state_, Role, Signature::template describer<Role>(std::forward<F>(function))));
   }
 
   detail::CodeletPtr state_;

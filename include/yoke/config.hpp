@@ -33,6 +33,8 @@ struct Config {
   std::string trace{};
   /// YOKE_STATS: time every task, and print `Runtime::stats` to standard error at the end.
   bool stats = false;
+  /// YOKE_ENERGY_WEIGHT: the seconds that `history` and `dmda` would give up to save one joule.
+  double energy_weight = 0;
 };
 
 }  // namespace yoke

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <ranges>
+#include <tuple>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "yoke/config.hpp"
 #include "yoke/data.hpp"
@@ -9,6 +13,7 @@
 #include "yoke/detail/macros.hpp"
 #include "yoke/detail/submitter.hpp"
 #include "yoke/error.hpp"
+#include "yoke/models.hpp"
 #include "yoke/stats.hpp"
 
 namespace yoke {
@@ -63,6 +68,42 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
 
   /// Covers the tasks that have ended, and the copies that have begun. It waits for nothing.
   [[nodiscard]] Stats stats() const;
+
+  /// Waits for the tasks so far, measures every variant of a codelet on each kind of device at each
+  /// of the sweep's sizes, and saves the models. `make(size)` returns a std::tuple of what `submit`
+  /// takes after the codelet. The tasks really run, one after another on those same operands.
+  template <class... Parameters, class Make>
+  void calibrate(const Sweep& sweep, const Codelet<Parameters...>& codelet, Make&& make) {
+    using Signature = detail::Signature<Parameters...>;
+    static_assert(std::is_copy_constructible_v<typename Signature::Pack>,
+                  "yoke: calibrate repeats a task, so its arguments must be copyable");
+    run_sweep(sweep, detail::CodeletAccess::state(codelet),
+              &copy_arguments<typename Signature::Pack>, [&](std::size_t size, const auto& use) {
+                const auto pass = [&](auto&... given) { this->examine<Signature>(use, given...); };
+                auto made = make(size);
+                std::apply(pass, made);
+              });
+  }
+
+  /// What the models expect of the task that `submit` would make, on each device that could run it.
+  /// Only the operands' shapes matter, so they may come straight from `create`.
+  template <class... Parameters, class... Given>
+  [[nodiscard]] std::vector<Prediction> predict(const Codelet<Parameters...>& codelet,
+                                                Given&&... given) {
+    std::vector<Prediction> predictions;
+    examine<detail::Signature<Parameters...>>(
+        [&](const detail::Specimen& task) {
+          predictions = predict_task(detail::CodeletAccess::state(codelet), task);
+        },
+        std::forward<Given>(given)...);
+    return predictions;
+  }
+
+ private:
+  void run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet, detail::CopyArguments copy,
+                 const detail::SpecimenMaker& make);
+  std::vector<Prediction> predict_task(const detail::CodeletPtr& codelet,
+                                       const detail::Specimen& task);
 };
 
 }  // namespace yoke

@@ -11,6 +11,7 @@
 #include "yoke/error.hpp"
 #include "yoke/gpu.hpp"
 #include "yoke/layout.hpp"
+#include "yoke/models.hpp"
 #include "yoke/parts.hpp"
 #include "yoke/pinned_allocator.hpp"
 #include "yoke/refinements.hpp"

@@ -50,8 +50,14 @@ class DataLayout {
     return buffer;
   }
   [[nodiscard]] detail::Buffer packed_at(std::size_t i, std::byte* base) const {
+    detail::Buffer buffer = shape_of(i);
+    buffer.data = base + arrays_[i].packed_offset;
+    return buffer;
+  }
+  /// Packed, and with no memory.
+  [[nodiscard]] detail::Buffer shape_of(std::size_t i) const {
     const detail::Buffer& home = arrays_[i].array.buffer;
-    return {base + arrays_[i].packed_offset, home.nx, home.ny, home.nz, home.nx, home.nx * home.ny};
+    return {nullptr, home.nx, home.ny, home.nz, home.nx, home.nx * home.ny};
   }
 
   /// How many Buffers a body gets: the arrays, and then `values` if the layout is custom.

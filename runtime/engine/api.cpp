@@ -48,6 +48,16 @@ void Runtime::wait() { core()->wait_for_all(); }
 
 Stats Runtime::stats() const { return core()->stats(); }
 
+void Runtime::run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet,
+                        detail::CopyArguments copy, const detail::SpecimenMaker& make) {
+  core()->calibrate(sweep, codelet, copy, make);
+}
+
+std::vector<Prediction> Runtime::predict_task(const detail::CodeletPtr& codelet,
+                                              const detail::Specimen& task) {
+  return core()->predict(codelet, task);
+}
+
 TaskGroup::TaskGroup(Runtime& runtime)
     : Submitter(runtime, std::make_shared<detail::GroupState>()) {}
 

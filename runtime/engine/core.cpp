@@ -8,13 +8,16 @@
 #include <sstream>
 #include <thread>
 
+#include "runtime/engine/bus_probe.hpp"
 #include "runtime/engine/callbacks.hpp"
 #include "runtime/engine/cpu_workers.hpp"
+#include "runtime/engine/task_traits.hpp"
 #include "support/text.hpp"
 
 namespace yoke::detail {
 
 using runtime::CodeletKind;
+using runtime::kind_of;
 using runtime::Planner;
 using runtime::Submission;
 using runtime::TaskRef;
@@ -26,9 +29,9 @@ constexpr const char* kShutDownReason = "the runtime was destroyed";
 
 bool is_counted(const TaskSlot& task) { return task.tally != nullptr; }
 
-const CodeletKind& kind_of(const CodeletPtr& codelet) {
-  if (!codelet) throw Error(ErrorCode::invalid_argument, "the codelet has been moved from");
-  return *codelet->kind;
+runtime::Models& with_bus_probed(runtime::Models& models, const runtime::Machine& machine) {
+  runtime::probe_bus(machine, models);
+  return models;
 }
 
 [[noreturn]] void refuse(const CodeletKind& codelet, const Planner::Fault& fault) {
@@ -51,7 +54,7 @@ Core::Core(runtime::Settings settings)
     : settings_(std::move(settings)),
       machine_(runtime::open_machine(settings_)),
       models_(machine_, settings_.sampling_dir),
-      instruments_(settings_, machine_, models_),
+      instruments_(settings_, machine_, with_bus_probed(models_, machine_)),
       dispatcher_(settings_, machine_, graph_, models_, failures_, instruments_,
                   [this](runtime::WorkerHost& host) {
                     return std::make_unique<runtime::CpuWorkers>(host, failures_, instruments_,
@@ -79,17 +82,22 @@ std::shared_ptr<GroupState> Core::inherited_group() const {
 
 TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
                      std::span<const Use> uses, Arguments arguments,
-                     const std::shared_ptr<GroupState>& group) {
+                     const std::shared_ptr<GroupState>& group, const Probing* probing) {
   const CodeletKind& kind = kind_of(codelet);
   const runtime::Devices devices = runtime::devices_for(machine_, kind, options.on);
   check_operands(kind, uses);
+  std::optional<TaskTraits> traits;
+  if (codelet->describes_tasks()) {
+    traits = runtime::traits_of(*codelet, uses,
+                                arguments.boxed ? arguments.boxed.get() : arguments.bytes);
+  }
 
   // The lock may be dropped until there is room, and not after.
   Submission submission(services_);
-  models_.load(kind, submission.lock());
+  if (load_models(kind, submission.lock())) models_.check_energies(kind);
   for_each_reducing_codelet(uses, [&](const CodeletKind& step) {
     runtime::devices_for(machine_, step, On::any);
-    models_.load(step, submission.lock());
+    load_models(step, submission.lock());
   });
   waits_.wait_for_room(submission.lock());
 
@@ -100,7 +108,15 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
     if (const auto fault = planner_.check(uses)) refuse(kind, *fault);
     uses = planner_.clear_way(submission, {devices, options.priority, group});
   }
-  TaskSlot& task = submission.prepare_codelet(codelet, uses, devices, options.priority);
+  perf::ShapeModel* const model = traits ? &models_.model_for(kind, uses, &*traits) : nullptr;
+  TaskSlot& task = submission.prepare_codelet(
+      codelet, uses, devices, options.priority,
+      probing != nullptr ? std::span(&probing->after, 1) : std::span<const TaskRef>(), model);
+  if (probing != nullptr) {
+    task.probe = probing->order.probe;
+    task.place = probing->order.node;
+    task.variant = probing->order.variant;
+  }
   task.group = group;
   task.boxed_arguments = std::move(arguments.boxed);
   if (arguments.size > 0)
@@ -169,6 +185,7 @@ void Core::finish_tasks() {
 }
 
 void Core::publish_measurements() {
+  autosaver_.stop();
   models_.save(graph_.submit_lock());
   if (!instruments_.times_all()) return;
   const Stats totals = stats();

@@ -4,7 +4,10 @@
 #include <memory>
 #include <span>
 #include <unordered_set>
+#include <vector>
 
+#include "runtime/engine/autosaver.hpp"
+#include "runtime/engine/calibrator.hpp"
 #include "runtime/engine/dispatcher.hpp"
 #include "runtime/engine/machine.hpp"
 #include "runtime/engine/models.hpp"
@@ -14,6 +17,7 @@
 #include "runtime/engine/waits.hpp"
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/graph.hpp"
+#include "yoke/models.hpp"
 #include "yoke/task.hpp"
 
 namespace yoke::detail {
@@ -35,9 +39,14 @@ class Core : public std::enable_shared_from_this<Core> {
   // Tasks, in core.cpp.
   /// The group of the task or callback that this thread is in, if any.
   [[nodiscard]] std::shared_ptr<GroupState> inherited_group() const;
+  struct Probing {
+    runtime::ProbeOrder order;
+    runtime::TaskRef after;
+  };
   runtime::TaskRef submit(const TaskOptions& options, const CodeletPtr& codelet,
                           std::span<const Use> uses, Arguments arguments,
-                          const std::shared_ptr<GroupState>& group);
+                          const std::shared_ptr<GroupState>& group,
+                          const Probing* probing = nullptr);
   void on_end(runtime::TaskRef task, const std::shared_ptr<GroupState>& group,
               runtime::CallbackList::Callback callback);
   void cancel(GroupState& group);
@@ -53,7 +62,20 @@ class Core : public std::enable_shared_from_this<Core> {
   TaskSlot& begin_guard(Handle& handle, Access access, Buffer* buffers);
   void end_guard(TaskSlot& guard);
 
+  // Models, in core_models.cpp.
+  void calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArguments copy,
+                 const SpecimenMaker& make);
+  std::vector<Prediction> predict(const CodeletPtr& codelet, const Specimen& specimen);
+
  private:
+  /// As `Models::load`.
+  bool load_models(const runtime::CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
+    const bool is_new = models_.load(codelet, submit_lock);
+    if (is_new && !codelet.name.empty()) autosaver_.start();
+    return is_new;
+  }
+  perf::ShapeModel& model_for(const CodeletPtr& codelet, const Specimen& specimen);
+
   void check_operands(const runtime::CodeletKind& codelet, std::span<const Use> uses) const;
   /// Returns whether it folded any.
   bool fold_reductions(const std::function<bool(const runtime::Reductions::Owner&)>& chosen);
@@ -82,6 +104,8 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::Planner planner_{machine_};
   std::unordered_set<Handle*> roots_;  ///< Those not yet dropped.
   bool stopped_ = false;
+
+  runtime::Autosaver autosaver_{[this] { models_.save(graph_.submit_lock()); }};
 };
 
 }  // namespace yoke::detail

@@ -224,6 +224,10 @@ void Dispatcher::route(TaskSlot& task, Batch& batch) {
   if (task.commutes && !task.has_turn && !graph_.turnstiles().enter(task)) return;
   heed_cancellation(task);
   if (task.role == TaskRole::codelet && task.failure == nullptr) {
+    if (task.probe != Probe::none && task.on_gpu) {
+      gpus_[task.place - 1]->offer(task);
+      return;
+    }
     if (settings_.calibrate && task.on_cpu && task.on_gpu) {
       if (const auto side = task.model->claim_calibration_try()) {
         (*side == perf::ShapeModel::Side::cpu ? task.on_gpu : task.on_cpu) = false;

@@ -38,7 +38,7 @@ class GpuWorker final : private Helper {
 
   /// Gives it a task that waits on this GPU. Returns false if it has stopped.
   bool post(TaskSlot& task);
-  /// Gives it a task that another GPU popped, but has no room for.
+  /// Gives it a task that no policy will: a probe, or one that another GPU has no room for.
   void offer(TaskSlot& task);
   void wake();
 

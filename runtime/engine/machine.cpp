@@ -13,12 +13,16 @@
 namespace yoke::runtime {
 namespace {
 
-drivers::cuda::HostThreads threads_for_each_gpu(const Settings& settings, unsigned cores) {
+unsigned staging_threads(unsigned cores) {
   // This many fill a PCIe 5 link.
   constexpr unsigned kMostStaging = 12;
+  return std::clamp(cores * 3 / 4, 1U, kMostStaging);
+}
+
+drivers::cuda::HostThreads threads_for_each_gpu(const Settings& settings, unsigned cores) {
   // Bodies may count on what the hook left in its thread.
   return {settings.on_worker_start ? 1 : std::clamp(cores / 2, 1U, 1 + drivers::kSideStreams),
-          std::clamp(cores * 3 / 4, 1U, kMostStaging)};
+          staging_threads(cores)};
 }
 
 void open_real_gpus(const Settings& settings, Machine& machine) {
@@ -80,6 +84,7 @@ Machine open_machine(const Settings& settings) {
   Machine machine;
   machine.cores = drivers::cpu::detect_cores();
   machine.workers.cpus = settings.cpus.value_or(machine.cores.default_workers());
+  machine.workers.energy_weight = settings.energy_weight;
   if (settings.sim_gpus > 0) {
     const auto info = drivers::sim::describe_gpu(machine.cores.model, settings.sim_gpu_bytes);
     for (unsigned i = 0; i < settings.sim_gpus; ++i) {
@@ -106,6 +111,13 @@ Machine open_machine(const Settings& settings) {
                 "YOKE_CPUS or Config::cpus is 0, which leaves " + machine.describe_workers());
   }
   return machine;
+}
+
+std::unique_ptr<drivers::Device> open_twin(const Machine& machine, unsigned gpu) {
+  const drivers::DeviceInfo& info = machine.gpus[gpu]->info();
+  if (info.simulated) return drivers::sim::open_gpu(info);
+  return drivers::cuda::open_gpu(info.ordinal,
+                                 {1, staging_threads(machine.cores.default_workers())});
 }
 
 }  // namespace yoke::runtime

@@ -30,11 +30,19 @@ struct Machine {
   [[nodiscard]] std::string gpu_name(unsigned index) const {
     return gpus[index]->info().kind + std::to_string(index);
   }
+  /// The same, or `cpu`.
+  [[nodiscard]] std::string device_name(sched::Node node) const {
+    return node == sched::kHost ? "cpu" : gpu_name(node - 1);
+  }
   /// For messages: "2 CPU workers and no GPU (no NVIDIA driver is installed)".
   [[nodiscard]] std::string describe_workers() const;
 };
 
 /// A GPU that cannot be opened costs a warning. Throws an Error if no worker is left.
 Machine open_machine(const Settings& settings);
+
+/// Opens one of the machine's GPUs again, with streams of its own, and makes it current on the
+/// calling thread. Throws an Error if it cannot.
+std::unique_ptr<drivers::Device> open_twin(const Machine& machine, unsigned gpu);
 
 }  // namespace yoke::runtime

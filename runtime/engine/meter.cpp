@@ -1,28 +1,68 @@
 #include "runtime/engine/meter.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace yoke::runtime {
 
 using trace::RunRecord;
 
+namespace {
+
+constexpr double kLongUs = 50;
+
+}  // namespace
+
 Meter::Reading Meter::plan(TaskSlot& task) {
-  constexpr double kLongUs = 50;
+  if (task.probe != Probe::none) return plan_probe(task);
   // Primes, so that they do not fall in step with a program's loops. A timing drains a GPU.
-  const bool is_due = ++tasks_ % (timing_is_free_ ? 251 : 2039) == 0;
+  const unsigned period = timing_is_free_ ? 251 : 2039;
+  const bool is_due = ++tasks_ % period == 0;
   const bool calibrating = instruments_.calibrating();
   task.variant = task.model->choose_variant(hardware_, calibrating);
+  const bool is_retry = !calibrating && task.model->variants(hardware_).size() > 1 &&
+                        retry_a_variant(task, is_due ? period : 0);
   perf::Estimate& estimate = estimate_of(task);
-  const std::optional<double> predicted_us = estimate.value();
-  const bool sampled = calibrating || perf::ShapeModel::wants_timing(estimate) || is_due ||
-                       (timing_is_free_ && predicted_us.value_or(kLongUs) >= kLongUs);
-  Reading reading{{}, sampled || instruments_.times_all(), estimate.warm(), predicted_us, waited_};
+  const perf::Forecast known = perf::forecast_of(estimate);
+  const bool sampled = calibrating || task.is_trial || is_retry || is_due ||
+                       perf::ShapeModel::wants_timing(estimate) ||
+                       is_worth_timing(known.us.value_or(kLongUs));
+  Reading reading{{}, sampled || instruments_.times_all(), known.warm, known.us, waited_};
   if (sampled) {
+    untimed_us_ = 0;
     // A program that runs a task only once could otherwise never add to a few warm timings.
     const bool keep_even_if_cold = calibrating && estimate.warm() && !estimate.was_settled();
     reading.sample = {&estimate, estimate.begin() && !keep_even_if_cold};
   }
   return reading;
+}
+
+Meter::Reading Meter::plan_probe(const TaskSlot& task) const {
+  perf::Estimate& estimate = estimate_of(task);
+  const perf::Forecast known = perf::forecast_of(estimate);
+  const bool sampled = task.probe == Probe::timed;
+  return {sampled ? Sample{&estimate, estimate.begin()} : Sample(),
+          sampled || instruments_.times_all(),
+          known.warm,
+          known.us,
+          waited_};
+}
+
+bool Meter::retry_a_variant(TaskSlot& task, unsigned short_tasks) const {
+  const perf::Forecast best = task.model->forecast(hardware_);
+  const unsigned tasks = best.us.value_or(0) >= kLongUs ? 1 : short_tasks;
+  if (!best.trusted || tasks == 0) return false;
+  const std::optional<unsigned> retried = task.model->claim_variant_retry(hardware_, tasks);
+  task.variant = retried.value_or(task.variant);
+  return retried.has_value();
+}
+
+bool Meter::is_worth_timing(double predicted_us) {
+  constexpr double kLongestUntimedUs = 1e6;
+  constexpr double kFewestUntimedTasks = 100;
+  if (timing_is_free_) return predicted_us >= kLongUs;
+  untimed_us_ += predicted_us;
+  return untimed_us_ >= std::max(kLongestUntimedUs, kFewestUntimedTasks * predicted_us);
 }
 
 std::optional<double> Meter::end_timed_on_core(const TaskSlot& task, const Reading& reading,

@@ -66,6 +66,11 @@ class Meter {
                   trace::RunRecord run);
 
  private:
+  [[nodiscard]] Reading plan_probe(const TaskSlot& task) const;
+  /// May set `task.variant` to a slower one. A short task stands for `short_tasks`, which is mostly
+  /// 0.
+  bool retry_a_variant(TaskSlot& task, unsigned short_tasks) const;
+  bool is_worth_timing(double predicted_us);
   std::optional<double> end_timed_on_core(const TaskSlot& task, const Reading& reading,
                                           trace::Stamp start);
   Ledger::Account& count(const TaskSlot& task) {
@@ -85,6 +90,7 @@ class Meter {
   perf::HardwareIndex hardware_;
   bool timing_is_free_;
   unsigned tasks_ = 0;
+  double untimed_us_ = 0;
   trace::Stamp waited_ = 0;
   Ledger ledger_;
 };

@@ -1,10 +1,29 @@
 #include "runtime/engine/models.hpp"
 
+#include <fmt/format.h>
+
+#include <bit>
+
 #include "runtime/engine/eligibility.hpp"
 #include "runtime/graph/handle.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace yoke::runtime {
+namespace {
+
+std::uint64_t workload_hash(std::span<const detail::Use> uses, const detail::TaskTraits* traits) {
+  std::uint64_t hash = 0;
+  if (traits == nullptr || traits->key_size == 0) {
+    for (const detail::Use& use : uses) hash = mix_hash(hash, use.handle->shape_hash);
+  }
+  if (traits == nullptr) return hash;
+  hash = mix_hash(hash, traits->key_size);
+  for (std::size_t i = 0; i < traits->key_size; ++i) hash = mix_hash(hash, traits->key[i]);
+  return mix_hash(hash, std::bit_cast<std::uint64_t>(traits->flops.value_or(-1)));
+}
+
+}  // namespace
 
 Models::Models(const Machine& machine, const std::filesystem::path& sampling_dir)
     : machine_(machine),
@@ -25,36 +44,61 @@ void Models::read(const CodeletKind& codelet, std::unique_lock<std::mutex>& subm
   variants[perf::kCpuHardware] = static_cast<unsigned>(codelet.cpu_variants);
   auto model = std::make_unique<perf::CodeletModel>(
       codelet.name.empty() ? perf::CodeletRecord() : store_.load_codelet(codelet.name),
-      perf::CodeletModel::Subject{codelet.signature, 0, machine_.hardware, std::move(variants)});
+      perf::CodeletModel::Subject{codelet.signature, codelet.version, machine_.hardware,
+                                  std::move(variants)});
   submit_lock.lock();
   if (codelet.index >= codelets_.size()) codelets_.resize(codelet.index + 1);
   if (!codelets_[codelet.index]) codelets_[codelet.index] = std::move(model);
 }
 
-perf::ShapeModel& Models::model_for(const CodeletKind& codelet, std::span<const detail::Use> uses) {
+perf::ShapeModel& Models::model_for(const CodeletKind& codelet, std::span<const detail::Use> uses,
+                                    const detail::TaskTraits* traits) {
   perf::CodeletModel& model = *codelets_[codelet.index];
-
-  std::uint64_t hash = 0;
-  for (const detail::Use& use : uses) hash = mix_hash(hash, use.handle->shape_hash);
+  const std::uint64_t hash = workload_hash(uses, traits);
   if (perf::ShapeModel* const known = model.find(hash)) return *known;
-  perf::Shapes shapes;
-  for (const detail::Use& use : uses) {
-    const DataLayout& layout = use.handle->datum.layout();
-    for (std::size_t i = 0; i < layout.arrays(); ++i) shapes.push_back(layout.extents_of(i));
+
+  perf::Workload work;
+  if (traits != nullptr) {
+    work.key.assign(traits->key.begin(), traits->key.begin() + traits->key_size);
+    work.flops = traits->flops;
   }
-  return model.add(hash, {std::move(shapes)});
+  std::vector<std::size_t> element_bytes;
+  for (const detail::Use& use : work.key.empty() ? uses : uses.first(0)) {
+    const DataLayout& layout = use.handle->datum.layout();
+    for (std::size_t i = 0; i < layout.arrays(); ++i) {
+      work.shapes.push_back(layout.extents_of(i));
+      element_bytes.push_back(layout.array(i).element_size);
+    }
+  }
+  return model.add(hash, std::move(work), element_bytes);
+}
+
+void Models::check_energies(const CodeletKind& codelet) {
+  const bool has_choice =
+      machine_.workers.cpus > 0 && codelet.cpu_variants > 0 && gpu_variants(machine_, codelet) > 0;
+  if (machine_.workers.energy_weight == 0 || !has_choice || warned_of_energy_) return;
+  for (perf::HardwareIndex hardware = 0; hardware < machine_.hardware.size(); ++hardware) {
+    if (codelets_[codelet.index]->has_energies(hardware)) continue;
+    warned_of_energy_ = true;
+    warn(fmt::format(
+        "the energy weight does not apply to {}, which has no energy model for {}; such codelets "
+        "are placed by time alone",
+        codelet.describe(), machine_.hardware[hardware].device));
+    return;
+  }
 }
 
 void Models::save(std::mutex& submit_lock) {
-  std::vector<perf::CodeletRecord> records;
+  perf::Collection fresh{{}, bus_.take_unsaved()};
   std::unique_lock lock(submit_lock);
   for (const auto& model : codelets_) {
     if (!model) continue;
     perf::CodeletRecord record = model->take_unsaved();
-    if (!record.name.empty() && !record.entries.empty()) records.push_back(std::move(record));
+    if (!record.name.empty() && !record.entries.empty())
+      fresh.codelets.push_back(std::move(record));
   }
   lock.unlock();
-  store_.add({records, bus_.take_unsaved()});
+  store_.add(fresh);
 }
 
 }  // namespace yoke::runtime

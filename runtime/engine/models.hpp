@@ -13,23 +13,30 @@
 
 namespace yoke::runtime {
 
-/// A runtime's performance models: loaded on first use, and saved when it stops.
+/// A runtime's performance models, which are loaded on first use.
 class Models {
  public:
   Models(const Machine& machine, const std::filesystem::path& sampling_dir);
 
-  /// Requires the submit lock, which it drops while it reads a new codelet's file.
-  void load(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
-    if (codelet.index >= codelets_.size() || !codelets_[codelet.index]) read(codelet, submit_lock);
+  /// Requires the submit lock, which it drops while it reads a new codelet's file. Returns whether
+  /// the codelet was new.
+  bool load(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
+    if (codelet.index < codelets_.size() && codelets_[codelet.index]) return false;
+    read(codelet, submit_lock);
+    return true;
   }
-  /// Requires the submit lock, and `load`.
-  perf::ShapeModel& model_for(const CodeletKind& codelet, std::span<const detail::Use> uses);
+  /// These two require the submit lock, and `load`.
+  perf::ShapeModel& model_for(const CodeletKind& codelet, std::span<const detail::Use> uses,
+                              const detail::TaskTraits* traits = nullptr);
+  /// Warns, once in a run, if energy has a weight that cannot apply to this codelet.
+  void check_energies(const CodeletKind& codelet);
 
   perf::LinkModel& link(sched::Node gpu, bool to_gpu, bool pinned) {
     return *links_[4 * (gpu - 1) + (to_gpu ? 0 : 2) + (pinned ? 0 : 1)];
   }
 
-  /// Requires that no task runs. A late submission may still be loading a model, hence the lock.
+  /// Adds what has been measured since the last call to the sampling directory. Tasks may be
+  /// running.
   void save(std::mutex& submit_lock);
 
  private:
@@ -40,6 +47,7 @@ class Models {
   perf::BusModel bus_;
   std::vector<perf::LinkModel*> links_;
   std::vector<std::unique_ptr<perf::CodeletModel>> codelets_;  ///< By `CodeletKind::index`.
+  bool warned_of_energy_ = false;
 };
 
 }  // namespace yoke::runtime

@@ -33,10 +33,7 @@ std::string normalised(std::string text) {
   constexpr const char* kBlanks = " \t\r\n";
   text.erase(0, text.find_first_not_of(kBlanks));
   text.erase(text.find_last_not_of(kBlanks) + 1);
-  for (char& c : text) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return text;
+  return lower_case(text);
 }
 
 /// The variable, or else the field. Blank text counts as unset.
@@ -74,6 +71,21 @@ bool read_flag(const char* variable, bool value) {
   refuse(*given, "1 or 0");
 }
 
+double read_energy_weight(double value) {
+  constexpr double kMost = 1e9;
+  const auto given = choose("YOKE_ENERGY_WEIGHT", "Config::energy_weight",
+                            value == 0 ? "" : fmt::format("{}", value));
+  if (!given) return 0;
+  const std::string text = normalised(given->text);
+  double weight = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), weight);
+  const bool is_in_range = weight >= 0 && weight <= kMost;
+  if (error != std::errc() || end != text.data() + text.size() || !is_in_range) {
+    refuse(*given, "the seconds that one joule is worth, from 0 to 1e9, such as 0.01");
+  }
+  return weight;
+}
+
 /// Of "", "b", "k", "kb", "kib", "m" and so on.
 std::optional<double> bytes_in(std::string_view unit) {
   if (unit.empty() || unit == "b") return 1;
@@ -87,15 +99,15 @@ std::optional<double> bytes_in(std::string_view unit) {
 
 fs::path read_sampling_dir(const std::string& value) {
   fs::path directory;
+  std::error_code error;
   if (const auto given = choose("YOKE_SAMPLING_DIR", "Config::sampling_dir", value)) {
     directory = given->text;
   } else if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) {
     directory = cache / "yoke/sampling";
-  } else if (const fs::path home = environment("HOME"); !home.empty()) {
+  } else if (const fs::path home = environment("HOME"); fs::is_directory(home, error)) {
     directory = home / ".cache/yoke/sampling";
   }
   // The program may change directory before the models are saved.
-  std::error_code error;
   return directory.empty() ? directory : fs::absolute(directory, error);
 }
 
@@ -151,6 +163,7 @@ Settings resolve_settings(const Config& config) {
     settings.trace_source = given->source;
   }
   settings.stats = read_flag("YOKE_STATS", config.stats);
+  settings.energy_weight = read_energy_weight(config.energy_weight);
   return settings;
 }
 

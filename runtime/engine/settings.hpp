@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "drivers/cpu/rapl.hpp"
 #include "drivers/sim/sim_device.hpp"
 #include "sched_policies/policies.hpp"
 #include "yoke/config.hpp"
@@ -42,6 +43,8 @@ struct Settings {
   std::filesystem::path trace;  ///< Empty for none.
   std::string trace_source;     ///< The setting that named it.
   bool stats = false;
+  double energy_weight = 0;
+  std::filesystem::path powercap_folder = drivers::cpu::kPowercapFolder;
 };
 
 /// These two throw an Error that names `source`, and says what it accepts.

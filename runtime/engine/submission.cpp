@@ -50,6 +50,7 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::sp
   task.kind = codelet->kind;
   if (task.codelet != codelet) task.codelet = codelet;
   task.priority = priority;
+  task.probe = Probe::none;
   task.on_cpu = task.cpu_allowed = devices.cpu;
   task.allowed = devices.allowed;
   task.on_gpu = devices.gpu && first_gpu_that_fits(services_.machine, task);

@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "support/text.hpp"
+#include "yoke/error.hpp"
 
 namespace yoke::runtime {
 namespace {
@@ -18,13 +19,15 @@ namespace {
 const CodeletKind* intern(CodeletKind kind) {
   struct Registry {
     std::mutex mutex;
-    std::map<std::tuple<std::string, std::string, std::size_t, std::size_t>, CodeletKind> kinds;
+    std::map<std::tuple<std::string, std::string, std::size_t, std::size_t, unsigned>, CodeletKind>
+        kinds;
   };
   // Never destroyed, since a static runtime may still be running tasks at exit.
   static auto* const registry = new Registry;
   const std::lock_guard lock(registry->mutex);
   kind.index = registry->kinds.size();
-  const std::tuple key(kind.name, kind.signature, kind.cpu_variants, kind.cuda_variants);
+  const std::tuple key(kind.name, kind.signature, kind.cpu_variants, kind.cuda_variants,
+                       kind.version);
   return &registry->kinds.try_emplace(key, std::move(kind)).first->second;
 }
 
@@ -45,7 +48,22 @@ std::shared_ptr<void> copy_of(const void* object, std::size_t bytes) {
   return copy;
 }
 
+/// Takes a Body or a Describer into a codelet's state.
+template <class Function>
+Function take_in(Function function, detail::CodeletState& state) {
+  if (function.plain_bytes > 0) {
+    function.callable = copy_of(function.callable.get(), function.plain_bytes);
+  }
+  state.plain = state.plain && function.plain_bytes > 0;
+  return function;
+}
+
 }  // namespace
+
+const CodeletKind& kind_of(const detail::CodeletPtr& codelet) {
+  if (!codelet) throw Error(ErrorCode::invalid_argument, "the codelet has been moved from");
+  return *codelet->kind;
+}
 
 std::string CodeletKind::describe() const {
   return name.empty() ? "an unnamed codelet" : fmt::format("codelet \"{}\"", printable(name));
@@ -66,12 +84,28 @@ CodeletPtr make_codelet(const std::string& name,
 }
 
 CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body) {
+  runtime::CodeletKind kind = runtime::kind_of(codelet);
   auto state = std::make_shared<CodeletState>(*codelet);
-  if (body.plain_bytes > 0) body.callable = runtime::copy_of(body.callable.get(), body.plain_bytes);
-  state->plain = state->plain && body.plain_bytes > 0;
-  (device == On::cpu ? state->cpu : state->cuda).push_back(std::move(body));
-  state->kind = runtime::intern(
-      {codelet->kind->name, codelet->kind->signature, state->cpu.size(), state->cuda.size()});
+  (device == On::cpu ? state->cpu : state->cuda)
+      .push_back(runtime::take_in(std::move(body), *state));
+  ++(device == On::cpu ? kind.cpu_variants : kind.cuda_variants);
+  state->kind = runtime::intern(std::move(kind));
+  return state;
+}
+
+CodeletPtr set_describer(const CodeletPtr& codelet, Describer::Role role, Describer describer) {
+  runtime::kind_of(codelet);
+  auto state = std::make_shared<CodeletState>(*codelet);
+  (role == Describer::Role::key ? state->key : state->flops) =
+      runtime::take_in(std::move(describer), *state);
+  return state;
+}
+
+CodeletPtr set_version(const CodeletPtr& codelet, unsigned version) {
+  runtime::CodeletKind kind = runtime::kind_of(codelet);
+  auto state = std::make_shared<CodeletState>(*codelet);
+  kind.version = version;
+  state->kind = runtime::intern(std::move(kind));
   return state;
 }
 

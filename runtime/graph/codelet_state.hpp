@@ -15,10 +15,14 @@ struct CodeletKind {
   std::size_t cpu_variants = 0;
   std::size_t cuda_variants = 0;
   std::size_t index = 0;  ///< Small and dense, for a runtime's table of models.
+  unsigned version = 0;
 
   /// How messages name it: `codelet "gemm"`.
   [[nodiscard]] std::string describe() const;
 };
+
+/// Throws an Error for a codelet that has been moved from.
+const CodeletKind& kind_of(const detail::CodeletPtr& codelet);
 
 }  // namespace yoke::runtime
 
@@ -28,7 +32,13 @@ struct CodeletState {
   const runtime::CodeletKind* kind = nullptr;
   std::vector<Body> cpu;
   std::vector<Body> cuda;
+  Describer key;
+  Describer flops;
   bool plain = true;  ///< Destroying it runs none of the user's code, so it may happen at any time.
+
+  [[nodiscard]] bool describes_tasks() const {
+    return key.invoke != nullptr || flops.invoke != nullptr;
+  }
 };
 
 }  // namespace yoke::detail

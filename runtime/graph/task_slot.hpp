@@ -33,6 +33,9 @@ enum class TaskRole : std::uint8_t {
   recall,   ///< Brings data home and off the GPUs, outside the graph's order.
 };
 
+/// A calibration chooses a task's variant and its GPU, and whether it is timed.
+enum class Probe : std::uint8_t { none, untimed, timed };
+
 struct Operand {
   Handle* handle = nullptr;
   /// A repeated handle's first operand carries the needs of them all, and the others none.
@@ -65,16 +68,17 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
 
   std::atomic<std::uint32_t> unlaunched_predecessors{0};
   runtime::TaskRole role = runtime::TaskRole::codelet;
-  bool cpu_allowed = false;          ///< Unlike `on_cpu`, calibration leaves this alone.
-  bool bound = false;                ///< The policy has yet to hear that it finished.
-  bool claimed = false;              ///< A thread is waiting for `on_host` to run it.
-  std::atomic<bool> on_host{false};  ///< Nothing stands in its way on the host.
-  std::atomic<bool> watched{false};  ///< A thread may be waiting for it to end.
-  bool commutes = false;             ///< On any of its operands.
-  bool has_turn = false;             ///< It has passed their turnstiles.
-  bool cancellable = true;           ///< By its group.
-  sched::Node node = sched::kHost;   ///< Where it is going.
-  On allowed = On::any;              ///< Whatever the machine has.
+  bool cpu_allowed = false;                     ///< Unlike `on_cpu`, calibration leaves this alone.
+  bool bound = false;                           ///< The policy has yet to hear that it finished.
+  bool claimed = false;                         ///< A thread is waiting for `on_host` to run it.
+  std::atomic<bool> on_host{false};             ///< Nothing stands in its way on the host.
+  std::atomic<bool> watched{false};             ///< A thread may be waiting for it to end.
+  bool commutes = false;                        ///< On any of its operands.
+  bool has_turn = false;                        ///< It has passed their turnstiles.
+  bool cancellable = true;                      ///< By its group.
+  runtime::Probe probe = runtime::Probe::none;  ///< With one, `place` is its GPU, if any.
+  sched::Node node = sched::kHost;              ///< Where it is going.
+  On allowed = On::any;                         ///< Whatever the machine has.
   unsigned variant = 0;
   float popped_rank = 0;    ///< As the policy left it for the GPU that holds it.
   double predicted_us = 0;  ///< On that GPU.

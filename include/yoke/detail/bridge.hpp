@@ -4,7 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <typeinfo>
@@ -78,6 +80,25 @@ struct Body {
   std::size_t plain_bytes = 0;  ///< The callable's size, if a copy of its bytes can stand for it.
 };
 
+inline constexpr std::size_t kMostKeyValues = 8;
+
+/// What a codelet says of one task, for its models.
+struct TaskTraits {
+  std::array<std::int64_t, kMostKeyValues> key{};
+  std::size_t key_size = 0;
+  std::optional<double> flops{};
+};
+
+/// A codelet's key or flops function.
+struct Describer {
+  enum class Role : std::uint8_t { key, flops };
+
+  std::shared_ptr<void> callable{};
+  void (*invoke)(void* callable, const Buffer* operands, const void* arguments,
+                 TaskTraits& traits) = nullptr;
+  std::size_t plain_bytes = 0;  ///< As for a Body.
+};
+
 inline constexpr std::size_t kInlineArgumentBytes = 64;
 
 /// A task's by-value arguments: bytes to copy into the task, or else a heap object that it adopts.
@@ -89,9 +110,24 @@ struct Arguments {
   Boxed boxed{nullptr, nullptr};
 };
 
+/// A task that has not been submitted.
+struct Specimen {
+  std::span<const Use> uses;
+  const void* arguments = nullptr;
+};
+
+using CopyArguments = Arguments::Boxed (*)(const void* arguments);
+
+/// Makes a Specimen of one size, which lasts while `use` runs.
+using SpecimenMaker =
+    std::function<void(std::size_t size, const std::function<void(const Specimen&)>& use)>;
+
 YOKE_DETAIL_EXPORT CodeletPtr make_codelet(const std::string& name,
                                            std::span<const std::type_info* const> parameters);
 YOKE_DETAIL_EXPORT CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body);
+YOKE_DETAIL_EXPORT CodeletPtr set_describer(const CodeletPtr& codelet, Describer::Role role,
+                                            Describer describer);
+YOKE_DETAIL_EXPORT CodeletPtr set_version(const CodeletPtr& codelet, unsigned version);
 
 enum class Operator : std::uint8_t { sum, min, max };
 

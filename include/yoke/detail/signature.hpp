@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "yoke/detail/bridge.hpp"
+#include "yoke/detail/model_key.hpp"
 #include "yoke/detail/operands.hpp"
 #include "yoke/detail/parameter_checks.hpp"
 #include "yoke/detail/view_traits.hpp"
@@ -109,6 +110,27 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
               if (const int error = take_launch_error()) throw_launch_error(error);
             },
             false, kPlainBytes<Callable>};
+  }
+
+  template <Describer::Role Role, class F>
+  static Describer describer(F&& function) {
+    using Callable = std::decay_t<F>;
+    static_assert(std::is_invocable_v<Callable&, const Parameters&...>,
+                  "yoke: a key or flops function must accept the codelet's parameters, in order");
+    return {std::make_shared<Callable>(std::forward<F>(function)),
+            [](void* callable, const Buffer* operands, const void* arguments, TaskTraits& traits) {
+              // In the call, since the result may refer to a parameter.
+              auto note = [&](const Parameters&... parameters) {
+                Callable& own = *static_cast<Callable*>(callable);
+                if constexpr (Role == Describer::Role::key) {
+                  set_key(own(parameters...), traits);
+                } else {
+                  traits.flops = static_cast<double>(own(parameters...));
+                }
+              };
+              call(note, operands, arguments);
+            },
+            kPlainBytes<Callable>};
   }
 
   static constexpr bool kValid = (check_parameter<Index + 1, Parameters>() && ...);

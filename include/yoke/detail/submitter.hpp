@@ -65,7 +65,33 @@ class YOKE_DETAIL_EXPORT Submitter {
     return DataAccess::wrap<V>(add_data(describe(view), origin));
   }
 
+  /// Calls `visit` with the Specimen of what `submit` would be given.
+  template <class Signature, class Visitor, class... Given>
+  void examine(const Visitor& visit, Given&&... given) {
+    if constexpr (Signature::template accepts<Given...>()) {
+      examine_provided<Signature>(visit, provide(std::forward<Given>(given))...);
+    }
+  }
+
+  template <class Pack>
+  static Arguments::Boxed copy_arguments(const void* pack) {
+    return box(new Pack(*static_cast<const Pack*>(pack)));
+  }
+
  private:
+  template <class Pack>
+  static Arguments::Boxed box(Pack* pack) {
+    return {pack, [](void* own) { delete static_cast<Pack*>(own); }};
+  }
+
+  template <class Signature, class Visitor, class... Given>
+  static void examine_provided(const Visitor& visit, Given&&... given) {
+    using Pack = typename Signature::Pack;
+    const auto uses = Signature::uses(given...);
+    const Pack pack = Signature::pack(std::forward<Given>(given)...);
+    visit(Specimen{uses, &pack});
+  }
+
   /// Scratch is created data that is dropped as soon as its task is submitted.
   template <class Given>
   decltype(auto) provide(Given&& given) {
@@ -87,8 +113,7 @@ class YOKE_DETAIL_EXPORT Submitter {
       const Pack pack = Signature::pack(std::forward<Given>(given)...);
       return enqueue(options, state, uses, {.bytes = &pack, .size = sizeof(pack)});
     } else {
-      Arguments::Boxed boxed(new Pack(Signature::pack(std::forward<Given>(given)...)),
-                             [](void* pack) { delete static_cast<Pack*>(pack); });
+      Arguments::Boxed boxed = box(new Pack(Signature::pack(std::forward<Given>(given)...)));
       return enqueue(options, state, uses, {.boxed = std::move(boxed)});
     }
   }

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace yoke::runtime {
+
+/// Saves on a thread of its own after 2, 6, 14 and 30 seconds and then every 30, so that a run that
+/// is killed loses little. Safe to share.
+class Autosaver {
+ public:
+  explicit Autosaver(std::function<void()> save) : save_(std::move(save)) {}
+  Autosaver(const Autosaver&) = delete;
+  Autosaver& operator=(const Autosaver&) = delete;
+  ~Autosaver() { stop(); }
+
+  /// Does nothing if it has started or stopped before.
+  void start();
+  /// Waits for a save that is under way.
+  void stop();
+
+ private:
+  void work();
+
+  std::function<void()> save_;
+  std::mutex mutex_;
+  std::condition_variable alarm_;
+  bool stopped_ = false;
+  std::thread thread_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,129 @@
+// Calibrating and predicting.
+#include <algorithm>
+#include <optional>
+#include <unordered_set>
+
+#include "runtime/engine/calibrator.hpp"
+#include "runtime/engine/core.hpp"
+#include "runtime/engine/task_traits.hpp"
+
+namespace yoke::detail {
+namespace {
+
+class SpecimenTasks final : public runtime::Calibrator::Tasks {
+ public:
+  SpecimenTasks(Core& core, const CodeletPtr& codelet, const Specimen& specimen, CopyArguments copy)
+      : core_(core), codelet_(codelet), specimen_(specimen), copy_(copy) {}
+
+  runtime::TaskRef submit(const runtime::ProbeOrder& order) override {
+    const Core::Probing probing{order, last_};
+    last_ = core_.submit({.on = order.node == runtime::kHost ? On::cpu : On::gpu}, codelet_,
+                         specimen_.uses, {.boxed = copy_(specimen_.arguments)}, group_, &probing);
+    return last_;
+  }
+
+  void wait(runtime::TaskRef task) override {
+    if (task.id == last_.id) {
+      core_.wait(*group_);
+      return;
+    }
+    try {
+      core_.wait(task);
+    } catch (const Error&) {
+      core_.wait(*group_);  // This has the first failure, and leaves no task behind.
+      throw;
+    }
+  }
+
+  [[nodiscard]] bool fits_on(runtime::Node gpu) const override {
+    std::unordered_set<const Handle*> seen;
+    double bytes = 0;
+    for (const Use& use : specimen_.uses) {
+      if (!seen.insert(use.handle).second) continue;
+      bytes += static_cast<double>(use.handle->datum.footprint_on(gpu));
+    }
+    return bytes <= static_cast<double>(core_.machine().gpu_budgets[gpu - 1]);
+  }
+
+ private:
+  Core& core_;
+  const CodeletPtr& codelet_;
+  const Specimen& specimen_;
+  CopyArguments copy_;
+  std::shared_ptr<GroupState> group_ = std::make_shared<GroupState>();
+  runtime::TaskRef last_;
+};
+
+Prediction prediction_of(const perf::Estimate& variant) {
+  Prediction prediction;
+  const std::optional<double> own_us = variant.value();
+  const std::optional<perf::Guess> guess = variant.guess();
+  const std::optional<double> used_us = perf::forecast_of(variant).us;
+  if (own_us && own_us == used_us) {
+    prediction.seconds = *own_us / 1e6;
+    const perf::Series series = variant.series();
+    const bool has_spread = !series.cold && (series.recent.size() > 1 || series.summary_deviation);
+    if (has_spread && *own_us > 0) prediction.error = series.deviation() / *own_us;
+  } else if (guess) {
+    prediction.seconds = guess->value / 1e6;
+    prediction.fitted = true;
+    prediction.error = guess->error;
+  }
+  return prediction;
+}
+
+Prediction prediction_of(perf::ShapeModel& model, perf::HardwareIndex hardware) {
+  Prediction best;
+  for (unsigned variant = 0; variant < model.variants(hardware).size(); ++variant) {
+    const Prediction one = prediction_of(model.variants(hardware)[variant]);
+    if (one.seconds && (!best.seconds || one.seconds < best.seconds)) best = one;
+  }
+  if (const auto microjoules = model.energy_uj(hardware)) best.joules = *microjoules / 1e6;
+  return best;
+}
+
+}  // namespace
+
+perf::ShapeModel& Core::model_for(const CodeletPtr& codelet, const Specimen& specimen) {
+  const runtime::CodeletKind& kind = runtime::kind_of(codelet);
+  check_operands(kind, specimen.uses);
+  std::optional<TaskTraits> traits;
+  if (codelet->describes_tasks()) {
+    traits = runtime::traits_of(*codelet, specimen.uses, specimen.arguments);
+  }
+  std::unique_lock lock(graph_.submit_lock());
+  load_models(kind, lock);
+  return models_.model_for(kind, specimen.uses, traits ? &*traits : nullptr);
+}
+
+void Core::calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArguments copy,
+                     const SpecimenMaker& make) {
+  waits_.refuse_inside_task("Runtime::calibrate");
+  if (sweep.sizes.empty()) throw Error(ErrorCode::invalid_argument, "the sweep has no sizes");
+  // Other work would disturb the measurements. Its failures are left for `wait`.
+  waits_.wait_for_all();
+  runtime::Calibrator calibrator(machine_, settings_, runtime::kind_of(codelet), sweep.energy);
+  for (const std::size_t size : sweep.sizes) {
+    make(size, [&](const Specimen& specimen) {
+      perf::ShapeModel& model = model_for(codelet, specimen);
+      SpecimenTasks tasks(*this, codelet, specimen, copy);
+      calibrator.measure(tasks, model);
+    });
+  }
+  models_.save(graph_.submit_lock());
+}
+
+std::vector<Prediction> Core::predict(const CodeletPtr& codelet, const Specimen& specimen) {
+  perf::ShapeModel& model = model_for(codelet, specimen);
+  std::vector<Prediction> predictions;
+  for (runtime::Node node = machine_.workers.cpus > 0 ? 0 : 1; node < machine_.workers.nodes();
+       ++node) {
+    const perf::HardwareIndex hardware = machine_.workers.hardware_of(node);
+    if (model.variants(hardware).empty()) continue;
+    predictions.push_back(prediction_of(model, hardware));
+    predictions.back().device = machine_.device_name(node);
+  }
+  return predictions;
+}
+
+}  // namespace yoke::detail
