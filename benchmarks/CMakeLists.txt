@@ -59,6 +59,7 @@ if(YOKE_WITH_CUDA AND TARGET CUDA::cublas AND TARGET CUDA::cusolver)
   if(YOKE_OPENBLAS_FOUND)
     yoke_benchmark(yoke_dense
       SOURCES dense/cpu_tiles.cpp dense/yoke_algorithms.cpp dense/yoke_main.cpp dense/yoke_mix.cpp
+              dense/yoke_models.cpp
       LIBRARIES yoke_benchmark_tiles yoke::yoke PkgConfig::YOKE_OPENBLAS)
   endif()
 

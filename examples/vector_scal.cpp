@@ -1,10 +1,33 @@
-// Scales the floats 1..N on whichever device Yoke thinks best.
+// Scales the floats 1..N on whichever device Yoke thinks best, and shows what its models say.
 #include "vector_scal.hpp"
 
 #include <iostream>
+#include <optional>
 #include <vector>
 
 #include "example.hpp"
+
+namespace {
+
+void print_models(const std::vector<yoke::Prediction>& predictions) {
+  const auto print = [](std::optional<double> amount, const char* micro_unit) {
+    if (amount) {
+      std::cout << *amount * 1e6 << micro_unit;
+    } else {
+      std::cout << "not measured";
+    }
+  };
+  for (const yoke::Prediction& prediction : predictions) {
+    std::cout << "models for " << prediction.device << ": time ";
+    print(prediction.seconds, prediction.fitted ? " us (fitted)" : " us");
+    std::cout << ", energy ";
+    print(prediction.joules, " uJ");
+    std::cout << '\n';
+  }
+  std::cout << "`yoke calibrate --energy` measures both, the energy where a counter exists\n";
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   return run_example(argc, argv, {{"N", kVectorScalSize}}, [](const Sizes& sizes) {
@@ -16,9 +39,11 @@ int main(int argc, char** argv) {
     Placement placement;
     yoke::Runtime rt;
     const auto v = rt.manage(x);
-    rt.submit(vector_scal_codelet(placement), v, kFactor);  // Does not wait.
+    const auto scale = vector_scal_codelet(placement);
+    rt.submit(scale, v, kFactor);  // Does not wait.
     const auto result = v.read();  // Waits for the task, and brings the vector to the host.
     std::cout << "after:  first " << x.front() << ", last " << x.back() << '\n' << placement;
+    print_models(rt.predict(scale, v, kFactor));
 
     std::size_t wrong = 0;
     std::size_t i = 0;

@@ -27,7 +27,8 @@ endfunction()
 
 # Through the public API and the shared library alone.
 yoke_test_program(api_tests
-  SOURCES api/access_test.cpp api/data_test.cpp api/device_memory_test.cpp api/failure_test.cpp
+  SOURCES api/access_test.cpp api/calibration_test.cpp
+          api/data_test.cpp api/device_memory_test.cpp api/failure_test.cpp
           api/group_test.cpp api/layout_test.cpp api/multicore_test.cpp api/parts_test.cpp
           api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/stats_test.cpp
           api/task_test.cpp api/waiting_test.cpp
@@ -44,8 +45,8 @@ set_tests_properties(WhatTasksWriteIsSeenAtO1 PROPERTIES
 
 yoke_test_program(unit_tests
   SOURCES unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
-          unit/gpu_memory_test.cpp unit/memory_plan_test.cpp unit/models_test.cpp
-          unit/policies_test.cpp
+          unit/gpu_memory_test.cpp unit/measuring_test.cpp unit/memory_plan_test.cpp
+          unit/models_test.cpp unit/policies_test.cpp
   LIBRARIES yoke_test_kernels yoke_runtime)
 
 add_executable(opposites cli/opposites.cpp)
@@ -54,7 +55,7 @@ yoke_warnings(opposites)
 
 yoke_test_program(cli_tests
   SOURCES cli/steering_test.cpp cli/tool_test.cpp
-  LIBRARIES yoke::yoke yoke_subprocess nlohmann_json::nlohmann_json)
+  LIBRARIES yoke_test_kernels yoke::yoke yoke_subprocess nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE
   YOKE_PATH="$<TARGET_FILE:yoke_tool>" OPPOSITES_PATH="$<TARGET_FILE:opposites>"
   EXAMPLES_PATH="${PROJECT_BINARY_DIR}/examples")

@@ -3,6 +3,10 @@ find_package(CLI11 2 REQUIRED)
 yoke_internal_library(yoke_subprocess STATIC subprocess.cpp)
 target_link_libraries(yoke_subprocess PRIVATE yoke_support)
 
+# Apart from the tool, so that their bodies are optimised as the examples' are.
+yoke_internal_library(yoke_builtin_sweeps STATIC builtin_sweeps.cpp)
+target_link_libraries(yoke_builtin_sweeps PRIVATE yoke_example_kernels yoke_runtime)
+
 # It links the runtime statically, to reach the models and to run from any prefix.
 add_executable(yoke_tool
   calibrate_command.cpp
@@ -14,7 +18,7 @@ add_executable(yoke_tool
   report_command.cpp
   simulate_command.cpp)
 target_link_libraries(yoke_tool PRIVATE
-  yoke_report yoke_simulation yoke_subprocess yoke_example_kernels CLI11::CLI11
+  yoke_report yoke_simulation yoke_subprocess yoke_builtin_sweeps CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")
 set_target_properties(yoke_tool PROPERTIES

@@ -23,8 +23,8 @@ struct SimulateOptions {
 };
 void simulate(const SimulateOptions& options);
 
-/// Measures the bus and the codelets of the `vector_scal` and `block` examples.
-void calibrate_builtin(unsigned max_runs);
+/// Measures the bus, and the codelets of the `vector_scal` and `block` examples at many sizes.
+void calibrate_builtin(unsigned max_runs, bool energy);
 /// Reruns a program until its models settle, and throws if they have not within `max_runs`.
 void calibrate_program(const std::vector<std::string>& command, unsigned max_runs);
 

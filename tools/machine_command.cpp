@@ -42,11 +42,13 @@ void show_machine() {
 
   perf::BusRecord bus = perf::Store(settings.sampling_dir).load_bus();
   std::erase_if(bus, [&](const auto& link) {
-    return std::ranges::find(machine.hardware, link.first.hardware) == machine.hardware.end();
+    return link.first.host != machine.cores.model || !link.second.plausible() ||
+           std::ranges::find(machine.hardware, link.first.hardware) == machine.hardware.end();
   });
   fmt::print("\n");
   if (bus.empty()) {
-    fmt::print("The bus has not been measured: run `yoke calibrate`.\n");
+    fmt::print(
+        "The bus has not been measured. The next run will do it, as will `yoke calibrate`.\n");
   } else {
     print_bus(bus);
   }

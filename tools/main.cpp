@@ -68,9 +68,15 @@ int run(int argc, char** argv) {
   calibrate->add_option("--max-runs", max_runs, "Give up after this many runs")
       ->check(CLI::Range(1U, 100000U))
       ->capture_default_str();
+  bool energy = false;
+  calibrate->add_flag("--energy", energy, "Measure joules too, where NVML or RAPL counts them");
   calibrate->callback([&] {
     if (command.empty()) {
-      calibrate_builtin(max_runs);
+      calibrate_builtin(max_runs, energy);
+    } else if (energy) {
+      throw CLI::ValidationError("--energy",
+                                 "a counter cannot tell a program's tasks apart, so the program "
+                                 "must call Runtime::calibrate with .energy = true");
     } else {
       calibrate_program(command, max_runs);
     }

@@ -10,5 +10,7 @@ Job gemm_job();
 Job lu_job();
 Job mix_job();
 Job mix_bound_job();
+Job prediction_job();
+Job first_start_job();
 
 }  // namespace bench

@@ -96,13 +96,25 @@ TEST(HeatPicture, ThatCannotBeWrittenIsAnError) {
               Mentions("usage", "[PICTURE]"));
 }
 
+TEST(ExampleModels, VectorScalShowsItsTimeAndItsEnergy) {
+  const Variables no_gpu{{"YOKE_GPUS", "0"}};
+  EXPECT_THAT(output_of({example("vector_scal")}, no_gpu),
+              testing::ContainsRegex("models for cpu: time [0-9.]+ us, energy not measured"));
+  const auto file = std::filesystem::directory_iterator(sampling_dir() / "codelets")->path();
+  std::string text = read_text(file);
+  text.insert(text.find("\"time_us\""),
+              R"("energy_uj":{"samples":1,"cold":false,"recent":[12.5]},)");
+  write_text(file, text);
+  EXPECT_THAT(output_of({example("vector_scal")}, no_gpu), Mentions("energy 12.5 uJ"));
+}
+
 TEST(ExampleModels, AreTheOnesThatCalibrateMeasures) {
   const Variables no_gpu{{"YOKE_GPUS", "0"}};
   output_of({YOKE_PATH, "calibrate"}, no_gpu);
   output_of({example("vector_scal")}, no_gpu);
   output_of({example("block")}, no_gpu);
   EXPECT_THAT(output_of({YOKE_PATH, "models", "list"}),
-              testing::ContainsRegex("block +1 +18 +cpu\nvector_scal +1 +18 +cpu"));
+              testing::ContainsRegex("block +5 +86 +cpu\nvector_scal +8 +137 +cpu"));
 }
 
 }  // namespace

@@ -96,6 +96,18 @@ TEST(Models, AMissingOneIsAnError) {
   EXPECT_THAT(complaint_of({YOKE_PATH, "models", "show", "absent"}, 1), Mentions("\"absent\""));
 }
 
+TEST(Models, AnAbsentHomeCostsOneWarningAndIsNotCreated) {
+  const std::string absent = sampling_dir() / "absent";
+  for (const std::string& home : {absent, std::string()}) {
+    const Variables variables{
+        {"HOME", home}, {"XDG_CACHE_HOME", ""}, {"YOKE_SAMPLING_DIR", ""}, {"YOKE_GPUS", "0"}};
+    EXPECT_THAT(
+        output_of({OPPOSITES_PATH}, variables),
+        testing::MatchesRegex("(c\n)*yoke: warning: [^\n]*no home directory[^\n]*\n(c\n)*"));
+  }
+  EXPECT_FALSE(std::filesystem::exists(absent));
+}
+
 TEST(Models, ABadFileCostsOneWarningAndTheRunGoesOn) {
   run_named<float>("scale", 8, 1);
   const auto file = std::filesystem::directory_iterator(sampling_dir() / "codelets")->path();
@@ -114,19 +126,20 @@ class Calibrate : public RigTest {
  protected:
   static Variables variables() { return {{"YOKE_SIM_GPUS", GetParam().real() ? "0" : "1"}}; }
 
-  static void expect_settled_on_both(const std::string& name) {
-    const Json entries = entries_of(name);
-    ASSERT_EQ(entries.size(), 2);
-    EXPECT_EQ(entries[0].at("device"), "cpu");
-    EXPECT_EQ(entries[1].at("device"), GetParam().real() ? "cuda" : "sim");
-    EXPECT_TRUE(entries[0].at("settled") == true && entries[1].at("settled") == true);
+  static void expect_settled_on_both(const std::string& name, int sizes = 1) {
+    std::map<std::string, int> settled;
+    for (const Json& entry : entries_of(name)) {
+      settled[entry.at("device")] += entry.at("settled") == true ? 1 : 0;
+    }
+    EXPECT_EQ(settled, (std::map<std::string, int>{{"cpu", sizes},
+                                                   {GetParam().real() ? "cuda" : "sim", sizes}}));
   }
 };
 
 TEST_P(Calibrate, AloneMeasuresTheBusAndTheExamplesCodelets) {
   EXPECT_THAT(output_of({YOKE_PATH, "calibrate"}, variables()), Mentions("100%", "GB/s"));
-  expect_settled_on_both("vector_scal");
-  expect_settled_on_both("block");
+  expect_settled_on_both("vector_scal", 8);
+  expect_settled_on_both("block", 5);
   EXPECT_THAT(output_of({YOKE_PATH, "machine"}, variables()), Mentions("GB/s"));
 }
 
@@ -139,6 +152,15 @@ TEST_P(Calibrate, RerunsAProgramUntilItsModelsSettle) {
 
 INSTANTIATE_TEST_SUITE_P(, Calibrate, rigs({"history"}, {1, Rig::kRealGpu}),
                          testing::PrintToStringParamName());
+
+TEST(CalibrateEnergy, SaysWhereThereIsNoCounterAndInventsNothing) {
+  EXPECT_THAT(
+      output_of({YOKE_PATH, "calibrate", "--energy"}, {{"YOKE_CPUS", "0"}, {"YOKE_SIM_GPUS", "1"}}),
+      Mentions("no energy is measured on sim0: a simulated GPU has no counter"));
+  EXPECT_THAT(entries_of("vector_scal").dump(), testing::Not(Mentions("energy")));
+  EXPECT_THAT(complaint_of({YOKE_PATH, "calibrate", "--energy", "--", OPPOSITES_PATH}, 2),
+              Mentions("Runtime::calibrate"));
+}
 
 TEST(CalibrateProgram, SettlesAFewWarmTimingsWithAProgramOfOneTask) {
   const Variables no_gpu{{"YOKE_GPUS", "0"}};

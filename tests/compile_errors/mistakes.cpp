@@ -49,6 +49,8 @@ namespace {
   rt.submit([](std::span<int>) {}, std::span<int>());
 #elif defined(BODY_WRITES_INPUT)
   static_cast<void>(axpy.cpu([](Floats, Floats, float) {}));
+#elif defined(FRACTIONAL_KEY)
+  static_cast<void>(axpy.key([](Floats, ConstFloats, float factor) { return factor; }));
 #elif defined(TEMPORARY)
   static_cast<void>(rt.manage(std::vector<float>(3)));
 #elif defined(NOT_TRIVIAL)

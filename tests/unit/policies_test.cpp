@@ -16,9 +16,10 @@ class Stepped : public testing::Test, private DataLocator {
   static constexpr WorkerId kOtherCpu = 1;
   static constexpr WorkerId kGpu = 2;
 
-  void start(PolicyFactory* make, unsigned gpus = 1) {
-    policy_ = make({2, std::vector<perf::HardwareIndex>(gpus, 1)}, *this);
+  void start(PolicyFactory* make, unsigned gpus = 1, double energy_weight = 0) {
+    start(make, {2, std::vector<perf::HardwareIndex>(gpus, 1), energy_weight});
   }
+  void start(PolicyFactory* make, const Workers& workers) { policy_ = make(workers, *this); }
   Policy& policy() { return *policy_; }
 
   static void learn(perf::ShapeModel& model, perf::HardwareIndex hardware, double us) {
@@ -303,6 +304,104 @@ TEST_F(History, PrefersTheGpuThatHasTheData) {
   EXPECT_EQ(policy().pop(kGpu), nullptr);
   EXPECT_EQ(policy().pop(kGpu + 1), job);
 }
+
+/// The policies that use models.
+class Guided : public Stepped, public testing::WithParamInterface<NamedPolicy> {
+ protected:
+  /// Runs a chain of jobs that really take these times on each kind of hardware, whose first worker
+  /// is `kCpu`, `kGpu` and so on. Gives the hardware of each, as a digit.
+  std::string run_chain(perf::ShapeModel& shape, const std::vector<double>& true_us, int jobs) {
+    std::string placed;
+    for (int i = 0; i < jobs; ++i) {
+      Job& job = *submit(shape);
+      unsigned hardware = 0;
+      while (policy().pop(hardware == 0 ? kCpu : kGpu + hardware - 1) == nullptr) ++hardware;
+      perf::Estimate& estimate = shape.variants(hardware)[0];
+      estimate.record(true_us.at(hardware), estimate.begin());
+      policy().finished(job);
+      placed += std::to_string(hardware);
+    }
+    return placed;
+  }
+  static void settle(perf::ShapeModel& shape, perf::HardwareIndex hardware, double us) {
+    shape.variants(hardware)[0].seed({100, std::vector(perf::Series::kWindow, us), false});
+  }
+};
+
+TEST_P(Guided, ADeviceWhoseStoredTimeIs500TimesTooSlowGetsItsWorkBack) {
+  for (const unsigned wronged : {0U, 1U}) {
+    start(GetParam().make);
+    perf::ShapeModel& shape = model(0, 0);
+    settle(shape, wronged, 500 * 100);
+    settle(shape, 1 - wronged, 1000);
+    std::vector<double> true_us(2, 1000);
+    true_us[wronged] = 100;
+    const std::string placed = run_chain(shape, true_us, 500);
+    EXPECT_EQ(placed.substr(410), std::string(90, "01"[wronged]));
+    EXPECT_EQ(shape.forecast(wronged).us, 100);
+  }
+}
+
+TEST_P(Guided, SoDoesOneWhoseFirstSamplesWere) {
+  start(GetParam().make);
+  perf::ShapeModel& shape = model(0, 0);
+  EXPECT_THAT(run_chain(shape, {1000, 500 * 100}, 20), testing::EndsWith("0000000000"));
+  EXPECT_THAT(run_chain(shape, {1000, 100}, 500), testing::EndsWith(std::string(80, '1')));
+}
+
+TEST_P(Guided, SoDoesOneKindOfGpuBesideAnother) {
+  start(GetParam().make, {2, {1, 2}});
+  perf::ShapeModel shape(std::vector<unsigned>{1, 1, 1});
+  settle(shape, 0, 1e7);
+  settle(shape, 1, 1000);
+  settle(shape, 2, 500 * 100);
+  EXPECT_THAT(run_chain(shape, {1e7, 1000, 100}, 500), testing::EndsWith(std::string(80, '2')));
+}
+
+TEST_P(Guided, RetriesOfADeviceThatReallyIsSlowTakeLittleOfALongRun) {
+  start(GetParam().make);
+  perf::ShapeModel& shape = model(20000, 1000);
+  const auto retries = std::ranges::count(run_chain(shape, {20000, 1000}, 10000), '0');
+  EXPECT_GE(retries, 5);
+  EXPECT_LE(retries * 20000, 0.02 * 10000 * 1000);
+}
+
+TEST_P(Guided, NeverRetriesADeviceThatItsCopiesAloneRuleOut) {
+  start(GetParam().make);
+  set_transfer_us(1, 2000);
+  EXPECT_EQ(run_chain(model(1000, 3000), {1000, 3000}, 2000), std::string(2000, '0'));
+}
+
+TEST_P(Guided, WeighsEnergyAgainstTimeWhereBothAreKnown) {
+  // A core takes 900 us longer, and 90 mJ less.
+  const auto place = [&](double weight, bool cpu_has_energy) {
+    start(GetParam().make, 1, weight);
+    perf::ShapeModel& shape = model(1000, 100);
+    shape.energies(1)[0].seed({1, {100'000}, false});
+    if (cpu_has_energy) shape.energies(0)[0].seed({1, {10'000}, false});
+    return run_chain(shape, {1000, 100}, 3);
+  };
+  EXPECT_EQ(place(0, true), "111");
+  EXPECT_EQ(place(0.009, true), "111");
+  EXPECT_EQ(place(0.011, true), "000");
+  EXPECT_EQ(place(1000, false), "111");
+}
+
+TEST_P(Guided, AnIdleDeviceLeavesWhatWouldCostTooMuchEnergy) {
+  for (const double weight : {0, 1}) {
+    start(GetParam().make, 1, weight);
+    perf::ShapeModel& shape = model(1000, 1500);
+    shape.energies(0)[0].seed({1, {10'000}, false});
+    shape.energies(1)[0].seed({1, {100'000}, false});
+    for (int i = 0; i < 20; ++i) submit(shape);
+    EXPECT_EQ(policy().pop(kGpu) != nullptr, weight == 0);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Guided,
+                         testing::Values(NamedPolicy{"history", make_history},
+                                         NamedPolicy{"dmda", make_dmda}),
+                         [](const auto& named) { return std::string(named.param.name); });
 
 }  // namespace
 }  // namespace yoke::sched
