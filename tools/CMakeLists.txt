@@ -10,11 +10,26 @@ add_executable(yoke_tool
   machine_command.cpp
   main.cpp
   model_tables.cpp
-  models_command.cpp
+  models/check_command.cpp
+  models/command_line.cpp
+  models/csv.cpp
+  models/curves.cpp
+  models/directory.cpp
+  models/export_command.cpp
+  models/import_command.cpp
+  models/list_command.cpp
+  models/log_axis.cpp
+  models/merging.cpp
+  models/plot_command.cpp
+  models/plot_page.cpp
+  models/prediction.cpp
+  models/reset_command.cpp
+  models/show_command.cpp
+  models/sources.cpp
   report_command.cpp
   simulate_command.cpp)
 target_link_libraries(yoke_tool PRIVATE
-  yoke_report yoke_simulation yoke_subprocess yoke_example_kernels CLI11::CLI11
+  yoke_report yoke_simulation yoke_starpu_import yoke_subprocess yoke_example_kernels CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")
 set_target_properties(yoke_tool PROPERTIES

@@ -8,8 +8,6 @@
 namespace yoke::tool {
 
 void show_machine();
-void list_models();
-void show_model(const std::string& name, bool as_json);
 
 struct SimulateOptions {
   std::string trace;

@@ -8,6 +8,7 @@
 #include "runtime/engine/settings.hpp"
 #include "support/text.hpp"
 #include "tools/commands.hpp"
+#include "tools/models/command_line.hpp"
 
 namespace {
 
@@ -38,15 +39,7 @@ int run(int argc, char** argv) {
   app.add_subcommand("machine", "Show the hardware, the workers and the bus")
       ->callback(show_machine);
 
-  CLI::App* const models = app.add_subcommand("models", "Look at the sampling directory");
-  models->require_subcommand(1);
-  models->add_subcommand("list", "List the codelets that have models")->callback(list_models);
-  std::string name;
-  bool as_json = false;
-  CLI::App* const show = models->add_subcommand("show", "Show one codelet's timings");
-  show->add_option("NAME", name, "The codelet's name")->required();
-  show->add_flag("--json", as_json, "Print JSON");
-  show->callback([&] { show_model(name, as_json); });
+  add_models_commands(app);
 
   SimulateOptions simulate_options;
   add_simulate(app, simulate_options);

@@ -1,0 +1,13 @@
+#include "analysis/report/output.hpp"
+#include "tools/models/commands.hpp"
+#include "tools/models/directory.hpp"
+#include "tools/models/plot_page.hpp"
+
+namespace yoke::tool::models {
+
+void plot_model(const std::string& name, const std::optional<std::string>& output) {
+  const std::string page = plot_page(find_codelet(open_directory(), name));
+  report::Output(output, {}).write(page);
+}
+
+}  // namespace yoke::tool::models
