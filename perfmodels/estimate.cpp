@@ -27,6 +27,7 @@ void Estimate::record(double value, bool cold) {
   const std::optional<Guess> guessed = warm() ? std::nullopt : guess();
   const std::lock_guard lock(lock_);
   second_chance_.note_timing(value, guessed ? guessed->value : known_.median(), cold);
+  ++recorded_;
   known_.add(value, cold);
   unsaved_.add(value, cold);
   publish();
@@ -62,7 +63,7 @@ bool Estimate::pass_over(double us, double expected_us) {
 
 bool Estimate::claim_retry(double expected_us, const Contest& contest) {
   const std::lock_guard lock(lock_);
-  return second_chance_.claim(expected_us, contest);
+  return begun() <= recorded_ && second_chance_.claim(expected_us, contest);
 }
 
 Series Estimate::take_unsaved() {

@@ -47,7 +47,7 @@ class Estimate {
     return doubted_at_.load(std::memory_order_relaxed) == begun();
   }
 
-  /// See SecondChance.
+  /// See SecondChance. No retry is given while a measurement is under way, or after one has failed.
   bool pass_over(double us, double expected_us);
   bool claim_retry(double expected_us, const Contest& contest);
 
@@ -75,6 +75,7 @@ class Estimate {
   mutable std::atomic<double> guess_error_{0};
 
   mutable SpinLock lock_;
+  std::uint64_t recorded_ = 0;  ///< In this run.
   Series known_;
   Series unsaved_;
   SecondChance second_chance_;

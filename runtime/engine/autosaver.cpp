@@ -3,21 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <exception>
-#include <system_error>
 
 #include "support/text.hpp"
 
 namespace yoke::runtime {
-
-void Autosaver::start() {
-  const std::lock_guard lock(mutex_);
-  if (stopped_ || thread_.joinable()) return;
-  try {
-    thread_ = std::thread([this] { work(); });
-  } catch (const std::system_error&) {
-    stopped_ = true;  // The save at the end needs no thread.
-  }
-}
 
 void Autosaver::stop() {
   {

@@ -8,16 +8,15 @@
 namespace yoke::runtime {
 
 /// Saves on a thread of its own after 2, 6, 14 and 30 seconds and then every 30, so that a run that
-/// is killed loses little. Safe to share.
+/// is killed loses little.
 class Autosaver {
  public:
-  explicit Autosaver(std::function<void()> save) : save_(std::move(save)) {}
+  explicit Autosaver(std::function<void()> save)
+      : save_(std::move(save)), thread_([this] { work(); }) {}
   Autosaver(const Autosaver&) = delete;
   Autosaver& operator=(const Autosaver&) = delete;
   ~Autosaver() { stop(); }
 
-  /// Does nothing if it has started or stopped before.
-  void start();
   /// Waits for a save that is under way.
   void stop();
 

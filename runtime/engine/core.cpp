@@ -94,10 +94,10 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
 
   // The lock may be dropped until there is room, and not after.
   Submission submission(services_);
-  if (load_models(kind, submission.lock())) models_.check_energies(kind);
+  if (models_.load(kind, submission.lock())) models_.check_energies(kind);
   for_each_reducing_codelet(uses, [&](const CodeletKind& step) {
     runtime::devices_for(machine_, step, On::any);
-    load_models(step, submission.lock());
+    models_.load(step, submission.lock());
   });
   waits_.wait_for_room(submission.lock());
 

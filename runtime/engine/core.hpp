@@ -68,12 +68,6 @@ class Core : public std::enable_shared_from_this<Core> {
   std::vector<Prediction> predict(const CodeletPtr& codelet, const Specimen& specimen);
 
  private:
-  /// As `Models::load`.
-  bool load_models(const runtime::CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
-    const bool is_new = models_.load(codelet, submit_lock);
-    if (is_new && !codelet.name.empty()) autosaver_.start();
-    return is_new;
-  }
   perf::ShapeModel& model_for(const CodeletPtr& codelet, const Specimen& specimen);
 
   void check_operands(const runtime::CodeletKind& codelet, std::span<const Use> uses) const;

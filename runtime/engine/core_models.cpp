@@ -92,7 +92,7 @@ perf::ShapeModel& Core::model_for(const CodeletPtr& codelet, const Specimen& spe
     traits = runtime::traits_of(*codelet, specimen.uses, specimen.arguments);
   }
   std::unique_lock lock(graph_.submit_lock());
-  load_models(kind, lock);
+  models_.load(kind, lock);
   return models_.model_for(kind, specimen.uses, traits ? &*traits : nullptr);
 }
 

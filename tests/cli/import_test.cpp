@@ -1,6 +1,8 @@
 // `yoke models import`, on small files in StarPU's format.
 #include <sys/stat.h>
 
+#include <yoke/yoke.hpp>
+
 #include "tests/cli/models.hpp"
 
 namespace test {
@@ -127,6 +129,21 @@ TEST_F(ModelsImport, AdoptsForThisMachineOnlyWhenAsked) {
   models({"import", path("gemm.north"), "--adopt"}, one_gpu);
   EXPECT_THAT(adopted(),
               testing::ElementsAre(testing::Pair("cpu", 24680), testing::Pair("sim", 432.123)));
+}
+
+TEST_F(ModelsImport, ARunStartsFromWhatWasAdopted) {
+  using Tile = yoke::Matrix<float>;
+  const auto gemm = yoke::Codelet<Tile, Tile, Tile>("gemm").cpu([](Tile, Tile, Tile) {});
+  const auto predict = [&](std::size_t n) {
+    yoke::Runtime rt({.cpus = 1, .gpus = 0});
+    const auto tile = rt.create<Tile>(n, n);
+    return rt.predict(gemm, tile, tile, tile).at(0);
+  };
+  models({"import", file("gemm.north", starpu_model())});
+  EXPECT_FALSE(predict(960).seconds);
+  models({"import", path("gemm.north"), "--adopt"}, {{"YOKE_GPUS", "0"}});
+  EXPECT_THAT(predict(960).seconds, testing::Optional(testing::DoubleEq(0.02468)));
+  EXPECT_TRUE(predict(1000).fitted);
 }
 
 TEST_F(ModelsImport, AdoptingAnExportLeavesThisMachinesTimingsAlone) {

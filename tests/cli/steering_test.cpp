@@ -21,6 +21,7 @@ TEST_P(Steering, EachCodeletFindsItsDeviceAndTheNextProcessStartsThere) {
 
 TEST_P(Steering, ADeviceWhoseStoredTimeIs500TimesTooSlowGetsItsWorkBack) {
   std::string log;
+  std::vector<Word> word(1);
   const auto codelet = yoke::Codelet<Words>("wronged")
                            .cpu([&](Words) {
                              const bool on_core = yoke::this_worker()->kind == yoke::On::cpu;
@@ -34,7 +35,7 @@ TEST_P(Steering, ADeviceWhoseStoredTimeIs500TimesTooSlowGetsItsWorkBack) {
                            });
   {
     yoke::Runtime rt(GetParam().config());
-    const auto data = rt.create<Words>(1);
+    const auto data = rt.manage(word);
     for (const yoke::On on : {yoke::On::cpu, yoke::On::gpu}) {
       for (int i = 0; i < 4; ++i) rt.submit({.on = on}, codelet, data).wait();
     }
@@ -42,13 +43,14 @@ TEST_P(Steering, ADeviceWhoseStoredTimeIs500TimesTooSlowGetsItsWorkBack) {
   const auto file = std::filesystem::directory_iterator(sampling_dir() / "codelets")->path();
   auto saved = nlohmann::json::parse(read_text(file));
   for (auto& entry : saved.at("entries")) {
+    entry.erase("standing");
     if (entry.at("device") != "cpu") entry.at("time_us").at("recent") = std::vector(16, 500 * 100);
   }
   write_text(file, saved.dump());
 
   log.clear();
   yoke::Runtime rt(GetParam().config());
-  const auto data = rt.create<Words>(1);
+  const auto data = rt.manage(word);
   for (int i = 0; i < 1000 && !log.ends_with(std::string(50, 'g')); ++i)
     rt.submit(codelet, data).wait();
   EXPECT_THAT(log, testing::MatchesRegex("c[cg]*g{50}"));
