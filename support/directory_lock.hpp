@@ -21,7 +21,8 @@ class LockLost : public std::runtime_error {
 /// was merely slow, and it clears away whatever a dead one was writing.
 class DirectoryLock {
  public:
-  /// Takes the lock from a holder that has died on this host, or has kept it for `patience`.
+  /// Takes the lock from a holder that has died on this host, or has kept it for `patience` and for
+  /// its own. So a holder that lost the lock by being slow can ask for more time.
   DirectoryLock(const std::filesystem::path& directory, std::chrono::milliseconds patience);
   DirectoryLock(const DirectoryLock&) = delete;
   DirectoryLock& operator=(const DirectoryLock&) = delete;
