@@ -25,7 +25,7 @@ void trim(Entries& entries, const Entries& newer, std::size_t most) {
   using Worth = std::pair<bool, std::uint64_t>;
   std::multimap<Worth, Entries::iterator> by_worth;
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-    by_worth.emplace(Worth(newer.contains(entry->first), entry->second.time_us.samples), entry);
+    by_worth.emplace(Worth(newer.contains(entry->first), entry->second.samples()), entry);
   }
   for (auto least = by_worth.begin(); entries.size() > most; ++least) entries.erase(least->second);
 }
@@ -35,7 +35,7 @@ void trim(Entries& entries, const Entries& newer, std::size_t most) {
 void CodeletRecord::append(const CodeletRecord& newer, std::size_t most_entries) {
   name = newer.name;
   for (const auto& [key, fresh] : newer.entries) {
-    if (fresh.time_us.samples + fresh.energy_uj.samples == 0 && !entries.contains(key)) continue;
+    if (fresh.samples() == 0 && !entries.contains(key)) continue;
     Entry& entry = entries[key];
     entry.time_us.append(fresh.time_us);
     entry.energy_uj.append(fresh.energy_uj);

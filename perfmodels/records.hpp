@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -37,6 +38,8 @@ struct Entry {
   Series time_us{};
   Series energy_uj{};  ///< Above what the device draws when idle.
   std::optional<Standing> standing{};
+
+  [[nodiscard]] std::uint64_t samples() const { return time_us.samples + energy_uj.samples; }
 
   bool operator==(const Entry&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <system_error>
 
 #include "perfmodels/format.hpp"
@@ -30,41 +31,62 @@ std::string file_stem(const std::string& name) {
   return stem;
 }
 
+/// `x.damaged-2` has the extension `.damaged` too.
+bool has_extension(const fs::path& file, std::string_view extension) {
+  const std::string found = file.extension().native();
+  return found == extension ||
+         (extension == kDamagedSuffix && found.starts_with(fmt::format("{}-", extension)));
+}
+
 void list_files(const fs::path& folder, std::string_view extension, std::vector<fs::path>& files) {
   std::error_code error;
-  fs::directory_iterator listing(folder, error);
+  const fs::directory_iterator listing(folder, error);
   if (error && error != std::errc::no_such_file_or_directory) {
     throw std::system_error(error, "cannot list " + folder.native());
   }
   for (const fs::directory_entry& item : listing) {
     const fs::path& file = item.path();
-    const std::string found = file.extension().native();
-    const bool matches = found == extension || found.starts_with(std::string(extension) + "-");
-    if (matches && !file.filename().native().starts_with('.')) files.push_back(file);
+    const bool is_hidden = file.filename().native().starts_with('.');
+    if (has_extension(file, extension) && !is_hidden) files.push_back(file);
   }
   std::ranges::sort(files);
 }
 
-template <class Record>
-Record read_record(const fs::path& file) {
-  Record record;
+std::optional<std::string> read_record_text(const fs::path& file) {
   try {
-    if (const auto text = read_file(file, kMostFileBytes)) decode(*text, record);
+    return read_file(file, kMostFileBytes);
   } catch (const std::system_error& error) {
     const bool is_too_large = error.code() == std::errc::file_too_large;
     throw ForeignFile(is_too_large ? "it is larger than " + format_bytes(kMostFileBytes)
                                    : error.what());
   }
+}
+
+template <class Record>
+Record read_record(const fs::path& file) {
+  Record record;
+  if (const auto text = read_record_text(file)) decode(*text, record);
   return record;
 }
 
-fs::path set_aside(const fs::path& file) {
+bool holds_text(const fs::path& file, const std::string& text) {
+  try {
+    return read_file(file, text.size()) == text;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+/// Copies, because the lock cannot stop an evicted holder from renaming what is by then a good
+/// file.
+fs::path set_aside(const DirectoryLock& lock, const fs::path& file, const std::string& text) {
   const std::string first = fmt::format("{}{}", file.native(), kDamagedSuffix);
   fs::path target = first;
   for (int n = 2; fs::exists(fs::symlink_status(target)); ++n) {
+    if (holds_text(target, text)) return target;  // From a save that got no further.
     target = fmt::format("{}-{}", first, n);
   }
-  fs::rename(file, target);
+  lock.replace(target, text);
   return target;
 }
 
@@ -72,18 +94,20 @@ fs::path set_aside(const fs::path& file) {
 template <class Record, class Rewrite>
 std::optional<SetAside> change_file(const fs::path& file, const Rewrite& rewrite) {
   constexpr std::chrono::seconds kMostPatience(32);
-  fs::create_directories(file.parent_path());
+  if (file.empty()) throw std::system_error(ENOENT, std::generic_category(), "no home directory");
   std::optional<SetAside> aside;
   // On a very slow disk, savers would otherwise evict each other for ever.
   for (std::chrono::seconds patience(2);; patience *= 2) {
     try {
+      fs::create_directories(file.parent_path());
       const DirectoryLock lock(file.parent_path(), patience);
       Record record;
-      try {
-        record = read_record<Record>(file);
-      } catch (const DamagedFile& error) {
-        lock.check();
-        aside = {set_aside(file), error.what()};
+      if (const auto old_text = read_record_text(file)) {
+        try {
+          decode(*old_text, record);
+        } catch (const DamagedFile& error) {
+          aside = {set_aside(lock, file, *old_text), error.what()};
+        }
       }
       if (const std::string text = rewrite(record); text.empty()) {
         lock.remove(file);
@@ -102,7 +126,7 @@ std::optional<SetAside> change_file(const fs::path& file, const Rewrite& rewrite
 }  // namespace
 
 fs::path SamplingDirectory::codelet_path(const std::string& name) const {
-  return codelet_folder() / fmt::format("{}-{:016x}.json", file_stem(name), stable_hash(name));
+  return below_root(fmt::format("codelets/{}-{:016x}.json", file_stem(name), stable_hash(name)));
 }
 
 std::vector<fs::path> SamplingDirectory::codelet_files() const {

@@ -14,12 +14,13 @@ namespace yoke::perf {
 /// DamagedFile or ForeignFile, and writing throws the second, LockLost or a std::system_error.
 class SamplingDirectory {
  public:
+  /// An empty path stands for a user with no home: nothing is found, and nothing can be written.
   explicit SamplingDirectory(std::filesystem::path root) : root_(std::move(root)) {}
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
-  [[nodiscard]] std::filesystem::path codelet_folder() const { return root_ / "codelets"; }
+  [[nodiscard]] std::filesystem::path codelet_folder() const { return below_root("codelets"); }
   [[nodiscard]] std::filesystem::path codelet_path(const std::string& name) const;
-  [[nodiscard]] std::filesystem::path bus_path() const { return root_ / "bus.json"; }
+  [[nodiscard]] std::filesystem::path bus_path() const { return below_root("bus.json"); }
 
   /// These two are sorted, and throw a std::system_error for a folder that cannot be listed.
   [[nodiscard]] std::vector<std::filesystem::path> codelet_files() const;
@@ -43,6 +44,10 @@ class SamplingDirectory {
   std::optional<SetAside> change_bus(const std::function<void(BusRecord&)>& change) const;
 
  private:
+  [[nodiscard]] std::filesystem::path below_root(const std::string& name) const {
+    return root_.empty() ? root_ : root_ / name;
+  }
+
   std::filesystem::path root_;
 };
 

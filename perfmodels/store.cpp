@@ -18,7 +18,7 @@ constexpr const char* kLeftAlone = "it is left as it is, so these timings are no
 template <class Read>
 auto Store::load(const fs::path& file, Read read) -> decltype(read()) {
   try {
-    if (!files_.root().empty()) return read();
+    return read();
   } catch (const DamagedFile& error) {
     warn_of_file(file, error.what(), "the next save sets it aside and starts anew");
   } catch (const ForeignFile& error) {
@@ -39,7 +39,6 @@ CodeletRecord Store::load_codelet(const std::string& name) {
 
 std::vector<CodeletRecord> Store::load_codelets() {
   std::vector<CodeletRecord> records;
-  if (files_.root().empty()) return records;
   try {
     for (const fs::path& file : files_.codelet_files()) {
       CodeletRecord record = load(file, [&] { return files_.read_codelet_file(file); });
@@ -65,7 +64,6 @@ bool Store::save(const fs::path& file, Change change) {
     return true;
   } catch (const ForeignFile& error) {
     warn_of_file(file, error.what(), kLeftAlone);
-    return true;
   } catch (const std::system_error& error) {
     warn_of_directory(error.code().message());
   } catch (const LockLost& error) {
@@ -75,12 +73,9 @@ bool Store::save(const fs::path& file, Change change) {
 }
 
 void Store::add(const Collection& fresh) {
-  if (files_.root().empty()) {
-    if (!fresh.codelets.empty() || !fresh.bus.empty()) warn_of_directory("");
-    return;
-  }
   const std::lock_guard lock(unsaved_mutex_);
   for (const CodeletRecord& record : fresh.codelets) {
+    if (record.entries.empty()) continue;
     const auto [unsaved, is_new] = unsaved_codelets_.try_emplace(record.name, record);
     if (!is_new) unsaved->second.append(record);
   }

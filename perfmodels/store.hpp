@@ -25,14 +25,14 @@ class Store {
   std::vector<CodeletRecord> load_codelets();
   BusRecord load_bus();
 
-  /// Adds new samples to whatever the directory holds by now. Those that find no room on the disk
-  /// are kept for the next call.
+  /// Adds new samples to whatever the directory holds by now. Those that cannot be saved are kept
+  /// for the next call.
   void add(const Collection& fresh);
 
  private:
   template <class Read>
   auto load(const std::filesystem::path& file, Read read) -> decltype(read());
-  /// Returns whether the samples are done with.
+  /// Returns whether the samples were saved.
   template <class Change>
   bool save(const std::filesystem::path& file, Change change);
   void warn_of_file(const std::filesystem::path& file, const char* cause, const std::string& fate);
