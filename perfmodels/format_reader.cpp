@@ -1,6 +1,8 @@
 #include <fmt/format.h>
+#include <langinfo.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -183,26 +185,73 @@ void check_nesting(std::string_view text) {
   }
 }
 
+/// The parser copes with a locale's decimal point only if that is one byte. Until the end of the
+/// scope, this thread has such a locale.
+class OneBytePoint {
+ public:
+  OneBytePoint() {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): it races only with setlocale, as the parser does.
+    if (std::string_view(::nl_langinfo(RADIXCHAR)).size() == 1) return;
+    static auto* const plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
+    before_ = ::uselocale(plain);
+  }
+  OneBytePoint(const OneBytePoint&) = delete;
+  OneBytePoint& operator=(const OneBytePoint&) = delete;
+  ~OneBytePoint() {
+    if (before_ != nullptr) ::uselocale(before_);
+  }
+
+ private:
+  locale_t before_ = nullptr;
+};
+
+void check_version(const json& version) {
+  if (!version.is_number()) throw DamagedFile("\"version\" is not a number");
+  if (version == kFormatVersion) return;
+  throw ForeignFile(fmt::format("it has format version {}, and this Yoke knows version {}",
+                                version.dump(), kFormatVersion));
+}
+
+/// What follows another version's number may break this version's rules, and is no damage.
+void check_leading_version(std::string_view text) {
+  constexpr std::size_t kHeadBytes = 256;
+  bool follows_key = false;
+  const auto look = [&](int depth, json::parse_event_t event, const json& parsed) {
+    if (follows_key && parsed.is_number() && parsed > kFormatVersion) check_version(parsed);
+    follows_key = depth == 1 && event == json::parse_event_t::key && parsed == "version";
+    return true;
+  };
+  [[maybe_unused]] const json head = json::parse(text.substr(0, kHeadBytes), look, false);
+}
+
 json parse_document(std::string_view text) {
+  if (text.empty()) throw DamagedFile("it is empty");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw DamagedFile("it is in UTF-16, and must be saved as UTF-8");
   }
+  const OneBytePoint point;
+  check_leading_version(text);
   check_nesting(text);
+  const auto invalid_at = [text](std::size_t byte) {
+    const std::string_view good = text.substr(0, byte);
+    return DamagedFile(fmt::format("it is not valid JSON at line {}, column {}",
+                                   1 + std::ranges::count(good, '\n'),
+                                   good.substr(good.rfind('\n') + 1).size() + 1));
+  };
+  // The parser would take it for the end, and the next save would drop what follows.
+  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    throw invalid_at(zero);
+  }
   json document;
   try {
     document = json::parse(text);
   } catch (const json::parse_error& error) {
-    const std::string_view good = text.substr(0, std::max<std::size_t>(error.byte, 1) - 1);
-    throw DamagedFile(
-        fmt::format("it is not valid JSON at line {}", 1 + std::ranges::count(good, '\n')));
+    throw invalid_at(std::max<std::size_t>(error.byte, 1) - 1);
   } catch (const json::exception&) {
     throw DamagedFile("it holds a number that is out of range");
   }
   if (!document.contains("version")) throw DamagedFile("\"version\" is missing");
-  if (const json& version = document.at("version"); version != kFormatVersion) {
-    throw ForeignFile(fmt::format("it has format version {:.40}, and this Yoke knows version {}",
-                                  version.dump(), kFormatVersion));
-  }
+  check_version(document.at("version"));
   return document;
 }
 

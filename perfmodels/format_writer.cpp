@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "perfmodels/format.hpp"
@@ -15,11 +16,22 @@ std::string dump(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-double rounded(double value) { return std::round(std::min(value, kMostMeasurement) * 1000) / 1000; }
+/// One figure that the reader refuses would cost the whole file.
+double readable(double value, double most = std::numeric_limits<double>::max()) {
+  return value > 0 ? std::min(value, most) : 0;
+}
+
+double rounded(double value) {
+  // From 10^12, a double is too coarse for thousandths to come back the same.
+  const double parts = value < 1e12 ? 1000 : 1;
+  return std::round(readable(value, kMostMeasurement) * parts) / parts;
+}
 
 json encode_series(const Series& series) {
   json recent = json::array();
-  for (const double value : series.recent) recent.push_back(rounded(value));
+  for (const double value : series.recent) {
+    if (std::isfinite(value)) recent.push_back(rounded(value));
+  }
   json encoded{{"samples", series.samples}, {"cold", series.cold}, {"recent", std::move(recent)}};
   if (series.summary_deviation) encoded["deviation"] = rounded(*series.summary_deviation);
   return encoded;
@@ -33,12 +45,13 @@ json encode_key(const EntryKey& key) {
                {"hardware", key.hardware.model},
                {"variant", key.variant}};
   if (!work.key.empty()) encoded["key"] = work.key;
-  if (work.flops) encoded["flops"] = *work.flops;
+  if (work.flops) encoded["flops"] = readable(*work.flops);
   if (work.footprint) {
     encoded["footprint"] = {{"hash", work.footprint->hash}, {"bytes", work.footprint->bytes}};
   }
   if (work.about) {
-    encoded["about"] = {{"size", work.about->amount}, {"unit", name_of(work.about->unit)}};
+    encoded["about"] = {{"size", readable(work.about->amount)},
+                        {"unit", name_of(work.about->unit)}};
   }
   if (key.version > 0) encoded["codelet_version"] = key.version;
   if (!key.machine.empty()) encoded["machine"] = key.machine;
