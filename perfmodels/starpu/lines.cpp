@@ -45,6 +45,7 @@ Words Lines::next(std::string_view what) {
   if (at_end()) refuse(fmt::format("the file ends before {}", what));
   std::string_view line = take_line();
   last_number_ = taken_;
+  is_line_open_ = line.end() == rest_.end();
   skip_comments();
   Words words;
   for (std::size_t start = 0;

@@ -17,6 +17,8 @@ class Lines {
   explicit Lines(std::string_view text);
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
+  /// Whether the last line read has no line end, and so may be incomplete.
+  [[nodiscard]] bool is_line_open() const { return is_line_open_; }
   Words next(std::string_view what);
   /// Reads a line of one whole number.
   std::uint64_t next_count(std::string_view what, std::uint64_t most);
@@ -37,6 +39,7 @@ class Lines {
   std::string_view rest_;
   std::size_t taken_ = 0;
   std::size_t last_number_ = 1;
+  bool is_line_open_ = false;
 };
 
 }  // namespace yoke::perf::starpu

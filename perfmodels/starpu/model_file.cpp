@@ -44,6 +44,10 @@ class ModelReader {
       file_.notes.push_back(
           fmt::format("left out {} with no samples", count_of(unmeasured_, "row")));
     }
+    if (repeated_ > 0) {
+      file_.notes.push_back(fmt::format("left out {}, keeping those with the most samples",
+                                        count_of(repeated_, "repeated row")));
+    }
     return std::move(file_);
   }
 
@@ -115,6 +119,10 @@ class ModelReader {
     const double deviation = from_end(4) * scale;
     const double sum = from_end(3) * scale;
     static_cast<void>(from_end(2));
+    // Part of a row can pass for a whole one, but its figures then disagree.
+    if (lines_.is_line_open() && std::abs(mean * static_cast<double>(samples) - sum) > sum / 100) {
+      lines_.refuse("the file ends in the middle of an entry");
+    }
     if (samples > 0 && !std::isfinite(mean)) mean = sum / static_cast<double>(samples);
     if (samples == 0 || !std::isfinite(mean)) {
       ++unmeasured_;
@@ -129,6 +137,8 @@ class ModelReader {
     key.work.footprint = footprint;
     key.work.shapes = shapes_of(footprint);
     Entry& entry = file_.record.entries[std::move(key)];
+    if (entry.samples() > 0) ++repeated_;
+    if (entry.samples() >= samples) return;
     (quantity_ == Quantity::energy ? entry.energy_uj : entry.time_us) = {
         samples, {mean}, false, is_measurement(deviation) ? deviation : 0};
   }
@@ -150,6 +160,7 @@ class ModelReader {
   std::uint64_t version_ = 0;
   ModelFile file_;
   std::size_t unmeasured_ = 0;
+  std::size_t repeated_ = 0;
   std::map<Footprint, Shapes> shapes_;
   std::size_t failed_searches_ = 0;
 };
@@ -170,16 +181,13 @@ ModelFile read_model_file(std::string_view text, const Origin& origin, Quantity 
 }
 
 std::size_t adopt(CodeletRecord& imported, std::span<const Hardware> here) {
-  const auto weight = [](const Entry& entry) {
-    return entry.time_us.samples + entry.energy_uj.samples;
-  };
   std::map<EntryKey, Entry> adopted;
   for (const auto& [key, entry] : imported.entries) {
     for (const Hardware& hardware : here) {
       if (key.hardware.device != (hardware.device == "cpu" ? "cpu" : "cuda")) continue;
       EntryKey ours = key;
       ours.hardware = hardware;
-      if (Entry& best = adopted[ours]; weight(entry) > weight(best)) best = entry;
+      if (Entry& best = adopted[ours]; entry.samples() > best.samples()) best = entry;
     }
   }
   const std::size_t count = adopted.size();
