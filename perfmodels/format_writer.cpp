@@ -27,12 +27,15 @@ double rounded(double value) {
   return std::round(readable(value, kMostMeasurement) * parts) / parts;
 }
 
+Series as_written(Series series) {
+  std::erase_if(series.recent, [](double value) { return !std::isfinite(value); });
+  for (double& value : series.recent) value = rounded(value);
+  return series;
+}
+
 json encode_series(const Series& series) {
-  json recent = json::array();
-  for (const double value : series.recent) {
-    if (std::isfinite(value)) recent.push_back(rounded(value));
-  }
-  json encoded{{"samples", series.samples}, {"cold", series.cold}, {"recent", std::move(recent)}};
+  json encoded{
+      {"samples", series.samples}, {"cold", series.cold}, {"recent", as_written(series).recent}};
   if (series.summary_deviation) encoded["deviation"] = rounded(*series.summary_deviation);
   return encoded;
 }
@@ -84,9 +87,9 @@ std::string codelet_fields(const CodeletRecord& record, bool with_means) {
                              {"retries", standing->retries}};
       if (standing->promise_us) encoded["standing"]["promise_us"] = rounded(*standing->promise_us);
     }
-    if (with_means && !entry.time_us.recent.empty()) {
-      encoded["samples"] = entry.time_us.samples;
-      encoded["mean_us"] = rounded(entry.time_us.mean());
+    if (const Series times = as_written(entry.time_us); with_means && !times.recent.empty()) {
+      encoded["samples"] = times.samples;
+      encoded["mean_us"] = rounded(times.mean());
     }
     lines.push_back(dump(encoded));
   }

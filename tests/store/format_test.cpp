@@ -61,6 +61,12 @@ TEST(Format, AnExportHasMeansAndReadsBack) {
   EXPECT_EQ(encode(decoded<Collection>(encode(one_link())).bus), encode(one_link()));
 }
 
+TEST(Format, AnExportsMeanIsThatOfTheTimesThatItLists) {
+  const Entry entry{{3, {std::numeric_limits<double>::quiet_NaN(), 2, 3}, false}};
+  EXPECT_THAT(encode(Collection{{{"scale", {{key_of(), entry}}}}, {}}),
+              HasSubstr(R"("mean_us":2.5,)"));
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 nlohmann::ordered_json with_keys_reversed(nlohmann::ordered_json value) {
   if (!value.is_structured()) return value;
