@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "perfmodels/format.hpp"
@@ -15,12 +16,26 @@ std::string dump(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-double rounded(double value) { return std::round(std::min(value, kMostMeasurement) * 1000) / 1000; }
+/// One figure that the reader refuses would cost the whole file.
+double readable(double value, double most = std::numeric_limits<double>::max()) {
+  return value > 0 ? std::min(value, most) : 0;
+}
+
+double rounded(double value) {
+  // From 10^12, a double is too coarse for thousandths to come back the same.
+  const double parts = value < 1e12 ? 1000 : 1;
+  return std::round(readable(value, kMostMeasurement) * parts) / parts;
+}
+
+Series as_written(Series series) {
+  std::erase_if(series.recent, [](double value) { return !std::isfinite(value); });
+  for (double& value : series.recent) value = rounded(value);
+  return series;
+}
 
 json encode_series(const Series& series) {
-  json recent = json::array();
-  for (const double value : series.recent) recent.push_back(rounded(value));
-  json encoded{{"samples", series.samples}, {"cold", series.cold}, {"recent", std::move(recent)}};
+  json encoded{
+      {"samples", series.samples}, {"cold", series.cold}, {"recent", as_written(series).recent}};
   if (series.summary_deviation) encoded["deviation"] = rounded(*series.summary_deviation);
   return encoded;
 }
@@ -33,12 +48,13 @@ json encode_key(const EntryKey& key) {
                {"hardware", key.hardware.model},
                {"variant", key.variant}};
   if (!work.key.empty()) encoded["key"] = work.key;
-  if (work.flops) encoded["flops"] = *work.flops;
+  if (work.flops) encoded["flops"] = readable(*work.flops);
   if (work.footprint) {
     encoded["footprint"] = {{"hash", work.footprint->hash}, {"bytes", work.footprint->bytes}};
   }
   if (work.about) {
-    encoded["about"] = {{"size", work.about->amount}, {"unit", name_of(work.about->unit)}};
+    encoded["about"] = {{"size", readable(work.about->amount)},
+                        {"unit", name_of(work.about->unit)}};
   }
   if (key.version > 0) encoded["codelet_version"] = key.version;
   if (!key.machine.empty()) encoded["machine"] = key.machine;
@@ -71,9 +87,9 @@ std::string codelet_fields(const CodeletRecord& record, bool with_means) {
                              {"retries", standing->retries}};
       if (standing->promise_us) encoded["standing"]["promise_us"] = rounded(*standing->promise_us);
     }
-    if (with_means && !entry.time_us.recent.empty()) {
-      encoded["samples"] = entry.time_us.samples;
-      encoded["mean_us"] = rounded(entry.time_us.mean());
+    if (const Series times = as_written(entry.time_us); with_means && !times.recent.empty()) {
+      encoded["samples"] = times.samples;
+      encoded["mean_us"] = rounded(times.mean());
     }
     lines.push_back(dump(encoded));
   }
