@@ -19,7 +19,9 @@ void print_models(const std::vector<yoke::Prediction>& predictions) {
   };
   for (const yoke::Prediction& prediction : predictions) {
     std::cout << "models for " << prediction.device << ": time ";
-    print(prediction.seconds, prediction.fitted ? " us (fitted)" : " us");
+    print(prediction.seconds, " us");
+    if (prediction.fitted) std::cout << " (fitted)";
+    if (prediction.seconds && !prediction.error) std::cout << " (a first timing)";
     std::cout << ", energy ";
     print(prediction.joules, " uJ");
     std::cout << '\n';

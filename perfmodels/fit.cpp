@@ -69,6 +69,7 @@ Fit::Fit(std::vector<FitPoint> points) {
   for (const Pool& pool : pools) knots_.push_back({quantile(pool.xs, 0.5), quantile(pool.ys, 0.5)});
   for (std::size_t i = 0; i < pools.size(); ++i) {
     std::vector<double> closeness;
+    closeness.reserve(pools[i].xs.size());
     for (std::size_t j = 0; j < pools[i].xs.size(); ++j) {
       closeness.push_back(-std::abs(pools[i].ys[j] - read(pools[i].xs[j]).y));
     }

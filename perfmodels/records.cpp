@@ -8,14 +8,15 @@ namespace {
 
 using Entries = std::map<EntryKey, Entry>;
 
-void retire_earlier_versions(Entries& entries) {
+/// Only the newer entries retire others, so that a program whose version was lowered still learns.
+void retire_earlier_versions(Entries& entries, const Entries& newer) {
   std::map<std::string, unsigned> latest;
-  for (const auto& [key, entry] : entries) {
+  for (const auto& [key, entry] : newer) {
     if (key.version > 0) latest[key.signature] = std::max(latest[key.signature], key.version);
   }
   std::erase_if(entries, [&](const auto& entry) {
     const auto found = latest.find(entry.first.signature);
-    return !entry.first.work.footprint && found != latest.end() &&
+    return !entry.first.work.footprint && found != latest.end() && !newer.contains(entry.first) &&
            entry.first.version < found->second;
   });
 }
@@ -42,7 +43,7 @@ void CodeletRecord::append(const CodeletRecord& newer, std::size_t most_entries)
     if (fresh.standing) entry.standing = fresh.standing;
     if (entry.standing == Standing()) entry.standing.reset();
   }
-  retire_earlier_versions(entries);
+  retire_earlier_versions(entries, newer.entries);
   trim(entries, newer.entries, most_entries);
 }
 

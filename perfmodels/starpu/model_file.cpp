@@ -180,13 +180,14 @@ ModelFile read_model_file(std::string_view text, const Origin& origin, Quantity 
   return ModelReader(text, origin, quantity).read();
 }
 
-std::size_t adopt(CodeletRecord& imported, std::span<const Hardware> here) {
+std::size_t adopt(CodeletRecord& imported, std::span<const Hardware> here, unsigned version) {
   std::map<EntryKey, Entry> adopted;
   for (const auto& [key, entry] : imported.entries) {
     for (const Hardware& hardware : here) {
       if (key.hardware.device != (hardware.device == "cpu" ? "cpu" : "cuda")) continue;
       EntryKey ours = key;
       ours.hardware = hardware;
+      if (key.work.footprint) ours.version = version;
       if (Entry& best = adopted[ours]; entry.samples() > best.samples()) best = entry;
     }
   }

@@ -27,7 +27,8 @@ struct ModelFile {
 ModelFile read_model_file(std::string_view text, const Origin& origin, Quantity quantity);
 
 /// Adds a copy of each imported entry of a single core or CUDA device, as an entry of the hardware
-/// here. Of a machine's several GPUs, the one with the most samples is taken. Returns how many.
-std::size_t adopt(CodeletRecord& imported, std::span<const Hardware> here);
+/// here. Of a machine's several GPUs, the one with the most samples is taken. Copies of
+/// StarPU's entries are for that `version` of the codelet. Returns how many.
+std::size_t adopt(CodeletRecord& imported, std::span<const Hardware> here, unsigned version = 0);
 
 }  // namespace yoke::perf::starpu

@@ -185,6 +185,7 @@ TEST(Version, RetiresTheSamplesOfEarlierOnes) {
   EXPECT_FALSE(was_timed_before_a_run(1));
   EXPECT_TRUE(was_timed_before_a_run(1));
   EXPECT_FALSE(was_timed_before_a_run(0));
+  EXPECT_TRUE(was_timed_before_a_run(0));
   EXPECT_TRUE(was_timed_before_a_run(1));
 }
 

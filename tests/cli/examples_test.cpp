@@ -99,7 +99,8 @@ TEST(HeatPicture, ThatCannotBeWrittenIsAnError) {
 TEST(ExampleModels, VectorScalShowsItsTimeAndItsEnergy) {
   const Variables no_gpu{{"YOKE_GPUS", "0"}};
   EXPECT_THAT(output_of({example("vector_scal")}, no_gpu),
-              testing::ContainsRegex("models for cpu: time [0-9.]+ us, energy not measured"));
+              testing::ContainsRegex(
+                  "models for cpu: time [0-9.]+ us .a first timing., energy not measured"));
   const auto file = std::filesystem::directory_iterator(sampling_dir() / "codelets")->path();
   std::string text = read_text(file);
   text.insert(text.find("\"time_us\""),

@@ -133,7 +133,13 @@ TEST_F(ModelsImport, AdoptsForThisMachineOnlyWhenAsked) {
 
 TEST_F(ModelsImport, ARunStartsFromWhatWasAdopted) {
   using Tile = yoke::Matrix<float>;
-  const auto gemm = yoke::Codelet<Tile, Tile, Tile>("gemm").cpu([](Tile, Tile, Tile) {});
+  const auto gemm = yoke::Codelet<Tile, Tile, Tile>("gemm").cpu([](Tile, Tile, Tile) {}).version(3);
+  {
+    yoke::Runtime rt({.cpus = 1, .gpus = 0});
+    const auto tile = rt.create<Tile>(1, 1);
+    static_cast<void>(tile.modify());
+    rt.submit(gemm, tile, tile, tile);
+  }
   const auto predict = [&](std::size_t n) {
     yoke::Runtime rt({.cpus = 1, .gpus = 0});
     const auto tile = rt.create<Tile>(n, n);

@@ -16,13 +16,19 @@ TEST(Records, ALaterVersionRetiresTheEarlierOnesOfItsSignatureAlone) {
   const EntryKey other_type = key_of_version(0, "double");
   Store store(sampling_dir());
   for (const EntryKey& key : {key_of_version(0), imported, other_type, on_gpu, key_of_version(2),
-                              key_of_version(1, ""), key_of_version(1)}) {
+                              key_of_version(1, "")}) {
     store.add({{{"scale", {{key, timed()}}}}, {}});
   }
   EXPECT_THAT(store.load_codelet("scale").entries,
               testing::UnorderedElementsAre(testing::Key(imported), testing::Key(other_type),
                                             testing::Key(key_of_version(1, "")),
                                             testing::Key(key_of_version(2))));
+}
+
+TEST(Records, AVersionThatWasLoweredStillLearnsAndRetiresNothing) {
+  CodeletRecord record{"scale", {{key_of_version(2), timed()}}};
+  record.append({"scale", {{key_of_version(1), timed()}}});
+  EXPECT_EQ(record.entries.size(), 2);
 }
 
 TEST(Records, AFullOneDropsItsLeastMeasuredOldEntries) {

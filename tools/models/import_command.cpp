@@ -1,6 +1,7 @@
 // `merge` and `import`, which differ in the files that they take.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 
@@ -32,7 +33,9 @@ void rename_model(std::span<perf::Collection> sources, const std::string& name) 
 std::size_t adopt_record(perf::CodeletRecord& record, const perf::CodeletRecord& saved,
                          std::span<const perf::Hardware> here) {
   perf::CodeletRecord adopted = record;
-  perf::starpu::adopt(adopted, here);
+  unsigned version = 0;
+  for (const auto& [key, entry] : saved.entries) version = std::max(version, key.version);
+  perf::starpu::adopt(adopted, here, version);
   std::erase_if(adopted.entries, [&](const auto& keyed) {
     return record.entries.contains(keyed.first) ||
            (keyed.first.machine.empty() && saved.entries.contains(keyed.first));
