@@ -20,6 +20,7 @@ CodeletModel::CodeletModel(CodeletRecord saved, Subject subject)
     if (const auto& footprint = entry.first.work.footprint) {
       adopted_.emplace(*footprint, &entry);
     } else {
+      saved_workloads_.insert(entry.first.work.hash());
       inform_trends(entry);
     }
   }
@@ -30,10 +31,27 @@ HardwareIndex CodeletModel::hardware_of(const EntryKey& key) const {
                                     subject_.hardware.begin());
 }
 
+EntryKey CodeletModel::key_of(Workload work, HardwareIndex hardware, unsigned variant) const {
+  return {subject_.signature, std::move(work), subject_.hardware[hardware], variant,
+          subject_.version};
+}
+
 bool CodeletModel::has_energies(HardwareIndex hardware) const {
-  return std::ranges::any_of(saved_.entries, [&](const Saved& entry) {
+  const auto is_saved = [&](const Saved& entry) {
     return entry.second.energy_uj.samples > 0 && hardware_of(entry.first) == hardware;
-  });
+  };
+  const auto is_measured = [&](const auto& known) {
+    return known.second.model->energy_uj(hardware).has_value();
+  };
+  return std::ranges::any_of(saved_.entries, is_saved) ||
+         std::ranges::any_of(by_hash_, is_measured);
+}
+
+SecondChance& CodeletModel::second_chance(const EntryKey& key) {
+  const auto saved = saved_.standings.find(key);
+  return second_chances_
+      .try_emplace(key, saved != saved_.standings.end() ? saved->second : Standing())
+      .first->second;
 }
 
 Trend& CodeletModel::trend(HardwareIndex hardware, unsigned variant, Unit unit, Quantity quantity) {
@@ -42,11 +60,11 @@ Trend& CodeletModel::trend(HardwareIndex hardware, unsigned variant, Unit unit, 
 
 void CodeletModel::inform_trends(const Saved& saved) {
   const auto& [key, entry] = saved;
-  const auto [size, unit] = key.work.size();
+  const Trend::Place place = Trend::place_of(key.work);
   const HardwareIndex hardware = hardware_of(key);
-  trend(hardware, key.variant, unit, Quantity::time).update(key.work.hash(), size, entry.time_us);
-  trend(hardware, key.variant, unit, Quantity::energy)
-      .update(key.work.hash(), size, entry.energy_uj);
+  const Unit unit = key.work.size().unit;
+  trend(hardware, key.variant, unit, Quantity::time).update(place, entry.time_us);
+  trend(hardware, key.variant, unit, Quantity::energy).update(place, entry.energy_uj);
 }
 
 ShapeModel* CodeletModel::find_uncached(std::uint64_t hash) {
@@ -57,28 +75,30 @@ ShapeModel* CodeletModel::find_uncached(std::uint64_t hash) {
   return last_;
 }
 
-CodeletModel::Known CodeletModel::make_known(Workload work) {
+std::unique_ptr<ShapeModel> CodeletModel::preview(const Workload& work,
+                                                  std::span<const std::size_t> element_bytes) {
   auto model = std::make_unique<ShapeModel>(subject_.variants);
-  const auto [size, unit] = work.size();
-  const std::uint64_t hash = work.hash();
-  EntryKey key{subject_.signature, std::move(work), {}, 0, subject_.version};
+  const Unit unit = work.size().unit;
+  const Trend::Place place = Trend::place_of(work);
   for (HardwareIndex hardware = 0; hardware < subject_.hardware.size(); ++hardware) {
-    key.hardware = subject_.hardware[hardware];
-    for (key.variant = 0; key.variant < subject_.variants[hardware]; ++key.variant) {
-      Estimate& time = model->variants(hardware)[key.variant];
-      Estimate& energy = model->energies(hardware)[key.variant];
-      time.join(trend(hardware, key.variant, unit, Quantity::time), hash, size);
-      energy.join(trend(hardware, key.variant, unit, Quantity::energy), hash, size);
-      if (const auto saved = saved_.entries.find(key); saved != saved_.entries.end()) {
-        time.seed(saved->second.time_us, saved->second.standing.value_or(Standing()));
-        energy.seed(saved->second.energy_uj);
-      }
+    for (unsigned variant = 0; variant < subject_.variants[hardware]; ++variant) {
+      Estimate& time = model->variants(hardware)[variant];
+      Estimate& energy = model->energies(hardware)[variant];
+      time.join(trend(hardware, variant, unit, Quantity::time), place);
+      time.share(second_chance(key_of(work.size_class(1), hardware, variant)));
+      energy.join(trend(hardware, variant, unit, Quantity::energy), place);
+      const auto saved = saved_.entries.find(key_of(work, hardware, variant));
+      if (saved == saved_.entries.end()) continue;
+      time.seed(saved->second.time_us);
+      energy.seed(saved->second.energy_uj);
     }
   }
-  return {std::move(key.work), std::move(model)};
+  if (!adopted_.empty() && !element_bytes.empty()) adopt(*model, work.shapes, element_bytes);
+  return model;
 }
 
-void CodeletModel::adopt(Known& known, std::span<const std::size_t> element_bytes) {
+void CodeletModel::adopt(ShapeModel& model, const Shapes& shapes,
+                         std::span<const std::size_t> element_bytes) {
   // Only a task shows the element types, and so which of the adopted entries are this codelet's.
   if (!std::exchange(adopted_inform_trends_, true)) {
     for (const auto& [footprint, saved] : adopted_) {
@@ -91,42 +111,45 @@ void CodeletModel::adopt(Known& known, std::span<const std::size_t> element_byte
       if (!own.first.work.footprint) inform_trends(own);
     }
   }
-  const auto [first, end] = adopted_.equal_range(footprint_of(known.work.shapes, element_bytes));
+  const auto [first, end] = adopted_.equal_range(footprint_of(shapes, element_bytes));
   for (auto match = first; match != end; ++match) {
     const auto& [key, entry] = *match->second;
-    Estimate& time = known.model->variants(hardware_of(key))[key.variant];
-    Estimate& energy = known.model->energies(hardware_of(key))[key.variant];
+    Estimate& time = model.variants(hardware_of(key))[key.variant];
+    Estimate& energy = model.energies(hardware_of(key))[key.variant];
     if (!time.warm() && entry.time_us.samples > 0) time.seed(entry.time_us);
     if (!energy.warm()) energy.seed(entry.energy_uj);
   }
 }
 
+ShapeModel& CodeletModel::model_of_class(const Workload& work) {
+  constexpr unsigned kClassesInOctave = 4;
+  if (work.size().amount == 0)
+    return by_bulk_.try_emplace(work.bulk(), subject_.variants).first->second;
+  const Workload size_class = work.size_class(kClassesInOctave);
+  auto found = by_size_class_.find(size_class);
+  if (found == by_size_class_.end()) {
+    found = by_size_class_.emplace(size_class, Known{size_class, preview(size_class)}).first;
+  }
+  return *found->second.model;
+}
+
 ShapeModel& CodeletModel::add(std::uint64_t hash, Workload work,
                               std::span<const std::size_t> element_bytes) {
-  if (by_hash_.size() >= kMostWorkloads || operands_ + work.shapes.size() > kMostOperandsInAll) {
-    const Workload size_class = work.size_class();
-    auto found = by_size_class_.find(size_class);
-    if (found == by_size_class_.end()) {
-      found = by_size_class_.emplace(size_class, make_known(size_class)).first;
-    }
-    return *found->second.model;
-  }
+  const bool is_full =
+      by_hash_.size() >= kMostWorkloads || operands_ + work.shapes.size() > kMostOperandsInAll;
+  if (saved_workloads_.erase(work.hash()) == 0 && is_full) return model_of_class(work);
   operands_ += work.shapes.size();
-  Known known = make_known(std::move(work));
-  if (!adopted_.empty() && !element_bytes.empty()) adopt(known, element_bytes);
-  return *by_hash_.emplace(hash, std::move(known)).first->second.model;
+  auto model = preview(work, element_bytes);
+  return *by_hash_.emplace(hash, Known{std::move(work), std::move(model)}).first->second.model;
 }
 
 void CodeletModel::take_unsaved(Known& known, CodeletRecord& fresh) const {
   for (HardwareIndex hardware = 0; hardware < subject_.hardware.size(); ++hardware) {
     for (unsigned variant = 0; variant < subject_.variants[hardware]; ++variant) {
-      Estimate& time = known.model->variants(hardware)[variant];
-      Entry entry{time.take_unsaved(), known.model->energies(hardware)[variant].take_unsaved(),
-                  time.take_unsaved_standing()};
-      if (entry == Entry()) continue;
-      fresh.entries.emplace(EntryKey{subject_.signature, known.work, subject_.hardware[hardware],
-                                     variant, subject_.version},
-                            std::move(entry));
+      Entry entry{known.model->variants(hardware)[variant].take_unsaved(),
+                  known.model->energies(hardware)[variant].take_unsaved()};
+      if (entry.samples() > 0)
+        fresh.entries.emplace(key_of(known.work, hardware, variant), std::move(entry));
     }
   }
 }
@@ -135,6 +158,9 @@ CodeletRecord CodeletModel::take_unsaved() {
   CodeletRecord fresh{saved_.name, {}};
   for (auto& [hash, known] : by_hash_) take_unsaved(known, fresh);
   for (auto& [size_class, known] : by_size_class_) take_unsaved(known, fresh);
+  for (auto& [key, chance] : second_chances_) {
+    if (const auto standing = chance.take_unsaved()) fresh.standings.emplace(key, *standing);
+  }
   return fresh;
 }
 

@@ -5,18 +5,22 @@
 
 namespace yoke::perf {
 
-void Estimate::join(Trend& trend, std::uint64_t workload, double size) {
+void Estimate::join(Trend& trend, const Trend::Place& place) {
   trend_ = &trend;
-  workload_ = workload;
-  size_ = size;
+  place_ = place;
 }
 
-void Estimate::seed(const Series& saved, const Standing& standing) {
+void Estimate::restart() {
+  const std::lock_guard lock(lock_);
+  for (Series* series : {&known_, &unsaved_}) series->forget();
+  unsaved_.replaces = true;
+}
+
+void Estimate::seed(const Series& saved) {
   const std::lock_guard lock(lock_);
   known_ = saved;
   saved_samples_ = saved.samples;
   saved_evidence_ = saved.settled() ? Series::kWindow : saved.recent.size();
-  second_chance_.seed(standing);
   publish();
 }
 
@@ -25,9 +29,10 @@ void Estimate::record(double value, bool cold) {
   // Shorter times than this differ by noise alone.
   constexpr double kLeastFarUs = 2;
   const std::optional<Guess> guessed = warm() ? std::nullopt : guess();
+  const double expected = guessed ? guessed->value : this->value().value_or(0);
+  second_chance_->note_timing(claimant_, value, expected, cold);
   const std::lock_guard lock(lock_);
-  second_chance_.note_timing(value, guessed ? guessed->value : known_.median(), cold);
-  ++recorded_;
+  ended_.fetch_add(1, std::memory_order_relaxed);
   known_.add(value, cold);
   unsaved_.add(value, cold);
   publish();
@@ -35,14 +40,14 @@ void Estimate::record(double value, bool cold) {
   const bool is_far =
       value > kFarFactor * median + kLeastFarUs || median > kFarFactor * value + kLeastFarUs;
   doubted_at_.store(is_far ? begun() : kNoDoubt, std::memory_order_relaxed);
-  if (trend_ != nullptr) trend_->update(workload_, size_, known_);
+  if (trend_ != nullptr) trend_->update(place_, known_);
 }
 
 std::optional<Guess> Estimate::guess() const {
   if (trend_ == nullptr) return std::nullopt;
   // Threads that race here may mix two guesses, both of them recent.
   if (const std::uint32_t revision = trend_->revision(); revision != guessed_at_.load()) {
-    const Guess fresh = trend_->at(size_).value_or(Guess{-1});
+    const Guess fresh = trend_->at(place_).value_or(Guess{-1});
     guess_error_.store(fresh.error);
     guess_.store(fresh.value);
     guessed_at_.store(revision);
@@ -57,23 +62,17 @@ Series Estimate::series() const {
 }
 
 bool Estimate::pass_over(double us, double expected_us) {
-  const std::lock_guard lock(lock_);
-  return second_chance_.pass_over(us, expected_us);
+  return second_chance_->pass_over(claimant_, us, expected_us);
 }
 
 bool Estimate::claim_retry(double expected_us, const Contest& contest) {
-  const std::lock_guard lock(lock_);
-  return begun() <= recorded_ && second_chance_.claim(expected_us, contest);
+  return begun() <= ended_.load(std::memory_order_relaxed) &&
+         second_chance_->claim(claimant_, expected_us, contest);
 }
 
 Series Estimate::take_unsaved() {
   const std::lock_guard lock(lock_);
   return std::exchange(unsaved_, {});
-}
-
-std::optional<Standing> Estimate::take_unsaved_standing() {
-  const std::lock_guard lock(lock_);
-  return second_chance_.take_unsaved();
 }
 
 void Estimate::publish() {

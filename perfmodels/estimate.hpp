@@ -14,14 +14,19 @@ namespace yoke::perf {
 /// A Series in use: safe to share, and read without a lock.
 class Estimate {
  public:
-  /// Lets it inform a trend, and guess from it. Call this first, if at all.
-  void join(Trend& trend, std::uint64_t workload, double size);
+  /// These two come first, if at all. One lets it inform a trend, and guess from it.
+  void join(Trend& trend, const Trend::Place& place);
+  void share(SecondChance& second_chance) { second_chance_ = &second_chance; }
   /// Starts from what earlier runs saved.
-  void seed(const Series& saved, const Standing& standing = {});
+  void seed(const Series& saved);
+  /// Lets the coming measurements replace the earlier ones, the saved ones too.
+  void restart();
 
   /// Announces a measurement. Returns whether it will be cold.
   bool begin() { return begun_.fetch_add(1, std::memory_order_relaxed) == 0; }
+  /// One of these two ends it.
   void record(double value, bool cold);
+  void abandon() { ended_.fetch_add(1, std::memory_order_relaxed); }
 
   /// The median of its own measurements.
   [[nodiscard]] std::optional<double> value() const {
@@ -30,6 +35,10 @@ class Estimate {
   }
   /// What the trend says.
   [[nodiscard]] std::optional<Guess> guess() const;
+  /// Whether a guess may stand in for measurements. A key's values need not all be sizes.
+  [[nodiscard]] bool is_sure(const Guess& guess) const {
+    return guess.sure() && place_.size.unit != Unit::key;
+  }
   [[nodiscard]] bool warm() const { return warm_.load(std::memory_order_relaxed); }
   /// Measurements made, in this run and earlier ones.
   [[nodiscard]] std::uint64_t samples() const { return samples_.load(std::memory_order_relaxed); }
@@ -47,12 +56,11 @@ class Estimate {
     return doubted_at_.load(std::memory_order_relaxed) == begun();
   }
 
-  /// See SecondChance. No retry is given while a measurement is under way, or after one has failed.
+  /// See SecondChance. No retry is given while a measurement is under way.
   bool pass_over(double us, double expected_us);
   bool claim_retry(double expected_us, const Contest& contest);
 
   Series take_unsaved();
-  std::optional<Standing> take_unsaved_standing();
 
  private:
   void publish();
@@ -63,22 +71,24 @@ class Estimate {
   std::atomic<bool> warm_{false};
   std::atomic<std::uint64_t> samples_{0};
   std::atomic<std::uint64_t> begun_{0};
+  std::atomic<std::uint64_t> ended_{0};
   std::atomic<std::uint64_t> doubted_at_{kNoDoubt};
   std::uint64_t saved_samples_ = 0;
   std::size_t saved_evidence_ = 0;
 
   Trend* trend_ = nullptr;
-  std::uint64_t workload_ = 0;
-  double size_ = 0;
+  Trend::Place place_;
   mutable std::atomic<std::uint32_t> guessed_at_{0};  ///< The trend's revision.
   mutable std::atomic<double> guess_{-1};
   mutable std::atomic<double> guess_error_{0};
 
   mutable SpinLock lock_;
-  std::uint64_t recorded_ = 0;  ///< In this run.
   Series known_;
   Series unsaved_;
-  SecondChance second_chance_;
+
+  SecondChance own_second_chance_;
+  SecondChance* second_chance_ = &own_second_chance_;
+  SecondChance::Claimant claimant_;
 };
 
 }  // namespace yoke::perf

@@ -64,6 +64,11 @@ void drop_outliers(std::vector<Pool>& pools) {
 }  // namespace
 
 Fit::Fit(std::vector<FitPoint> points) {
+  for (const FitPoint& point : points) {
+    if (!point.skew || !point.is_firm) continue;
+    least_skew_ = std::min(least_skew_, *point.skew);
+    most_skew_ = std::max(most_skew_, *point.skew);
+  }
   std::vector<Pool> pools = pools_of(std::move(points));
   drop_outliers(pools);
   for (const Pool& pool : pools) knots_.push_back({quantile(pool.xs, 0.5), quantile(pool.ys, 0.5)});
@@ -77,10 +82,16 @@ Fit::Fit(std::vector<FitPoint> points) {
   }
 }
 
-std::optional<Guess> Fit::at(double size) const {
+std::optional<Guess> Fit::at(double size, std::optional<double> skew) const {
   if (knots_.empty() || size <= 0) return std::nullopt;
   constexpr double kLargestLog = 100;
-  const Reading reading = read(std::log(size));
+  Reading reading = read(std::log(size));
+  if (skew && least_skew_ <= most_skew_) {
+    // The work in a matrix product of a given size falls about this fast as a side shrinks.
+    constexpr double kErrorForEachSkew = 0.6;
+    reading.error +=
+        kErrorForEachSkew * std::abs(*skew - std::clamp(*skew, least_skew_, most_skew_));
+  }
   return Guess{std::exp(std::min(reading.y, kLargestLog)),
                std::expm1(std::min(kNoise + reading.error, kLargestLog))};
 }

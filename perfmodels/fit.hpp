@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -12,7 +13,8 @@ namespace yoke::perf {
 struct FitPoint {
   double size = 0;
   double value = 0;
-  bool is_firm = true;  ///< Otherwise it rests on one or two timings, which may be cold.
+  bool is_firm = true;           ///< Otherwise it rests on one or two timings, which may be cold.
+  std::optional<double> skew{};  ///< See `Workload::skew`.
 };
 
 struct Guess {
@@ -37,7 +39,8 @@ class Fit {
 
   [[nodiscard]] bool empty() const { return knots_.empty(); }
   /// Nothing if the fit is empty, or the size is 0.
-  [[nodiscard]] std::optional<Guess> at(double size) const;
+  /// Work that is more or less skewed than all the points has a larger error.
+  [[nodiscard]] std::optional<Guess> at(double size, std::optional<double> skew = {}) const;
 
  private:
   /// All three are natural logarithms.
@@ -58,6 +61,8 @@ class Fit {
   [[nodiscard]] std::optional<double> slope_from(std::size_t knot, int direction) const;
 
   std::vector<Knot> knots_;
+  double least_skew_ = std::numeric_limits<double>::infinity();
+  double most_skew_ = -std::numeric_limits<double>::infinity();
 };
 
 /// A timing needs a few samples to be firm, whereas one measurement of energy spans many tasks.

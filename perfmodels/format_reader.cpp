@@ -111,7 +111,7 @@ Hardware decode_hardware(const Field& entry) {
   return {entry["device"].text(), entry["hardware"].text()};
 }
 
-void add_entry(const Field& field, CodeletRecord& record) {
+EntryKey decode_key(const Field& field) {
   EntryKey key;
   key.signature = field["signature"].text();
   key.work = decode_workload(field);
@@ -119,15 +119,19 @@ void add_entry(const Field& field, CodeletRecord& record) {
   key.variant = field["variant"].whole<unsigned>();
   if (const auto version = field.find("codelet_version")) key.version = version->whole<unsigned>();
   if (const auto machine = field.find("machine")) key.machine = machine->text();
+  return key;
+}
 
-  Entry& entry = record.entries[key];
+void add_entry(const Field& field, CodeletRecord& record) {
+  Entry& entry = record.entries[decode_key(field)];
   entry.time_us.append(decode_series(field["time_us"]));
   if (const auto energy = field.find("energy_uj")) entry.energy_uj.append(decode_series(*energy));
-  if (const auto saved = field.find("standing")) {
-    Standing standing{(*saved)["passed_over_us"].amount(), (*saved)["retries"].whole<unsigned>()};
-    if (const auto promise = saved->find("promise_us")) standing.promise_us = promise->amount();
-    entry.standing = standing;
-  }
+}
+
+void add_standing(const Field& field, CodeletRecord& record) {
+  Standing standing{field["passed_over_us"].amount(), field["retries"].whole<unsigned>()};
+  if (const auto promise = field.find("promise")) standing.promise = promise->amount(1);
+  record.standings[decode_key(field)] = standing;
 }
 
 void add_link(const Field& field, BusRecord& bus) {
@@ -142,7 +146,8 @@ void add_link(const Field& field, BusRecord& bus) {
 }
 
 template <class Record>
-Record decode_entries(const Field& list, void (*add)(const Field&, Record&)) {
+Record decode_entries(const Field& list, void (*add)(const Field&, Record&),
+                      const char* noun = "entry") {
   Record record;
   std::size_t number = 0;
   for (const Field& entry : list.items()) {
@@ -150,7 +155,7 @@ Record decode_entries(const Field& list, void (*add)(const Field&, Record&)) {
       ++number;
       add(entry, record);
     } catch (const DamagedFile& error) {
-      throw DamagedFile(fmt::format("in entry {}, {}", number, error.what()));
+      throw DamagedFile(fmt::format("in {} {}, {}", noun, number, error.what()));
     }
   }
   return record;
@@ -158,6 +163,9 @@ Record decode_entries(const Field& list, void (*add)(const Field&, Record&)) {
 
 CodeletRecord decode_codelet(const Field& field) {
   CodeletRecord record = decode_entries(field["entries"], add_entry);
+  if (const auto standings = field.find("standings")) {
+    record.standings = decode_entries(*standings, add_standing, "standing").standings;
+  }
   record.name = field["name"].text();
   if (const auto bytes = field.find("name_bytes")) {
     record.name.clear();

@@ -76,24 +76,32 @@ std::string name_fields(const std::string& name) {
   return fields;
 }
 
+std::string standings_field(const CodeletRecord& record) {
+  std::vector<std::string> lines;
+  for (const auto& [key, standing] : record.standings) {
+    json encoded = encode_key(key);
+    encoded["passed_over_us"] = rounded(standing.passed_over_us);
+    encoded["retries"] = standing.retries;
+    if (standing.promise) encoded["promise"] = readable(*standing.promise, 1);
+    lines.push_back(dump(encoded));
+  }
+  return lines.empty() ? "" : fmt::format(R"(,"standings":{})", list_of(lines));
+}
+
 std::string codelet_fields(const CodeletRecord& record, bool with_means) {
   std::vector<std::string> lines;
   for (const auto& [key, entry] : record.entries) {
     json encoded = encode_key(key);
     encoded["time_us"] = encode_series(entry.time_us);
     if (entry.energy_uj.samples > 0) encoded["energy_uj"] = encode_series(entry.energy_uj);
-    if (const auto& standing = entry.standing) {
-      encoded["standing"] = {{"passed_over_us", rounded(standing->passed_over_us)},
-                             {"retries", standing->retries}};
-      if (standing->promise_us) encoded["standing"]["promise_us"] = rounded(*standing->promise_us);
-    }
     if (const Series times = as_written(entry.time_us); with_means && !times.recent.empty()) {
       encoded["samples"] = times.samples;
       encoded["mean_us"] = rounded(times.mean());
     }
     lines.push_back(dump(encoded));
   }
-  return fmt::format(R"({},"entries":{})", name_fields(record.name), list_of(lines));
+  return fmt::format(R"({},"entries":{}{})", name_fields(record.name), list_of(lines),
+                     standings_field(record));
 }
 
 std::string list_links(const BusRecord& record) {

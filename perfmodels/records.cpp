@@ -1,12 +1,15 @@
 #include "perfmodels/records.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace yoke::perf {
 namespace {
 
 using Entries = std::map<EntryKey, Entry>;
+
+constexpr std::size_t kMostSpareStandings = 256;
 
 /// Only the newer entries retire others, so that a program whose version was lowered still learns.
 void retire_earlier_versions(Entries& entries, const Entries& newer) {
@@ -31,20 +34,32 @@ void trim(Entries& entries, const Entries& newer, std::size_t most) {
   for (auto least = by_worth.begin(); entries.size() > most; ++least) entries.erase(least->second);
 }
 
+/// With no entries, a device has no time to be shunned for.
+void drop_idle_standings(std::map<EntryKey, Standing>& standings, const Entries& entries) {
+  std::set<std::pair<Hardware, unsigned>> timed;
+  for (const auto& [key, entry] : entries) timed.emplace(key.hardware, key.version);
+  std::erase_if(standings, [&](const auto& keyed) {
+    return keyed.second == Standing() ||
+           !timed.contains({keyed.first.hardware, keyed.first.version});
+  });
+  while (standings.size() > entries.size() + kMostSpareStandings)
+    standings.erase(standings.begin());
+}
+
 }  // namespace
 
 void CodeletRecord::append(const CodeletRecord& newer, std::size_t most_entries) {
   name = newer.name;
   for (const auto& [key, fresh] : newer.entries) {
-    if (fresh.samples() == 0 && !entries.contains(key)) continue;
+    if (fresh.samples() == 0) continue;
     Entry& entry = entries[key];
     entry.time_us.append(fresh.time_us);
     entry.energy_uj.append(fresh.energy_uj);
-    if (fresh.standing) entry.standing = fresh.standing;
-    if (entry.standing == Standing()) entry.standing.reset();
   }
   retire_earlier_versions(entries, newer.entries);
   trim(entries, newer.entries, most_entries);
+  for (const auto& [key, standing] : newer.standings) standings[key] = standing;
+  drop_idle_standings(standings, entries);
 }
 
 bool LinkRecord::plausible() const {

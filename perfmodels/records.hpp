@@ -37,7 +37,6 @@ struct EntryKey {
 struct Entry {
   Series time_us{};
   Series energy_uj{};  ///< Above what the device draws when idle.
-  std::optional<Standing> standing{};
 
   [[nodiscard]] std::uint64_t samples() const { return time_us.samples + energy_uj.samples; }
 
@@ -50,6 +49,7 @@ struct CodeletRecord {
 
   std::string name;
   std::map<EntryKey, Entry> entries;
+  std::map<EntryKey, Standing> standings{};  ///< Each is of a size class.
 
   /// Adds newer samples, and drops the entries of a signature's earlier versions. Beyond
   /// `most_entries` it drops those with the fewest samples, and the newer ones last.

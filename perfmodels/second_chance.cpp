@@ -1,6 +1,8 @@
 #include "perfmodels/second_chance.hpp"
 
 #include <algorithm>
+#include <mutex>
+#include <utility>
 
 namespace yoke::perf {
 namespace {
@@ -11,9 +13,9 @@ constexpr double kFirstPatience = 8;
 constexpr unsigned kMostDoublings = 3;
 /// A retry counts as this many of the winner's tasks at least.
 constexpr double kLeastPriceInTasks = 16;
-/// Waking a device, and draining it for the timing.
-constexpr double kDisturbanceUs = 200;
 constexpr double kMostPassedOverUs = 1e15;
+/// A timing within this factor of what was expected may be noise.
+constexpr double kLeastSurprise = 1.5;
 
 }  // namespace
 
@@ -22,40 +24,71 @@ bool SecondChance::has_earned(double price_us) const {
   return standing_.passed_over_us >= kFirstPatience * (1U << doublings) * price_us;
 }
 
-bool SecondChance::pass_over(double us, double expected_us) {
+bool SecondChance::pass_over(Claimant& claimant, double us, double expected_us) {
+  const std::lock_guard lock(lock_);
   standing_.passed_over_us = std::min(standing_.passed_over_us + us, kMostPassedOverUs);
-  changed_ = true;
-  return standing_.promise_us || inconclusive_ || has_earned(expected_us + kDisturbanceUs);
+  claimant.passed_over_us += us;
+  if (claimant.tasks_to_skip > 0) {
+    --claimant.tasks_to_skip;
+    return false;
+  }
+  return claimant.promise || claimant.inconclusive || (standing_.promise && !claimant.confirmed) ||
+         has_earned(expected_us);
 }
 
-bool SecondChance::claim(double expected_us, const Contest& contest) {
+bool SecondChance::claim(Claimant& claimant, double expected_us, const Contest& contest) {
+  // Pricing the copies for every task would slow down short ones.
+  constexpr unsigned kTasksBetweenClaims = 32;
+  const std::lock_guard lock(lock_);
+  if (!decide(claimant, expected_us, contest)) {
+    claimant.tasks_to_skip = kTasksBetweenClaims;
+    return false;
+  }
+  standing_.passed_over_us = claimant.passed_over_us = 0;
+  claimant.retrying = true;
+  return true;
+}
+
+bool SecondChance::decide(Claimant& claimant, double expected_us, const Contest& contest) {
   // It would lose even if it took no time at all, or else its time is not why it lost.
   if (contest.handicap_us >= contest.winner_us ||
       expected_us + contest.handicap_us < contest.winner_us) {
     return false;
   }
-  const std::optional<double> promise_us = std::exchange(standing_.promise_us, std::nullopt);
-  if (promise_us && *promise_us + contest.handicap_us < contest.winner_us) {
-    standing_.retries = 0;
-  } else if (!std::exchange(inconclusive_, false)) {
-    const double price_us = std::max(expected_us + contest.detour_us + kDisturbanceUs,
-                                     kLeastPriceInTasks * contest.winner_us);
-    if (!has_earned(price_us)) return false;
-    standing_.retries = std::min(standing_.retries, kMostDoublings - 1) + 1;
+  std::optional<double> promise = std::exchange(claimant.promise, std::nullopt);
+  if (promise || !claimant.confirmed) {
+    const std::optional<double> shared = std::exchange(standing_.promise, std::nullopt);
+    if (!promise) promise = shared;
   }
-  standing_.passed_over_us = 0;
-  changed_ = retrying_ = true;
+  if (promise && *promise * expected_us + contest.handicap_us < contest.winner_us) {
+    standing_.retries = 0;
+    return true;
+  }
+  if (std::exchange(claimant.inconclusive, false)) return true;
+  if (!has_earned(
+          std::max(expected_us + contest.detour_us, kLeastPriceInTasks * contest.winner_us))) {
+    return false;
+  }
+  standing_.retries = std::min(standing_.retries, kMostDoublings - 1) + 1;
   return true;
 }
 
-void SecondChance::note_timing(double us, double expected_us, bool cold) {
-  const bool was_retry = std::exchange(retrying_, false);
-  // Loading the code may have hidden a good time.
-  inconclusive_ = was_retry && cold && us > 1.25 * expected_us;
-  Standing next{0, standing_.retries};
-  if (us < (was_retry ? expected_us : expected_us / 2)) next.promise_us = us;
-  changed_ = changed_ || next != standing_;
-  standing_ = next;
+void SecondChance::note_timing(Claimant& claimant, double us, double expected_us, bool cold) {
+  const std::lock_guard lock(lock_);
+  standing_.passed_over_us = std::max(standing_.passed_over_us - claimant.passed_over_us, 0.0);
+  const bool is_promising = kLeastSurprise * us < expected_us;
+  const double best = is_promising ? std::min(us / expected_us, claimant.best_promise) : 1;
+  claimant = {.promise = is_promising ? std::optional(best) : std::nullopt,
+              .best_promise = best,
+              // Loading the code may have hidden a good time.
+              .inconclusive = claimant.retrying && cold && us > kLeastSurprise * expected_us,
+              .confirmed = !is_promising};
+  if (is_promising) standing_.promise = claimant.promise;
+}
+
+std::optional<Standing> SecondChance::take_unsaved() {
+  const std::lock_guard lock(lock_);
+  return std::exchange(saved_, standing_) == standing_ ? std::nullopt : std::optional(standing_);
 }
 
 }  // namespace yoke::perf

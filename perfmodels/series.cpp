@@ -27,12 +27,22 @@ void Series::add(double value, bool is_cold) {
   keep(*this, value, is_cold);
 }
 
+void Series::forget() {
+  recent.clear();
+  cold = false;
+  summary_deviation.reset();
+}
+
 void Series::append(const Series& newer) {
   if (newer.summary_deviation) {
     *this = newer;
     return;
   }
   samples = std::min(samples + newer.samples, kMostSamples);
+  if (newer.replaces && !newer.recent.empty()) {
+    forget();
+    replaces = true;
+  }
   for (const double value : newer.recent) keep(*this, value, newer.cold);
 }
 

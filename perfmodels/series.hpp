@@ -20,8 +20,11 @@ struct Series {
   bool cold = false;           ///< Whether `recent` holds cold measurements.
   /// Set if all the samples are known only by this, and by their mean, which is all of `recent`.
   std::optional<double> summary_deviation{};
+  bool replaces = false;  ///< Whether `append` should forget what was there. It is not saved.
 
   void add(double value, bool is_cold);
+  /// Keeps only the count.
+  void forget();
   /// A summary takes the place of what was there.
   void append(const Series& newer);
 

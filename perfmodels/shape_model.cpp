@@ -6,6 +6,7 @@
 namespace yoke::perf {
 namespace {
 
+constexpr double kMostRoughError = 3;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
 /// Tries so far for each variant of one side, or infinity if this run's share is used up.
@@ -24,12 +25,11 @@ double tries_for_each(std::span<const std::vector<Estimate>> side, std::size_t t
 }  // namespace
 
 Forecast forecast_of(const Estimate& variant) {
-  constexpr double kMostRoughError = 3;
   Forecast own{variant.value(), variant.samples() >= kTimingsToTrust, variant.warm()};
   own.trusted = own.trusted && own.us;
   if (own.trusted && own.warm) return own;
   const std::optional<Guess> guess = variant.guess();
-  if (guess && guess->sure()) {
+  if (guess && variant.is_sure(*guess)) {
     // Being cold never makes a timing shorter.
     const bool believes_own = own.us && (own.warm || *own.us < guess->value);
     return {believes_own ? own.us : guess->value, true, true};
@@ -69,7 +69,7 @@ std::optional<double> ShapeModel::energy_uj(HardwareIndex hardware) const {
   const Estimate& energy = energies_[hardware][forecast(hardware).variant];
   if (const auto measured = energy.value()) return measured;
   const std::optional<Guess> guess = energy.guess();
-  return guess ? std::optional(guess->value) : std::nullopt;
+  return guess && guess->error <= kMostRoughError ? std::optional(guess->value) : std::nullopt;
 }
 
 unsigned ShapeModel::choose_variant(HardwareIndex hardware, bool calibrating) const {
@@ -99,6 +99,8 @@ unsigned ShapeModel::choose_variant(HardwareIndex hardware, bool calibrating) co
 }
 
 std::optional<unsigned> ShapeModel::claim_variant_retry(HardwareIndex hardware, unsigned tasks) {
+  // A timing drains a GPU.
+  constexpr double kTimingUs = 200;
   const Forecast best = forecast(hardware);
   std::optional<unsigned> retried;
   for (unsigned i = 0; best.us && i < by_hardware_[hardware].size(); ++i) {
@@ -106,7 +108,8 @@ std::optional<unsigned> ShapeModel::claim_variant_retry(HardwareIndex hardware, 
     Estimate& loser = by_hardware_[hardware][i];
     const double loser_us = forecast_of(loser).us.value_or(0);
     const bool may_be_due = loser.pass_over(*best.us * tasks, loser_us);
-    if (may_be_due && !retried && loser.claim_retry(loser_us, {*best.us})) retried = i;
+    if (may_be_due && !retried && loser.claim_retry(loser_us, {*best.us, 0, kTimingUs}))
+      retried = i;
   }
   return retried;
 }

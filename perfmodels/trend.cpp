@@ -7,14 +7,20 @@
 
 namespace yoke::perf {
 
-void Trend::update(std::uint64_t workload, double size, const Series& series) {
+Trend::Place Trend::place_of(const Workload& work) {
+  return {work.hash(), work.size(), work.about ? std::nullopt : std::optional(work.skew())};
+}
+
+void Trend::update(const Place& place, const Series& series) {
   constexpr std::size_t kMostOfOneSize = 8;
   constexpr double kLeastChange = 0.05;
+  const double size = place.size.amount;
   if (size <= 0 || series.recent.empty()) return;
-  const FitPoint point = point_of(size, series, quantity_);
+  FitPoint point = point_of(size, series, quantity_);
+  point.skew = place.skew;
   const std::lock_guard lock(lock_);
   std::vector<Member>& members = by_half_octave_[std::ilogb(size * size)];
-  auto outgoing = std::ranges::find(members, workload, &Member::workload);
+  auto outgoing = std::ranges::find(members, place.workload, &Member::workload);
   if (outgoing != members.end()) {
     const FitPoint& old = outgoing->point;
     const bool has_moved = std::abs(point.value - old.value) > kLeastChange * old.value;
@@ -25,12 +31,12 @@ void Trend::update(std::uint64_t workload, double size, const Series& series) {
     if (outgoing->point.is_firm && !point.is_firm) return;
   }
   if (outgoing != members.end()) members.erase(outgoing);
-  members.push_back({workload, point});
+  members.push_back({place.workload, point});
   fit_.reset();
   revision_.fetch_add(1, std::memory_order_relaxed);
 }
 
-std::optional<Guess> Trend::at(double size) {
+std::optional<Guess> Trend::at(const Place& place) {
   const std::lock_guard lock(lock_);
   if (!fit_) {
     std::vector<FitPoint> points;
@@ -39,7 +45,7 @@ std::optional<Guess> Trend::at(double size) {
     }
     fit_.emplace(std::move(points));
   }
-  return fit_->at(size);
+  return fit_->at(place.size.amount, place.skew);
 }
 
 }  // namespace yoke::perf

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "perfmodels/fit.hpp"
+#include "perfmodels/workload.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::perf {
@@ -16,12 +17,20 @@ class Trend {
  public:
   explicit Trend(Quantity quantity) : quantity_(quantity) {}
 
-  /// `workload` is its hash. A change too small to matter is ignored.
-  void update(std::uint64_t workload, double size, const Series& series);
+  /// Where a workload lies.
+  struct Place {
+    std::uint64_t workload = 0;  ///< Its hash.
+    Size size{};
+    std::optional<double> skew{};  ///< A size class has none.
+  };
+  static Place place_of(const Workload& work);
+
+  /// A change too small to matter is ignored.
+  void update(const Place& place, const Series& series);
 
   /// Changes whenever a guess may have. It is 0 while there can be none.
   [[nodiscard]] std::uint32_t revision() const { return revision_.load(std::memory_order_relaxed); }
-  std::optional<Guess> at(double size);
+  std::optional<Guess> at(const Place& place);
 
  private:
   struct Member {

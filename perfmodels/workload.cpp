@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "support/hash.hpp"
 
@@ -46,16 +47,36 @@ Size Workload::size() const {
   return {elements, Unit::elements};
 }
 
-Workload Workload::size_class() const {
-  constexpr double kClassesInOctave = 4;
+Workload Workload::size_class(unsigned classes_in_octave) const {
   Size rounded = size();
   if (rounded.amount >= 1) {
     rounded.amount =
-        std::exp2(std::round(std::log2(rounded.amount) * kClassesInOctave) / kClassesInOctave);
+        std::exp2(std::round(std::log2(rounded.amount) * classes_in_octave) / classes_in_octave);
   }
   // A float has few enough digits that every machine's library arrives at the same one.
   rounded.amount = std::round(static_cast<float>(std::min(rounded.amount, 1e30)));
   return {.about = rounded};
+}
+
+int Workload::bulk() const {
+  double amount = 1;
+  for (const std::int64_t value : key)
+    amount *= std::max(std::abs(static_cast<double>(value)), 1.0);
+  for (const auto& extents : shapes) amount += product_of(extents);
+  return std::ilogb(amount * amount);
+}
+
+double Workload::skew() const {
+  if (size().unit != Unit::elements) return 0;
+  double shortest = std::numeric_limits<double>::infinity();
+  double longest = 0;
+  for (const auto& extents : shapes) {
+    for (const std::uint64_t extent : extents) {
+      shortest = std::min(shortest, static_cast<double>(extent));
+      longest = std::max(longest, static_cast<double>(extent));
+    }
+  }
+  return shortest > 0 && longest > 0 ? std::log(longest / shortest) : 0;
 }
 
 std::uint64_t Workload::hash() const {

@@ -42,8 +42,12 @@ struct Workload {
   /// The flops if given, else the key's product, else the operands' elements. An empty operand may
   /// well leave a task nothing to do, so it makes the elements count as 0.
   [[nodiscard]] Size size() const;
-  /// The workload that stands for all those within a quarter of an octave.
-  [[nodiscard]] Workload size_class() const;
+  /// The workload that stands for all those of about its size.
+  [[nodiscard]] Workload size_class(unsigned classes_in_octave) const;
+  /// The half octave of its size, without whatever makes that 0.
+  [[nodiscard]] int bulk() const;
+  /// The logarithm of its longest extent over its shortest, or 0 if its size is not in elements.
+  [[nodiscard]] double skew() const;
   [[nodiscard]] std::uint64_t hash() const;
 
   auto operator<=>(const Workload&) const = default;

@@ -1,6 +1,7 @@
 // `dmda`: each ready job goes to the worker that would finish it first by the models, counting the
 // work already given to that worker and the copies it would need. The choice is final.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <mutex>
 #include <unordered_map>
@@ -81,9 +82,12 @@ class Dmda final : public Policy {
   /// A trial wins outright, since without timings no choice means anything.
   [[nodiscard]] bool beats(const Job& job, const Offer& offer, const Offer& other) const {
     if (offer.is_trial != other.is_trial) return offer.is_trial;
-    const double energy_us = prices_.extra_energy_us(job, workers_.node_of(offer.worker),
-                                                     workers_.node_of(other.worker));
-    return offer.finish_us + energy_us < other.finish_us;
+    if (std::isinf(other.finish_us)) return true;
+    const Node node = workers_.node_of(offer.worker);
+    const Node rival = workers_.node_of(other.worker);
+    if (prices_.wastes_energy(job, rival, node)) return true;
+    return offer.finish_us + prices_.extra_energy_us(job, node, rival) < other.finish_us &&
+           !prices_.wastes_energy(job, node, rival);
   }
 
   Offer make_offer(const Job& job, Node node) {

@@ -227,7 +227,7 @@ class History final : public Policy {
     if (busy_us + *cpu_us >= gpu_finish_us) return false;
     const Staging staging = locator_.staging(job, kHost);
     return prices_.finish_us(job, kHost, staging, busy_us) < gpu_finish_us &&
-           would_relieve_its_gpu(job, staging);
+           would_relieve_its_gpu(job, staging) && !prices_.wastes_energy(job, kHost, gpu);
   }
 
   /// The most urgent job, unless there is so much to do that urgency matters little. Then the other
@@ -306,7 +306,7 @@ class History final : public Policy {
   std::optional<Theft> consider_theft(Node victim, Node thief, Backlog::Queued queued,
                                       double ahead_us) {
     const Job& job = queued.job();
-    if (job.is_trial) return std::nullopt;
+    if (job.is_trial || prices_.wastes_energy(job, thief, victim)) return std::nullopt;
     if (thief == kHost) ahead_us -= overtaken_us(job, victim);
     const double finish_there_us = ahead_us / (victim == kHost ? workers_.cpus : 1) +
                                    std::max<double>(job.booked_us, prices_.run_us(job, victim)) +

@@ -41,6 +41,14 @@ class Prices {
     return here && there ? workers_.energy_weight * (*here - *there) : 0;
   }
 
+  /// Whether that is worth more than all the time that `other` would be spared. A long queue there
+  /// is no reason to pay it, since each job that is moved shortens the queue by only its own time.
+  [[nodiscard]] bool wastes_energy(const Job& job, Node node, Node other) const {
+    const double extra_us = extra_energy_us(job, node, other);
+    return extra_us > 0 &&
+           extra_us > run_us(job, other) + locator_.staging(job, other).amortised_us;
+  }
+
   /// On a worker that has `busy_us` of work before it.
   [[nodiscard]] double finish_us(const Job& job, Node node, const Staging& staging,
                                  double busy_us) const {

@@ -12,6 +12,8 @@ namespace yoke::sched {
 template <class IsFree>
 std::optional<Node> claim_retry(const Prices& prices, const Job& job, Node winner, bool is_new,
                                 const IsFree& is_free) {
+  // Moving one task of a chain drains the GPU's launches, and cools the data on both sides.
+  constexpr double kDisturbanceUs = 2000;
   const Workers& workers = prices.workers();
   std::optional<Node> retried;
   for (Node loser = 0; loser < workers.nodes(); ++loser) {
@@ -27,7 +29,7 @@ std::optional<Node> claim_retry(const Prices& prices, const Job& job, Node winne
     const perf::Contest contest{winner_us + prices.locator().staging(job, winner).amortised_us,
                                 (loser == kHost ? 0 : kGpuOverheadUs) + staging.amortised_us +
                                     prices.extra_energy_us(job, loser, winner),
-                                2 * staging.transfer_us};
+                                2 * staging.transfer_us + kDisturbanceUs};
     if (job.model->claim_retry(hardware, contest)) retried = loser;
   }
   return retried;

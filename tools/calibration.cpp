@@ -15,30 +15,43 @@ namespace {
 
 using Records = std::vector<perf::CodeletRecord>;
 
+std::uint64_t samples_in(const Records& records, const std::string& name,
+                         const perf::EntryKey& key) {
+  const auto record = std::ranges::find(records, name, &perf::CodeletRecord::name);
+  if (record == records.end()) return 0;
+  const auto entry = record->entries.find(key);
+  return entry == record->entries.end() ? 0 : entry->second.time_us.samples;
+}
+
 /// The entries of `now` that have gained samples since `before`.
 Records measured_since(const Records& before, Records now) {
   for (perf::CodeletRecord& record : now) {
-    const auto old = std::ranges::find(before, record.name, &perf::CodeletRecord::name);
-    if (old == before.end()) continue;
     std::erase_if(record.entries, [&](const auto& entry) {
-      const auto same = old->entries.find(entry.first);
-      return same != old->entries.end() &&
-             same->second.time_us.samples == entry.second.time_us.samples;
+      return samples_in(before, record.name, entry.first) == entry.second.time_us.samples;
     });
   }
   std::erase_if(now, [](const perf::CodeletRecord& record) { return record.entries.empty(); });
   return now;
 }
 
+/// Whether most of what an entry keeps is from the last `runs`. Each run's first timing may have
+/// been dropped as cold, and a program that gives no others can add no more.
+bool is_renewed(const perf::Series& series, std::uint64_t samples_before, unsigned runs) {
+  const std::uint64_t gained = series.samples - std::min(samples_before, series.samples);
+  return samples_before == 0 || gained <= runs || 2 * (gained - runs) > series.recent.size();
+}
+
 struct Progress {
-  explicit Progress(const Records& records) {
-    for (const perf::CodeletRecord& record : records) {
+  Progress(const Records& before, const Records& measured, unsigned runs) {
+    for (const perf::CodeletRecord& record : measured) {
       for (const auto& [key, entry] : record.entries) {
         const perf::Series& series = entry.time_us;
+        const bool is_done =
+            series.settled() && is_renewed(series, samples_in(before, record.name, key), runs);
         ++entries;
-        settled += series.settled() ? 1 : 0;
+        settled += is_done ? 1 : 0;
         const auto kept = static_cast<double>(series.recent.size());
-        done += series.settled() ? 1 : kept / (kept + 4);
+        done += is_done ? 1 : kept / (kept + 4);
       }
     }
   }
@@ -81,7 +94,7 @@ void calibrate(perf::Store& store, unsigned max_runs, const std::function<void()
     run();
     ++runs;
     measured = measured_since(before, store.load_codelets());
-    const Progress progress(measured);
+    const Progress progress(before, measured, runs);
     if (progress.entries == 0) {
       throw std::runtime_error(fmt::format(
           "no timings reached {}. They are saved when a yoke::Runtime that ran named codelets is "
@@ -94,7 +107,7 @@ void calibrate(perf::Store& store, unsigned max_runs, const std::function<void()
   }
 
   print_codelets(measured);
-  if (const Progress progress(measured); progress.settled < progress.entries) {
+  if (const Progress progress(before, measured, runs); progress.settled < progress.entries) {
     throw std::runtime_error(
         fmt::format("{} of {} entries have not settled after {}; run again, or raise --max-runs",
                     progress.entries - progress.settled, progress.entries, count_of(runs, "run")));

@@ -28,8 +28,9 @@ Row row_of_entry(const perf::EntryKey& key, const perf::Entry& entry) {
   return {fmt::format("  {}", describe_work(work)),
           // These alone tell an imported float from a double.
           work.footprint && !work.shapes.empty() ? format_bytes(work.footprint->bytes) : "",
-          key.hardware.device, std::to_string(key.variant),
-          key.version > 0 ? std::to_string(key.version) : "", std::to_string(time.samples),
+          work.flops ? fmt::format("{:.4g}", *work.flops) : "", key.hardware.device,
+          std::to_string(key.variant), key.version > 0 ? std::to_string(key.version) : "",
+          std::to_string(time.samples), cell(time, time.median(), perf::Quantity::time),
           cell(time, time.mean(), perf::Quantity::time),
           cell(time, time.deviation(), perf::Quantity::time),
           work.flops && time.mean() > 0 ? four_digits(*work.flops / time.mean() / 1000) : "",
@@ -105,8 +106,8 @@ void print_codelets(std::span<const perf::CodeletRecord> records) {
       const auto& [key, entry] = *keyed;
       auto& rows = tables[heading_of(record.name, key.signature, key.machine)];
       if (rows.empty()) {
-        rows.push_back({"  shapes", "bytes", "device", "variant", "version", "samples", "mean",
-                        "deviation", "GFLOP/s", "energy", "settled", "hardware"});
+        rows.push_back({"  shapes", "bytes", "flops", "device", "variant", "version", "samples",
+                        "median", "mean", "deviation", "GFLOP/s", "energy", "settled", "hardware"});
       }
       rows.push_back(row_of_entry(key, entry));
     }

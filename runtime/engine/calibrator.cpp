@@ -60,7 +60,7 @@ double measure_microjoules(Calibrator::Tasks& tasks, const ProbeOrder& order, do
   }
   tasks.wait(last);
   const double us_each = microseconds_since(start) / static_cast<double>(count);
-  return std::max(watts.get() - idle_watts, 0.0) * us_each;
+  return (watts.get() - idle_watts) * us_each;
 }
 
 /// Many sweeps in a process would each find the same.
@@ -107,6 +107,17 @@ void Calibrator::drop_counter(Target& target, const drivers::NoEnergyCounter& ca
                                   machine_.device_name(target.node), cause.what())));
 }
 
+void Calibrator::record_energy(perf::Estimate& energy, double microjoules,
+                               const Target& target) const {
+  if (microjoules > 0) {
+    energy.restart();
+    energy.record(microjoules, false);
+  } else {
+    warn_once(fmt::format("no energy is recorded where {} leaves {} drawing no more than when idle",
+                          codelet_.describe(), machine_.device_name(target.node)));
+  }
+}
+
 void Calibrator::measure(Tasks& tasks, perf::ShapeModel& model) {
   for (Target& target : targets_) {
     if (target.node != kHost && !tasks.fits_on(target.node)) {
@@ -116,6 +127,7 @@ void Calibrator::measure(Tasks& tasks, perf::ShapeModel& model) {
     }
     const perf::HardwareIndex hardware = machine_.workers.hardware_of(target.node);
     for (unsigned variant = 0; variant < model.variants(hardware).size(); ++variant) {
+      model.variants(hardware)[variant].restart();
       time_tasks(tasks, target.node, variant);
       if (!target.counter) continue;
       try {
@@ -123,7 +135,7 @@ void Calibrator::measure(Tasks& tasks, perf::ShapeModel& model) {
             measure_microjoules(tasks, {target.node, variant, Probe::untimed},
                                 model.variants(hardware)[variant].value().value_or(0),
                                 *target.counter, target.idle_watts);
-        model.energies(hardware)[variant].record(microjoules, false);
+        record_energy(model.energies(hardware)[variant], microjoules, target);
       } catch (const drivers::NoEnergyCounter& cause) {
         drop_counter(target, cause);
       }

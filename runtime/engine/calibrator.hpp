@@ -45,6 +45,7 @@ class Calibrator {
 
   void open_counter(Target& target, const Settings& settings) const;
   void drop_counter(Target& target, const drivers::NoEnergyCounter& cause) const;
+  void record_energy(perf::Estimate& energy, double microjoules, const Target& target) const;
 
   const Machine& machine_;
   const CodeletKind& codelet_;

@@ -94,7 +94,8 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
 
   // The lock may be dropped until there is room, and not after.
   Submission submission(services_);
-  if (models_.load(kind, submission.lock())) models_.check_energies(kind);
+  models_.load(kind, submission.lock());
+  if (probing == nullptr) models_.note_submitted(kind);
   for_each_reducing_codelet(uses, [&](const CodeletKind& step) {
     runtime::devices_for(machine_, step, On::any);
     models_.load(step, submission.lock());

@@ -68,7 +68,9 @@ class Core : public std::enable_shared_from_this<Core> {
   std::vector<Prediction> predict(const CodeletPtr& codelet, const Specimen& specimen);
 
  private:
-  perf::ShapeModel& model_for(const CodeletPtr& codelet, const Specimen& specimen);
+  /// Gives `use(kind, uses, traits)`, which it calls under the submit lock with the models loaded.
+  template <class User>
+  decltype(auto) with_models(const CodeletPtr& codelet, const Specimen& specimen, const User& use);
 
   void check_operands(const runtime::CodeletKind& codelet, std::span<const Use> uses) const;
   /// Returns whether it folded any.

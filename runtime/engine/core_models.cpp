@@ -1,5 +1,6 @@
 // Calibrating and predicting.
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <unordered_set>
 
@@ -84,7 +85,9 @@ Prediction prediction_of(perf::ShapeModel& model, perf::HardwareIndex hardware) 
 
 }  // namespace
 
-perf::ShapeModel& Core::model_for(const CodeletPtr& codelet, const Specimen& specimen) {
+template <class User>
+decltype(auto) Core::with_models(const CodeletPtr& codelet, const Specimen& specimen,
+                                 const User& use) {
   const runtime::CodeletKind& kind = runtime::kind_of(codelet);
   check_operands(kind, specimen.uses);
   std::optional<TaskTraits> traits;
@@ -93,19 +96,28 @@ perf::ShapeModel& Core::model_for(const CodeletPtr& codelet, const Specimen& spe
   }
   std::unique_lock lock(graph_.submit_lock());
   models_.load(kind, lock);
-  return models_.model_for(kind, specimen.uses, traits ? &*traits : nullptr);
+  return use(kind, specimen.uses, traits ? &*traits : nullptr);
 }
 
 void Core::calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArguments copy,
                      const SpecimenMaker& make) {
   waits_.refuse_inside_task("Runtime::calibrate");
   if (sweep.sizes.empty()) throw Error(ErrorCode::invalid_argument, "the sweep has no sizes");
+  const auto refuse_guards = [&] {
+    const std::lock_guard lock(graph_.submit_lock());
+    if (holds_.held_by_this_thread().empty()) return;
+    throw Error(ErrorCode::deadlock,
+                "Runtime::calibrate waits for tasks, so its thread must hold no guard");
+  };
+  refuse_guards();
   // Other work would disturb the measurements. Its failures are left for `wait`.
   waits_.wait_for_all();
   runtime::Calibrator calibrator(machine_, settings_, runtime::kind_of(codelet), sweep.energy);
   for (const std::size_t size : sweep.sizes) {
     make(size, [&](const Specimen& specimen) {
-      perf::ShapeModel& model = model_for(codelet, specimen);
+      refuse_guards();
+      perf::ShapeModel& model =
+          with_models(codelet, specimen, std::bind_front(&runtime::Models::model_for, &models_));
       SpecimenTasks tasks(*this, codelet, specimen, copy);
       calibrator.measure(tasks, model);
     });
@@ -114,13 +126,14 @@ void Core::calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArgument
 }
 
 std::vector<Prediction> Core::predict(const CodeletPtr& codelet, const Specimen& specimen) {
-  perf::ShapeModel& model = model_for(codelet, specimen);
+  const auto model =
+      with_models(codelet, specimen, std::bind_front(&runtime::Models::preview, &models_));
   std::vector<Prediction> predictions;
   for (runtime::Node node = machine_.workers.cpus > 0 ? 0 : 1; node < machine_.workers.nodes();
        ++node) {
     const perf::HardwareIndex hardware = machine_.workers.hardware_of(node);
-    if (model.variants(hardware).empty()) continue;
-    predictions.push_back(prediction_of(model, hardware));
+    if (model->variants(hardware).empty()) continue;
+    predictions.push_back(prediction_of(*model, hardware));
     predictions.back().device = machine_.device_name(node);
   }
   return predictions;

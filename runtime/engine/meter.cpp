@@ -42,10 +42,7 @@ Meter::Reading Meter::plan_probe(const TaskSlot& task) const {
   const perf::Forecast known = perf::forecast_of(estimate);
   const bool sampled = task.probe == Probe::timed;
   return {sampled ? Sample{&estimate, estimate.begin()} : Sample(),
-          sampled || instruments_.times_all(),
-          known.warm,
-          known.us,
-          waited_};
+          sampled || instruments_.times_all(), known.warm, known.us, waited_};
 }
 
 bool Meter::retry_a_variant(TaskSlot& task, unsigned short_tasks) const {
@@ -71,7 +68,10 @@ std::optional<double> Meter::end_timed_on_core(const TaskSlot& task, const Readi
   const trace::Stamp waited = waited_ - reading.waited_before;
   RunRecord run{0, waited > 0 ? RunRecord::kWaited : 0, worker_, start, timebase.now(), waited};
   note(task, reading, run);
-  if (task.failure != nullptr) return std::nullopt;
+  if (task.failure != nullptr) {
+    reading.sample.abandon();
+    return std::nullopt;
+  }
   count_timed(task, reading, timebase.us(run.end - start - waited), waited == 0);
   if (reading.sample.estimate == nullptr) return std::nullopt;
   return timebase.us(run.end - start);
@@ -81,7 +81,10 @@ void Meter::end_on_gpu(const TaskSlot& task, const Reading& reading, std::option
                        RunRecord run) {
   run.flags |= RunRecord::kOnGpu;
   note(task, reading, run);
-  if (task.failure != nullptr) return;
+  if (task.failure != nullptr) {
+    reading.sample.abandon();
+    return;
+  }
   if (us) {
     count_timed(task, reading, *us, reading.sample.estimate != nullptr);
   } else if (instruments_.recorder() != nullptr) {

@@ -12,6 +12,10 @@ namespace yoke::runtime {
 struct Sample {
   perf::Estimate* estimate = nullptr;
   bool cold = false;
+
+  void abandon() const {
+    if (estimate != nullptr) estimate->abandon();
+  }
 };
 
 /// Picks variants for one worker, decides which of its tasks to time, and accounts for them all.

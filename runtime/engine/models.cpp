@@ -23,6 +23,28 @@ std::uint64_t workload_hash(std::span<const detail::Use> uses, const detail::Tas
   return mix_hash(hash, std::bit_cast<std::uint64_t>(traits->flops.value_or(-1)));
 }
 
+struct DescribedWork {
+  perf::Workload work;
+  std::vector<std::size_t> element_bytes;
+};
+
+DescribedWork describe_work(std::span<const detail::Use> uses, const detail::TaskTraits* traits) {
+  DescribedWork described;
+  if (traits != nullptr) {
+    described.work.key.assign(traits->key.begin(), traits->key.begin() + traits->key_size);
+    described.work.flops = traits->flops;
+    if (traits->key_size > 0) return described;
+  }
+  for (const detail::Use& use : uses) {
+    const DataLayout& layout = use.handle->datum.layout();
+    for (std::size_t i = 0; i < layout.arrays(); ++i) {
+      described.work.shapes.push_back(layout.extents_of(i));
+      described.element_bytes.push_back(layout.array(i).element_size);
+    }
+  }
+  return described;
+}
+
 }  // namespace
 
 Models::Models(const Machine& machine, const std::filesystem::path& sampling_dir)
@@ -48,29 +70,27 @@ void Models::read(const CodeletKind& codelet, std::unique_lock<std::mutex>& subm
                                   std::move(variants)});
   submit_lock.lock();
   if (codelet.index >= codelets_.size()) codelets_.resize(codelet.index + 1);
-  if (!codelets_[codelet.index]) codelets_[codelet.index] = std::move(model);
+  if (!codelets_[codelet.index].model) codelets_[codelet.index].model = std::move(model);
 }
 
 perf::ShapeModel& Models::model_for(const CodeletKind& codelet, std::span<const detail::Use> uses,
                                     const detail::TaskTraits* traits) {
-  perf::CodeletModel& model = *codelets_[codelet.index];
+  perf::CodeletModel& model = *codelets_[codelet.index].model;
   const std::uint64_t hash = workload_hash(uses, traits);
   if (perf::ShapeModel* const known = model.find(hash)) return *known;
-
-  perf::Workload work;
-  if (traits != nullptr) {
-    work.key.assign(traits->key.begin(), traits->key.begin() + traits->key_size);
-    work.flops = traits->flops;
-  }
-  std::vector<std::size_t> element_bytes;
-  for (const detail::Use& use : work.key.empty() ? uses : uses.first(0)) {
-    const DataLayout& layout = use.handle->datum.layout();
-    for (std::size_t i = 0; i < layout.arrays(); ++i) {
-      work.shapes.push_back(layout.extents_of(i));
-      element_bytes.push_back(layout.array(i).element_size);
-    }
-  }
+  auto [work, element_bytes] = describe_work(uses, traits);
   return model.add(hash, std::move(work), element_bytes);
+}
+
+std::shared_ptr<perf::ShapeModel> Models::preview(const CodeletKind& codelet,
+                                                  std::span<const detail::Use> uses,
+                                                  const detail::TaskTraits* traits) {
+  perf::CodeletModel& model = *codelets_[codelet.index].model;
+  if (perf::ShapeModel* const known = model.find(workload_hash(uses, traits))) {
+    return {std::shared_ptr<void>(), known};
+  }
+  const auto [work, element_bytes] = describe_work(uses, traits);
+  return model.preview(work, element_bytes);
 }
 
 void Models::check_energies(const CodeletKind& codelet) {
@@ -78,7 +98,7 @@ void Models::check_energies(const CodeletKind& codelet) {
       machine_.workers.cpus > 0 && codelet.cpu_variants > 0 && gpu_variants(machine_, codelet) > 0;
   if (machine_.workers.energy_weight == 0 || !has_choice || warned_of_energy_) return;
   for (perf::HardwareIndex hardware = 0; hardware < machine_.hardware.size(); ++hardware) {
-    if (codelets_[codelet.index]->has_energies(hardware)) continue;
+    if (codelets_[codelet.index].model->has_energies(hardware)) continue;
     warned_of_energy_ = true;
     warn(fmt::format(
         "the energy weight does not apply to {}, which has no energy model for {}; such codelets "
@@ -91,10 +111,10 @@ void Models::check_energies(const CodeletKind& codelet) {
 void Models::save(std::mutex& submit_lock) {
   perf::Collection fresh{{}, bus_.take_unsaved()};
   std::unique_lock lock(submit_lock);
-  for (const auto& model : codelets_) {
+  for (const auto& [model, submitted] : codelets_) {
     if (!model) continue;
     perf::CodeletRecord record = model->take_unsaved();
-    if (!record.name.empty() && !record.entries.empty())
+    if (!record.name.empty() && record.entries.size() + record.standings.size() > 0)
       fresh.codelets.push_back(std::move(record));
   }
   lock.unlock();

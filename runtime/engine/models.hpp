@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "perfmodels/bus_model.hpp"
@@ -18,18 +19,23 @@ class Models {
  public:
   Models(const Machine& machine, const std::filesystem::path& sampling_dir);
 
-  /// Requires the submit lock, which it drops while it reads a new codelet's file. Returns whether
-  /// the codelet was new.
-  bool load(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
-    if (codelet.index < codelets_.size() && codelets_[codelet.index]) return false;
-    read(codelet, submit_lock);
-    return true;
+  /// Requires the submit lock, which it drops while it reads a new codelet's file.
+  void load(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
+    if (codelet.index >= codelets_.size() || !codelets_[codelet.index].model)
+      read(codelet, submit_lock);
   }
-  /// These two require the submit lock, and `load`.
+
+  // These three require the submit lock, and `load`.
   perf::ShapeModel& model_for(const CodeletKind& codelet, std::span<const detail::Use> uses,
                               const detail::TaskTraits* traits = nullptr);
-  /// Warns, once in a run, if energy has a weight that cannot apply to this codelet.
-  void check_energies(const CodeletKind& codelet);
+  /// The same for a task that will not run. It leaves the models as they are.
+  std::shared_ptr<perf::ShapeModel> preview(const CodeletKind& codelet,
+                                            std::span<const detail::Use> uses,
+                                            const detail::TaskTraits* traits);
+  /// Warns, once in a run, if energy has a weight that cannot apply to a user's task.
+  void note_submitted(const CodeletKind& codelet) {
+    if (!std::exchange(codelets_[codelet.index].submitted, true)) check_energies(codelet);
+  }
 
   perf::LinkModel& link(sched::Node gpu, bool to_gpu, bool pinned) {
     return *links_[4 * (gpu - 1) + (to_gpu ? 0 : 2) + (pinned ? 0 : 1)];
@@ -40,13 +46,19 @@ class Models {
   void save(std::mutex& submit_lock);
 
  private:
+  struct Loaded {
+    std::unique_ptr<perf::CodeletModel> model;
+    bool submitted = false;
+  };
+
+  void check_energies(const CodeletKind& codelet);
   void read(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock);
 
   const Machine& machine_;
   perf::Store store_;
   perf::BusModel bus_;
   std::vector<perf::LinkModel*> links_;
-  std::vector<std::unique_ptr<perf::CodeletModel>> codelets_;  ///< By `CodeletKind::index`.
+  std::vector<Loaded> codelets_;  ///< By `CodeletKind::index`.
   bool warned_of_energy_ = false;
 };
 

@@ -38,6 +38,11 @@ std::string readable_name(const std::type_info& type) {
   std::string_view name = demangled ? demangled.get() : type.name();
   constexpr std::string_view kOwnNamespace = "yoke::";
   if (name.starts_with(kOwnNamespace)) name.remove_prefix(kOwnNamespace.size());
+  // How the demangler writes a span's dynamic extent.
+  constexpr std::string_view kAnyLength = ", 18446744073709551615ul>";
+  if (name.starts_with("std::span<") && name.ends_with(kAnyLength)) {
+    return fmt::format("{}>", name.substr(0, name.size() - kAnyLength.size()));
+  }
   return std::string(name);
 }
 

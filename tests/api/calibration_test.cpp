@@ -112,10 +112,25 @@ TEST(Sweep, RefusesWhatItCannotDo) {
               Fails(ErrorCode::invalid_argument, "no sizes"));
   EXPECT_THAT([&] { rt.calibrate({.sizes = {1}}, yoke::Codelet<Words, Word>("bare"), make); },
               Fails(ErrorCode::no_worker, "bare"));
+  {
+    const auto other = zeros(rt, 1);
+    const auto guard = other.read();
+    EXPECT_THAT([&] { rt.calibrate({.sizes = {1}}, adder(), make); },
+                Fails(ErrorCode::deadlock, "Runtime::calibrate", "guard"));
+  }
   rt.submit([&] { rt.calibrate({.sizes = {1}}, adder(), make); });
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "Runtime::calibrate"));
   EXPECT_THAT([&] { return rt.predict(adder(), yoke::Data<Words>(), Word{1}); },
               Fails(ErrorCode::invalid_argument, "empty handle"));
+}
+
+TEST(Prediction, TakesNoRoomFromTheShapesThatRun) {
+  yoke::Runtime rt({.cpus = 1, .gpus = 0});
+  for (std::size_t size = 1; size < 1100; ++size) {
+    ASSERT_FALSE(is_timed(rt, adder(), rt.create<Words>(size), Word{1}));
+  }
+  rt.submit(adder(), zeros(rt, 5000), Word{1}).wait();
+  EXPECT_TRUE(is_timed(rt, adder(), rt.create<Words>(5000), Word{1}));
 }
 
 TEST(Key, TakesThePlaceOfTheShapes) {

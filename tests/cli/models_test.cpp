@@ -38,9 +38,11 @@ TEST_F(ModelsOfTwoDevices, AreListed) {
 }
 
 TEST_F(ModelsOfTwoDevices, AreShownWithShapesAndUnits) {
-  EXPECT_THAT(models({"show", "blur"}),
-              ContainsRegex("GFLOP/s.*16x16 +cpu +0 +5 +2.560 us +0.181 us +2.000 +yes +some cpu"
-                            ".*512x512 +cpu +0 +5 +2.621 ms"));
+  EXPECT_THAT(
+      models({"show", "blur"}),
+      ContainsRegex(
+          "GFLOP/s.*16x16 +5120 +cpu +0 +5 +2.560 us +2.560 us +0.181 us +2.000 +yes +some cpu"
+          ".*512x512 +5.243e.06 +cpu +0 +5 +2.621 ms"));
   EXPECT_THAT(models({"show", "sharpen"}), Not(ContainsRegex("GFLOP/s|energy")));
   EXPECT_THAT(models({"show", "--bus"}), ContainsRegex("to cuda +pinned +8.00 us +10.0 GB/s"));
   EXPECT_EQ(Document::parse(models({"show", "--bus", "--json"}))["links"][0]["gb_per_s"], 10);
@@ -229,7 +231,7 @@ TEST_F(ModelsTool, ShowsKeysSizeClassesAndEnergies) {
   EXPECT_THAT(refused({"show", "solve", "--at", "4,5,6"}), Mentions("a key, such as 4,100"));
 
   EXPECT_THAT(models({"show", "heat"}),
-              ContainsRegex("8x8 +cuda +0 +0 +- +- +2.500 mJ .*about 4096 elements"));
+              ContainsRegex("8x8 +cuda +0 +0 +- +- +- +2.500 mJ .*about 4096 elements"));
   EXPECT_EQ(shown("heat").at(0).at("mean_us"), nullptr);
   EXPECT_EQ(shown("heat").at(0).at("mean_uj"), 2500);
   models({"plot", "heat", "-o", path("heat.svg")});

@@ -42,8 +42,8 @@ TEST_P(Steering, ADeviceWhoseStoredTimeIs500TimesTooSlowGetsItsWorkBack) {
   }
   const auto file = std::filesystem::directory_iterator(sampling_dir() / "codelets")->path();
   auto saved = nlohmann::json::parse(read_text(file));
+  saved.erase("standings");
   for (auto& entry : saved.at("entries")) {
-    entry.erase("standing");
     if (entry.at("device") != "cpu") entry.at("time_us").at("recent") = std::vector(16, 500 * 100);
   }
   write_text(file, saved.dump());

@@ -169,6 +169,19 @@ TEST(CalibrateProgram, SettlesAFewWarmTimingsWithAProgramOfOneTask) {
               Mentions("Settled"));
 }
 
+TEST(CalibrateProgram, GoesOnUntilStaleTimingsAreOutvoted) {
+  const Variables no_gpu{{"YOKE_GPUS", "0"}};
+  output_of({OPPOSITES_PATH}, no_gpu);
+  for (const auto& file : std::filesystem::directory_iterator(sampling_dir() / "codelets")) {
+    Json saved = Json::parse(read_text(file));
+    saved.at("entries").at(0)["time_us"] = {
+        {"samples", 16}, {"cold", false}, {"recent", std::vector(16, 1)}};
+    write_text(file, saved.dump());
+  }
+  output_of({YOKE_PATH, "calibrate", "--", OPPOSITES_PATH, "4"}, no_gpu);
+  EXPECT_GE(entries_of("likes_cpu").at(0).at("median_us"), 200);
+}
+
 TEST(CalibrateProgram, PassesOnWarningsHoweverMuchTheProgramPrints) {
   EXPECT_THAT(complaint_of(
                   {YOKE_PATH, "calibrate", "--", "sh", "-c", "\"$0\" machine; seq 9000", YOKE_PATH},

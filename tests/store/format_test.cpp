@@ -34,10 +34,13 @@ TEST(Format, OpensEveryOptionalFieldOfVersion1ForGood) {
       {{"", imported, {"cuda", "faraway cuda0"}, 0, 0, "faraway"}, {{5000, {7.5}, false, 0.25}}},
       {{signature, size_class, {"cpu", "Example CPU"}, 0, 3}, {{1, {1.125}, false}}},
       {{signature, keyed, {"cuda", "Example GPU"}, 1, 3},
-       {{9, {20, 21}, false}, {2, {1500, 1600.5}, false}, Standing{1234.5, 2, 8}}}};
+       {{9, {20, 21}, false}, {2, {1500, 1600.5}, false}}}};
   const auto record = decoded<CodeletRecord>(full_text());
   EXPECT_EQ(record.name, kFullName);
   EXPECT_EQ(record.entries, expected);
+  const EntryKey shunned{
+      signature, {.about = Size{2097152, Unit::flops}}, {"cuda", "Example GPU"}, 1, 3};
+  EXPECT_THAT(record.standings, ElementsAre(std::pair(shunned, Standing{1234.5, 2, 0.25})));
   EXPECT_EQ(encode(record), full_text());
 }
 
@@ -99,12 +102,12 @@ TEST(Format, NamesWhatIsWrong) {
     return replaced(full_text(), part, by);
   };
   expect_damaged(with(R"({"about")", "{about"), "not valid JSON at line 3, column 2");
-  expect_damaged(full_text() + '\0' + full_text(), "not valid JSON at line 6");
+  expect_damaged(full_text() + '\0' + full_text(), "not valid JSON at line 8");
   expect_damaged(with("1.125", "-1"), R"(in entry 2, "recent" is not a number from 0 to 1e+15)");
   expect_damaged(with("1.125", "1e999"), "out of range");
   expect_damaged(with("[[1000]]", "[[0.5]]"), R"(in entry 1, "shapes" is not a whole number)");
   expect_damaged(with(":5000", ":9223372036854775808"), R"("samples" is not a whole number)");
-  expect_damaged(with(R"("retries")", R"("tries")"), R"(in entry 3, "retries" is missing)");
+  expect_damaged(with(R"("retries")", R"("tries")"), R"(in standing 1, "retries" is missing)");
   expect_damaged(with("elements", "acres"), R"("unit" is not elements, key, flops or bytes)");
   expect_damaged(with("233", "256"), R"("name_bytes" is not a whole number from 0 to 255)");
   expect_damaged(with(":1,", R"(:"1",)"), R"("version" is not a number)");
@@ -129,8 +132,9 @@ TEST(Format, WritesNothingThatItWouldRefuse) {
     EntryKey key = key_of();
     key.work.flops = wild;
     key.work.about = {wild, Unit::flops};
-    const Entry entry{{2, {wild, 2.5}, false}, {1, {1}, false, wild}, Standing{wild, 1, wild}};
-    const auto record = decoded<CodeletRecord>(encode(CodeletRecord{"scale", {{key, entry}}}));
+    const Entry entry{{2, {wild, 2.5}, false}, {1, {1}, false, wild}};
+    const auto record = decoded<CodeletRecord>(
+        encode(CodeletRecord{"scale", {{key, entry}}, {{key, {wild, 1, wild}}}}));
     const std::vector<double>& recent = record.entries.begin()->second.time_us.recent;
     EXPECT_EQ(recent.size(), std::isfinite(wild) ? 2 : 1);
     EXPECT_EQ(recent.back(), 2.5);

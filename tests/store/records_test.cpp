@@ -51,19 +51,18 @@ TEST(Records, CountsAddUpWithoutOverflow) {
             (Series{Series::kMostSamples, {2.5, 2.5}, false}));
 }
 
-TEST(Records, AStandingIsReplacedOrClearedButMakesNoEntry) {
+TEST(Records, AStandingIsReplacedOrClearedAndNeedsAnEntryOfItsHardware) {
   const auto with = [](Standing standing) {
-    return CodeletRecord{"scale", {{key_of(), {.standing = standing}}}};
+    return CodeletRecord{"scale", {}, {{key_of(9), standing}}};
   };
   CodeletRecord record;
   record.append(with({5, 1}));
-  EXPECT_THAT(record.entries, IsEmpty());
-  record.append(one_sample());
-  record.append(with({5, 1}));
-  record.append(one_sample());
-  EXPECT_EQ(record.entries.at(key_of()).standing, (Standing{5, 1}));
+  EXPECT_THAT(record.standings, IsEmpty());
+  record = one_sample();
+  for (const Standing& standing : {Standing{9, 2}, Standing{5, 1}}) record.append(with(standing));
+  EXPECT_EQ(record.standings, with({5, 1}).standings);
   record.append(with({}));
-  EXPECT_EQ(record.entries.at(key_of()).standing, std::nullopt);
+  EXPECT_THAT(record.standings, IsEmpty());
 }
 
 }  // namespace

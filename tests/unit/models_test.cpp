@@ -230,9 +230,81 @@ TEST(ShapeModel, ShortRunsEarnARetryBetweenThem) {
     saved.append(model.take_unsaved());
     return on_second;
   };
-  for (int i = 0; i < 20; ++i) ASSERT_EQ(run(), 0);
+  for (int i = 0; i < 21; ++i) ASSERT_EQ(run(), 0);
   EXPECT_GT(run(), 15);
   EXPECT_EQ(run(), 20);
+}
+
+TEST(ShapeModel, ShapesThatAFitHasWrongedEarnARetryTogetherAndAllGetTheirWorkBack) {
+  CodeletRecord saved{"name",
+                      {{{"f", vector_of(1000), this_cpu(), 0}, settled_at(1000)},
+                       {{"f", vector_of(1000), this_cpu(), 1}, settled_at(500 * 100)}}};
+  const auto run = [&] {
+    CodeletModel model(saved, {"f", 0, {this_cpu()}, {2}});
+    unsigned on_second = 0;
+    for (std::uint64_t size = 1001; size <= 1100; ++size) {
+      ShapeModel& shape = model.add(size, vector_of(size));
+      const unsigned variant =
+          shape.claim_variant_retry(0, 1).value_or(shape.choose_variant(0, false));
+      Estimate& estimate = shape.variants(0)[variant];
+      estimate.record(variant == 0 ? 1000 : 100, estimate.begin());
+      on_second += variant;
+    }
+    saved.append(model.take_unsaved());
+    return on_second;
+  };
+  for (int i = 0; i < 4; ++i) ASSERT_EQ(run(), 0);
+  EXPECT_GT(run(), 0);
+  EXPECT_EQ(run(), 100);
+}
+
+TEST(ShapeModel, ARetryThatFailsIsNotTheLast) {
+  ShapeModel model(std::vector<unsigned>{2});
+  model.variants(0)[0].seed(settled_at(1000).time_us);
+  model.variants(0)[1].seed(settled_at(2000).time_us);
+  ASSERT_EQ(model.claim_variant_retry(0, 1000), 1);
+  model.variants(0)[1].begin();
+  EXPECT_EQ(model.claim_variant_retry(0, 1000), std::nullopt);
+  model.variants(0)[1].abandon();
+  EXPECT_EQ(model.claim_variant_retry(0, 1000), 1);
+}
+
+TEST(CodeletModel, IsNotSureOfOtherProportionsNorByAKey) {
+  const auto product = [](std::uint64_t m, std::uint64_t n) {
+    return Workload{{{m, n}, {n, n}, {m, n}}};
+  };
+  CodeletRecord saved{"name", {}};
+  for (const std::uint64_t n : {256, 512, 1024}) {
+    const Entry entry = settled_at(std::pow(n, 3) / 2e4);
+    saved.entries[{"f", product(n, n), this_cpu()}] = entry;
+    saved.entries[{"f", {.key = {static_cast<std::int64_t>(n), 4}}, this_cpu()}] = entry;
+  }
+  CodeletModel model(saved, on_one_cpu());
+  EXPECT_TRUE(model.preview(product(513, 514))->forecast(0).trusted);
+  EXPECT_FALSE(model.preview(product(2, 512))->forecast(0).trusted);
+  const Forecast by_key = model.preview({.key = {512, 5}})->forecast(0);
+  EXPECT_TRUE(by_key.rough_us && !by_key.trusted);
+}
+
+TEST(CodeletModel, WhenFullKeepsApartWhatWasSavedAndWhatHasNoSize) {
+  CodeletModel model({"name", {{{"f", vector_of(5000), this_cpu()}, settled_at(7)}}}, on_one_cpu());
+  for (std::uint64_t i = 1; i <= CodeletModel::kMostWorkloads; ++i) model.add(i, vector_of(i));
+  EXPECT_EQ(model.add(5000, vector_of(5000)).variants(0)[0].value(), 7);
+  EXPECT_EQ(&model.add(5001, vector_of(5001)), &model.add(5002, vector_of(5002)));
+  EXPECT_NE(&model.add(6000, {{{0}, {10}}}), &model.add(6001, {{{0}, {10000}}}));
+  EXPECT_NE(&model.add(7000, {.key = {10, 0}}), &model.add(7001, {.key = {10000, 0}}));
+}
+
+TEST(Estimate, ARestartReplacesTheSavedTimingsToo) {
+  Series saved = settled_at(50000).time_us;
+  Estimate estimate;
+  estimate.seed(saved);
+  estimate.restart();
+  for (int i = 0; i < 3; ++i) estimate.record(100, estimate.begin());
+  saved.append(estimate.take_unsaved());
+  EXPECT_EQ(estimate.value(), 100);
+  EXPECT_THAT(saved.recent, ElementsAre(100, 100));
+  EXPECT_EQ(saved.samples, 103);
 }
 
 TEST(LinkModel, LearnsLatencyFromSmallCopiesAndBandwidthFromLargeOnes) {

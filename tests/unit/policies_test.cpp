@@ -337,7 +337,7 @@ TEST_P(Guided, ADeviceWhoseStoredTimeIs500TimesTooSlowGetsItsWorkBack) {
     std::vector<double> true_us(2, 1000);
     true_us[wronged] = 100;
     const std::string placed = run_chain(shape, true_us, 500);
-    EXPECT_EQ(placed.substr(410), std::string(90, "01"[wronged]));
+    EXPECT_EQ(placed.substr(470), std::string(30, "01"[wronged]));
     EXPECT_EQ(shape.forecast(wronged).us, 100);
   }
 }
@@ -346,7 +346,7 @@ TEST_P(Guided, SoDoesOneWhoseFirstSamplesWere) {
   start(GetParam().make);
   perf::ShapeModel& shape = model(0, 0);
   EXPECT_THAT(run_chain(shape, {1000, 500 * 100}, 20), testing::EndsWith("0000000000"));
-  EXPECT_THAT(run_chain(shape, {1000, 100}, 500), testing::EndsWith(std::string(80, '1')));
+  EXPECT_THAT(run_chain(shape, {1000, 100}, 500), testing::EndsWith(std::string(30, '1')));
 }
 
 TEST_P(Guided, SoDoesOneKindOfGpuBesideAnother) {
@@ -355,7 +355,7 @@ TEST_P(Guided, SoDoesOneKindOfGpuBesideAnother) {
   settle(shape, 0, 1e7);
   settle(shape, 1, 1000);
   settle(shape, 2, 500 * 100);
-  EXPECT_THAT(run_chain(shape, {1e7, 1000, 100}, 500), testing::EndsWith(std::string(80, '2')));
+  EXPECT_THAT(run_chain(shape, {1e7, 1000, 100}, 500), testing::EndsWith(std::string(30, '2')));
 }
 
 TEST_P(Guided, RetriesOfADeviceThatReallyIsSlowTakeLittleOfALongRun) {
@@ -393,7 +393,7 @@ TEST_P(Guided, AnIdleDeviceLeavesWhatWouldCostTooMuchEnergy) {
     perf::ShapeModel& shape = model(1000, 1500);
     shape.energies(0)[0].seed({1, {10'000}, false});
     shape.energies(1)[0].seed({1, {100'000}, false});
-    for (int i = 0; i < 20; ++i) submit(shape);
+    for (int i = 0; i < 2000; ++i) submit(shape);
     EXPECT_EQ(policy().pop(kGpu) != nullptr, weight == 0);
   }
 }

@@ -59,9 +59,10 @@ std::vector<Chart> charts_of(const perf::CodeletRecord& record, const Measure& m
     for (const auto quantity : {perf::Quantity::time, perf::Quantity::energy}) {
       const auto& series = quantity == perf::Quantity::time ? entry.time_us : entry.energy_uj;
       if (series.median() <= 0) continue;
+      perf::FitPoint point = point_of(std::min(size->amount, kLargestSize), series, quantity);
+      if (!key.work.shapes.empty()) point.skew = perf::Workload{key.work.shapes}.skew();
       groups[{subject_of(key, *size), quantity}][{key.hardware, key.variant}].push_back(
-          {point_of(std::min(size->amount, kLargestSize), series, quantity), series.deviation(),
-           &key.work});
+          {point, series.deviation(), &key.work});
     }
   }
   std::vector<Chart> charts;

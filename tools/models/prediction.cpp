@@ -77,6 +77,7 @@ std::optional<perf::Size> size_by_form(const perf::Workload& work, const perf::W
 struct Question {
   std::map<perf::Unit, double> amounts;
   Measure measure = &perf::Workload::size;
+  std::optional<double> skew{};
 };
 
 Question question_of(const perf::CodeletRecord& record, const std::string& text) {
@@ -90,6 +91,7 @@ Question question_of(const perf::CodeletRecord& record, const std::string& text)
     }
   }
   if (!question.amounts.empty()) {
+    question.skew = perf::Workload{typed.shapes}.skew();
     question.measure = [typed](const perf::Workload& work) {
       return work.about ? work.about : size_by_form(work, typed, work);
     };
@@ -119,7 +121,7 @@ std::vector<Prediction> predict(const perf::CodeletRecord& record, const std::st
           found.try_emplace({chart.subject, curve.performer}, blank).first->second;
       auto& guess =
           chart.quantity == perf::Quantity::time ? prediction.time_us : prediction.energy_uj;
-      guess = curve.fit.at(amount->second);
+      guess = curve.fit.at(amount->second, question.skew);
       has_guess = has_guess || guess.has_value();
     }
   }

@@ -59,8 +59,10 @@ void reset_models(const ResetOptions& options) {
   };
   for (const perf::CodeletRecord& record : records) {
     failures.attempt(directory.codelet_path(record.name), [&] {
-      warn_if_set_aside(directory.change_codelet(
-          record.name, [&](perf::CodeletRecord& saved) { remove_from(saved.entries); }));
+      warn_if_set_aside(directory.change_codelet(record.name, [&](perf::CodeletRecord& saved) {
+        remove_from(saved.standings);
+        remove_from(saved.entries);
+      }));
       print_removed(codelet_label(record.name), removed);
     });
   }
