@@ -19,7 +19,11 @@ double LinkModel::latency_us() const {
 
 double LinkModel::predict_us(std::size_t bytes) const {
   const double typical = pinned_ ? kTypicalPinnedUsPerMb : kTypicalPageableUsPerMb;
-  return latency_us() + megabytes(bytes) * us_per_mb_.value().value_or(typical);
+  const double us = latency_us() + megabytes(bytes) * us_per_mb_.value().value_or(typical);
+  // Large pageable copies are staged by many threads, and say nothing of those that CUDA makes.
+  const bool is_unlike_those_timed =
+      !pinned_ && bytes > kLargestSmallCopy && bytes < kSmallestLargeCopy;
+  return is_unlike_those_timed ? std::max(us, kTypicalLatencyUs + megabytes(bytes) * typical) : us;
 }
 
 Estimate* LinkModel::informed_by(std::size_t bytes) {

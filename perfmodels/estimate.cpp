@@ -79,6 +79,8 @@ void Estimate::publish() {
   median_.store(known_.recent.empty() ? -1 : known_.median(), std::memory_order_relaxed);
   warm_.store(!known_.recent.empty() && !known_.cold, std::memory_order_relaxed);
   samples_.store(known_.samples, std::memory_order_relaxed);
+  const bool is_firm = warm() && known_.samples >= kTimingsToTrust;
+  firm_median_.store(is_firm ? value().value_or(-1) : -1, std::memory_order_relaxed);
 }
 
 }  // namespace yoke::perf

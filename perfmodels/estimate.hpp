@@ -33,6 +33,8 @@ class Estimate {
     const double median = median_.load(std::memory_order_relaxed);
     return median < 0 ? std::nullopt : std::optional(median);
   }
+  /// The same if they are warm and enough to trust, and otherwise negative.
+  [[nodiscard]] double firm_value() const { return firm_median_.load(std::memory_order_relaxed); }
   /// What the trend says.
   [[nodiscard]] std::optional<Guess> guess() const;
   /// Whether a guess may stand in for measurements. A key's values need not all be sizes.
@@ -68,6 +70,7 @@ class Estimate {
   static constexpr std::uint64_t kNoDoubt = ~std::uint64_t{0};
 
   std::atomic<double> median_{-1};
+  std::atomic<double> firm_median_{-1};
   std::atomic<bool> warm_{false};
   std::atomic<std::uint64_t> samples_{0};
   std::atomic<std::uint64_t> begun_{0};
@@ -86,7 +89,8 @@ class Estimate {
   Series known_;
   Series unsaved_;
 
-  SecondChance own_second_chance_;
+  /// Written for each task, so apart from what other threads read.
+  alignas(kCacheLine) SecondChance own_second_chance_;
   SecondChance* second_chance_ = &own_second_chance_;
   SecondChance::Claimant claimant_;
 };

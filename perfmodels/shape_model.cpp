@@ -24,10 +24,9 @@ double tries_for_each(std::span<const std::vector<Estimate>> side, std::size_t t
 
 }  // namespace
 
-Forecast forecast_of(const Estimate& variant) {
+Forecast forecast_with_fit(const Estimate& variant) {
   Forecast own{variant.value(), variant.samples() >= kTimingsToTrust, variant.warm()};
   own.trusted = own.trusted && own.us;
-  if (own.trusted && own.warm) return own;
   const std::optional<Guess> guess = variant.guess();
   if (guess && variant.is_sure(*guess)) {
     // Being cold never makes a timing shorter.
@@ -47,8 +46,7 @@ ShapeModel::ShapeModel(std::span<const unsigned> variants) {
   }
 }
 
-Forecast ShapeModel::forecast(HardwareIndex hardware) const {
-  const auto& variants = by_hardware_[hardware];
+Forecast ShapeModel::forecast_of_best(std::span<const Estimate> variants) {
   if (variants.empty()) return {};
   Forecast all = forecast_of(variants[0]);
   for (unsigned i = 1; i < variants.size(); ++i) {

@@ -25,7 +25,13 @@ struct Forecast {
   unsigned variant = 0;              ///< The best one.
 };
 
-Forecast forecast_of(const Estimate& variant);
+Forecast forecast_with_fit(const Estimate& variant);
+
+/// A policy asks many times for each task, so the usual case is inline.
+inline Forecast forecast_of(const Estimate& variant) {
+  const double us = variant.firm_value();
+  return us >= 0 ? Forecast{us, true, true} : forecast_with_fit(variant);
+}
 
 /// The run times and energies of one codelet on one workload, for each hardware and variant.
 class ShapeModel {
@@ -39,7 +45,10 @@ class ShapeModel {
   /// In microjoules, for each variant.
   [[nodiscard]] std::span<Estimate> energies(HardwareIndex hardware) { return energies_[hardware]; }
 
-  [[nodiscard]] Forecast forecast(HardwareIndex hardware) const;
+  [[nodiscard]] Forecast forecast(HardwareIndex hardware) const {
+    const auto& variants = by_hardware_[hardware];
+    return variants.size() == 1 ? forecast_of(variants[0]) : forecast_of_best(variants);
+  }
   /// Of the best variant, measured or else fitted.
   [[nodiscard]] std::optional<double> energy_uj(HardwareIndex hardware) const;
 
@@ -69,6 +78,8 @@ class ShapeModel {
   std::optional<Side> claim_calibration_try();
 
  private:
+  static Forecast forecast_of_best(std::span<const Estimate> variants);
+
   static constexpr unsigned kTimingsEachRun = 4;
   static constexpr unsigned kCalibrationTriesEachRun = 8;
 

@@ -314,6 +314,15 @@ TEST(LinkModel, LearnsLatencyFromSmallCopiesAndBandwidthFromLargeOnes) {
   EXPECT_DOUBLE_EQ(link.predict_us(50000000), 1004);
 }
 
+TEST(LinkModel, DoesNotPriceUnstagedCopiesByStagedOnes) {
+  LinkModel link(false);
+  const double typical_us = link.predict_us(100000);
+  link.record(64, 4, false);
+  link.record(10000000, 204, false);
+  EXPECT_DOUBLE_EQ(link.predict_us(100000), typical_us);
+  EXPECT_DOUBLE_EQ(link.predict_us(1000000), 24);
+}
+
 TEST(BusModel, TrustsOnlyPlausibleFiguresOfThisHardware) {
   const std::vector<Hardware> hardware{this_cpu(), {"cuda", "card"}};
   const auto is_trusted = [&](const LinkKey& key, double latency_us, double us_per_mb) {
