@@ -83,11 +83,11 @@ class Dmda final : public Policy {
   [[nodiscard]] bool beats(const Job& job, const Offer& offer, const Offer& other) const {
     if (offer.is_trial != other.is_trial) return offer.is_trial;
     if (std::isinf(other.finish_us)) return true;
-    const Node node = workers_.node_of(offer.worker);
-    const Node rival = workers_.node_of(other.worker);
-    if (prices_.wastes_energy(job, rival, node)) return true;
-    return offer.finish_us + prices_.extra_energy_us(job, node, rival) < other.finish_us &&
-           !prices_.wastes_energy(job, node, rival);
+    const Node ours = workers_.node_of(offer.worker);
+    const Node theirs = workers_.node_of(other.worker);
+    if (prices_.wastes_energy(job, theirs, ours)) return true;
+    return offer.finish_us + prices_.extra_energy_us(job, ours, theirs) < other.finish_us &&
+           !prices_.wastes_energy(job, ours, theirs);
   }
 
   Offer make_offer(const Job& job, Node node) {

@@ -211,6 +211,14 @@ TEST(ShapeModel, CalibrationAlternatesAndFavoursTheSideWithFewerTimingsKept) {
   EXPECT_EQ(order, "cccgcgcgcgcgcggg");
 }
 
+/// Its first variant takes 1,000 us and its second 100. Gives the one that ran.
+unsigned run_a_task(ShapeModel& shape) {
+  const unsigned variant = shape.claim_variant_retry(0, 1).value_or(shape.choose_variant(0, false));
+  Estimate& estimate = shape.variants(0)[variant];
+  estimate.record(variant == 0 ? 1000 : 100, estimate.begin());
+  return variant;
+}
+
 TEST(ShapeModel, ShortRunsEarnARetryBetweenThem) {
   const CodeletModel::Subject subject{"f", 0, {this_cpu()}, {2}};
   CodeletRecord saved{"name",
@@ -221,11 +229,7 @@ TEST(ShapeModel, ShortRunsEarnARetryBetweenThem) {
     ShapeModel& shape = model.add(1, vector_of(8));
     unsigned on_second = 0;
     for (int task = 0; task < 20; ++task) {
-      const unsigned variant =
-          shape.claim_variant_retry(0, 1).value_or(shape.choose_variant(0, false));
-      Estimate& estimate = shape.variants(0)[variant];
-      estimate.record(variant == 0 ? 1000 : 100, estimate.begin());
-      on_second += variant;
+      on_second += run_a_task(shape);
     }
     saved.append(model.take_unsaved());
     return on_second;
@@ -243,12 +247,7 @@ TEST(ShapeModel, ShapesThatAFitHasWrongedEarnARetryTogetherAndAllGetTheirWorkBac
     CodeletModel model(saved, {"f", 0, {this_cpu()}, {2}});
     unsigned on_second = 0;
     for (std::uint64_t size = 1001; size <= 1100; ++size) {
-      ShapeModel& shape = model.add(size, vector_of(size));
-      const unsigned variant =
-          shape.claim_variant_retry(0, 1).value_or(shape.choose_variant(0, false));
-      Estimate& estimate = shape.variants(0)[variant];
-      estimate.record(variant == 0 ? 1000 : 100, estimate.begin());
-      on_second += variant;
+      on_second += run_a_task(model.add(size, vector_of(size)));
     }
     saved.append(model.take_unsaved());
     return on_second;

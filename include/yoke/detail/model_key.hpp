@@ -19,7 +19,7 @@ void append_to_key(const T& value, TaskTraits& traits) {
 
 template <class Key>
 void set_key(const Key& key, TaskTraits& traits) {
-  if constexpr (requires { std::tuple_size<Key>::value; }) {
+  if constexpr (requires { sizeof(std::tuple_size<Key>); }) {
     static_assert(std::tuple_size_v<Key> >= 1 && std::tuple_size_v<Key> <= kMostKeyValues,
                   "yoke: a key has from 1 to 8 values");
     std::apply([&](const auto&... values) { (append_to_key(values, traits), ...); }, key);

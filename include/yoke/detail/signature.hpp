@@ -121,11 +121,11 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
             [](void* callable, const Buffer* operands, const void* arguments, TaskTraits& traits) {
               // In the call, since the result may refer to a parameter.
               auto note = [&](const Parameters&... parameters) {
-                Callable& own = *static_cast<Callable*>(callable);
                 if constexpr (Role == Describer::Role::key) {
-                  set_key(own(parameters...), traits);
+                  set_key((*static_cast<Callable*>(callable))(parameters...), traits);
                 } else {
-                  traits.flops = static_cast<double>(own(parameters...));
+                  traits.flops =
+                      static_cast<double>((*static_cast<Callable*>(callable))(parameters...));
                 }
               };
               call(note, operands, arguments);
