@@ -4,8 +4,8 @@ yoke_internal_library(yoke_drivers STATIC
 target_link_libraries(yoke_drivers PUBLIC yoke_support PRIVATE PkgConfig::YOKE_HWLOC)
 if(YOKE_WITH_CUDA)
   target_sources(yoke_drivers PRIVATE
-    cuda/cuda_clock.cpp cuda/cuda_device.cpp cuda/cuda_host.cpp cuda/cuda_stager.cpp
-    cuda/cuda_stream.cpp cuda/nvml.cpp cuda/reduction_kernels.cu)
+    cuda/cuda_clock.cpp cuda/cuda_device.cpp cuda/cuda_energy.cpp cuda/cuda_host.cpp
+    cuda/cuda_stager.cpp cuda/cuda_stream.cpp cuda/reduction_kernels.cu)
   if(YOKE_LIBRARY_ARCHITECTURES)
     set_target_properties(yoke_drivers PROPERTIES CUDA_ARCHITECTURES "${YOKE_LIBRARY_ARCHITECTURES}")
   endif()
