@@ -75,7 +75,7 @@ bool Store::save(const fs::path& file, Change change) {
 void Store::add(const Collection& fresh) {
   const std::lock_guard lock(unsaved_mutex_);
   for (const CodeletRecord& record : fresh.codelets) {
-    if (record.entries.empty()) continue;
+    if (record.entries.empty() && record.standings.empty()) continue;
     const auto [unsaved, is_new] = unsaved_codelets_.try_emplace(record.name, record);
     if (!is_new) unsaved->second.append(record);
   }

@@ -114,8 +114,7 @@ void Models::save(std::mutex& submit_lock) {
   for (const auto& [model, submitted] : codelets_) {
     if (!model) continue;
     perf::CodeletRecord record = model->take_unsaved();
-    if (!record.name.empty() && record.entries.size() + record.standings.size() > 0)
-      fresh.codelets.push_back(std::move(record));
+    if (!record.name.empty()) fresh.codelets.push_back(std::move(record));
   }
   lock.unlock();
   store_.add(fresh);

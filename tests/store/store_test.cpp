@@ -90,6 +90,14 @@ TEST(Store, DropsTheLeastMeasuredEntriesOfAFileThatWouldBeTooLarge) {
   EXPECT_EQ(read_text(scale_path()), encode(CodeletRecord{"scale", {{key_of(), timed(2)}}}));
 }
 
+TEST(Store, SavesAStandingThatComesWithNoSamples) {
+  save_one_sample();
+  const CodeletRecord passed_over{"scale", {}, {{key_of(), {5, 1}}}};
+  Store store(sampling_dir());
+  store.add({{passed_over}, {}});
+  EXPECT_EQ(store.load_codelet("scale").standings, passed_over.standings);
+}
+
 TEST(Store, DoesNotBlockOnAPipe) {
   fs::create_directories(scale_path().parent_path());
   ASSERT_EQ(::mkfifo(scale_path().c_str(), 0600), 0);

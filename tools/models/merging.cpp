@@ -97,8 +97,8 @@ void merge_codelet(const perf::SamplingDirectory& directory, const std::string& 
     });
   }));
   if (dropped > 0) {
-    warn(fmt::format("{}: dropped {} of its entries, for an earlier version or beyond the {} kept",
-                     codelet_label(name), dropped, perf::CodeletRecord::kMostEntries));
+    warn(fmt::format("{}: dropped {} of its entries, beyond the {} kept", codelet_label(name),
+                     dropped, perf::CodeletRecord::kMostEntries));
   }
   print_outcome(codelet_label(name), changed, offers.size());
 }
