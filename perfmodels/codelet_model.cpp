@@ -62,7 +62,7 @@ void CodeletModel::inform_trends(const Saved& saved) {
   const auto& [key, entry] = saved;
   const Trend::Place place = Trend::place_of(key.work);
   const HardwareIndex hardware = hardware_of(key);
-  const Unit unit = key.work.size().unit;
+  const Unit unit = place.size.unit;
   trend(hardware, key.variant, unit, Quantity::time).update(place, entry.time_us);
   trend(hardware, key.variant, unit, Quantity::energy).update(place, entry.energy_uj);
 }
@@ -78,15 +78,15 @@ ShapeModel* CodeletModel::find_uncached(std::uint64_t hash) {
 std::unique_ptr<ShapeModel> CodeletModel::preview(const Workload& work,
                                                   std::span<const std::size_t> element_bytes) {
   auto model = std::make_unique<ShapeModel>(subject_.variants);
-  const Unit unit = work.size().unit;
   const Trend::Place place = Trend::place_of(work);
+  const Workload octave = work.size_class(1);
   for (HardwareIndex hardware = 0; hardware < subject_.hardware.size(); ++hardware) {
     for (unsigned variant = 0; variant < subject_.variants[hardware]; ++variant) {
       Estimate& time = model->variants(hardware)[variant];
       Estimate& energy = model->energies(hardware)[variant];
-      time.join(trend(hardware, variant, unit, Quantity::time), place);
-      time.share(second_chance(key_of(work.size_class(1), hardware, variant)));
-      energy.join(trend(hardware, variant, unit, Quantity::energy), place);
+      time.join(trend(hardware, variant, place.size.unit, Quantity::time), place);
+      time.share(second_chance(key_of(octave, hardware, variant)));
+      energy.join(trend(hardware, variant, place.size.unit, Quantity::energy), place);
       const auto saved = saved_.entries.find(key_of(work, hardware, variant));
       if (saved == saved_.entries.end()) continue;
       time.seed(saved->second.time_us);

@@ -33,12 +33,10 @@ struct Guess {
 /// scatter, with the distance to a knot, and with how much the curve bends there.
 class Fit {
  public:
-  Fit() = default;
   /// It leaves out points whose size or value is 0.
   explicit Fit(std::vector<FitPoint> points);
 
-  [[nodiscard]] bool empty() const { return knots_.empty(); }
-  /// Nothing if the fit is empty, or the size is 0.
+  /// Nothing if there are too few points, or the size is 0.
   /// Work that is more or less skewed than all the points has a larger error.
   [[nodiscard]] std::optional<Guess> at(double size, std::optional<double> skew = {}) const;
 

@@ -94,7 +94,8 @@ std::string codelet_fields(const CodeletRecord& record, bool with_means) {
     json encoded = encode_key(key);
     encoded["time_us"] = encode_series(entry.time_us);
     if (entry.energy_uj.samples > 0) encoded["energy_uj"] = encode_series(entry.energy_uj);
-    if (const Series times = as_written(entry.time_us); with_means && !times.recent.empty()) {
+    if (const Series times = with_means ? as_written(entry.time_us) : Series();
+        !times.recent.empty()) {
       encoded["samples"] = times.samples;
       encoded["mean_us"] = rounded(times.mean());
     }

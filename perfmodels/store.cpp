@@ -101,17 +101,11 @@ void Store::warn_of_file(const fs::path& file, const char* cause, const std::str
 }
 
 void Store::warn_of_directory(const std::string& cause) const {
-  struct Warned {
-    std::mutex mutex;
-    std::set<fs::path> directories;
-  };
-  // Once for all of a process's runtimes. It is never destroyed, since a static one saves at exit.
-  static auto* const warned = new Warned;
-  const std::lock_guard lock(warned->mutex);
-  if (!warned->directories.insert(files_.root()).second) return;
-  warn(files_.root().empty()
-           ? "models are not saved, since there is no home directory: set YOKE_SAMPLING_DIR"
-           : printable(fmt::format("cannot save models in {}: {}", files_.root().native(), cause)));
+  warn_once(
+      fmt::format("saving in {}", files_.root().native()),
+      files_.root().empty()
+          ? "models are not saved, since there is no home directory: set YOKE_SAMPLING_DIR"
+          : printable(fmt::format("cannot save models in {}: {}", files_.root().native(), cause)));
 }
 
 }  // namespace yoke::perf

@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <cstdio>
+#include <mutex>
 #include <numeric>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -29,16 +31,6 @@ std::size_t harmless_length(std::string_view text) {
   const bool disturbs = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ||
                         code == 0xfffe || code == 0xffff;
   return is_valid && !disturbs ? length : 0;
-}
-
-std::string format_millionths(double millionths, char unit) {
-  const auto three_digits = [unit](double value, const char* prefix) {
-    const int decimals = (value < 10 ? 1 : 0) + (value < 100 ? 1 : 0);
-    return fmt::format("{:.{}f} {}{}", value, decimals, prefix, unit);
-  };
-  if (millionths < 1e3) return three_digits(millionths, "u");
-  return millionths < 1e6 ? three_digits(millionths / 1e3, "m")
-                          : three_digits(millionths / 1e6, "");
 }
 
 /// Counts insertions, deletions, changes and swaps of neighbours.
@@ -67,6 +59,23 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return lower;
+}
+
+std::string normalised(std::string_view text) {
+  constexpr const char* kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return lower_case(text.substr(0, text.find_last_not_of(kBlanks) + 1));
+}
+
+void warn_once(const std::string& subject, std::string_view message) {
+  struct Warned {
+    std::mutex mutex;
+    std::set<std::string> subjects;
+  };
+  // Never destroyed, since a static runtime may warn at exit.
+  static auto* const warned = new Warned;
+  const std::lock_guard lock(warned->mutex);
+  if (warned->subjects.insert(subject).second) warn(message);
 }
 
 void warn(std::string_view message) noexcept {
@@ -107,9 +116,14 @@ std::string format_bytes(std::size_t bytes) {
   return fmt::format("{:.1f} {}", value, kUnits.at(unit));
 }
 
-std::string format_time(double us) { return format_millionths(us, 's'); }
-
-std::string format_energy(double microjoules) { return format_millionths(microjoules, 'J'); }
+std::string format_time(double us) {
+  const auto three_digits = [](double value, const char* unit) {
+    const int decimals = (value < 10 ? 1 : 0) + (value < 100 ? 1 : 0);
+    return fmt::format("{:.{}f} {}", value, decimals, unit);
+  };
+  if (us < 1e3) return three_digits(us, "us");
+  return us < 1e6 ? three_digits(us / 1e3, "ms") : three_digits(us / 1e6, "s");
+}
 
 std::string format_extents(std::span<const std::uint64_t> extents) {
   return extents.empty() ? "scalar" : fmt::format("{}", fmt::join(extents, "x"));

@@ -1,6 +1,7 @@
 // Words for people: warnings, and the pieces that messages share.
 #pragma once
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -15,6 +16,9 @@ inline constexpr const char* kWarningPrefix = "yoke: warning: ";
 
 /// Prints one line to standard error.
 void warn(std::string_view message) noexcept;
+/// The same, unless this process has already warned of that subject.
+void warn_once(const std::string& subject, std::string_view message);
+inline void warn_once(const std::string& message) { warn_once(message, message); }
 
 /// Escapes control characters, those that reorder text, and invalid UTF-8, so that a user's text
 /// cannot break a line or drive a terminal.
@@ -22,6 +26,16 @@ std::string printable(std::string_view text);
 
 /// Changes ASCII letters alone, whatever the locale.
 std::string lower_case(std::string_view text);
+/// In lower case, and without the blanks at its ends.
+std::string normalised(std::string_view text);
+
+/// Nothing unless all of the text is one number. `options` go to std::from_chars.
+template <class T, class... Options>
+std::optional<T> number_in(std::string_view text, Options... options) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, options...);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
 
 /// Printable and of bounded length, or "(unnamed)".
 std::string codelet_label(std::string_view name);
@@ -34,9 +48,6 @@ std::string format_bytes(std::size_t bytes);
 
 /// "3.25 us", "14.1 ms", "2.00 s".
 std::string format_time(double us);
-
-/// "12.5 uJ", "3.20 mJ", "1.10 J".
-std::string format_energy(double microjoules);
 
 /// "512x512", or "scalar" if there are none.
 std::string format_extents(std::span<const std::uint64_t> extents);

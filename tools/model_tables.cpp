@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "support/text.hpp"
 #include "tools/table.hpp"
@@ -50,6 +51,14 @@ void print_filled_columns(const std::vector<Row>& rows) {
     }
   }
   print_table(filled);
+}
+
+void print_headed_tables(const std::map<std::string, std::vector<Row>>& tables) {
+  const char* separator = "";
+  for (const auto& [heading, rows] : tables) {
+    fmt::print("{}{}\n", std::exchange(separator, "\n"), heading);
+    print_filled_columns(rows);
+  }
 }
 
 std::vector<const KeyedEntry*> entries_by_size(const perf::CodeletRecord& record) {
@@ -111,11 +120,8 @@ void print_codelets(std::span<const perf::CodeletRecord> records) {
       }
       rows.push_back(row_of_entry(key, entry));
     }
-    for (const auto& [heading, rows] : tables) {
-      fmt::print("{}{}\n", separator, heading);
-      print_filled_columns(rows);
-      separator = "\n";
-    }
+    if (!tables.empty()) fmt::print("{}", std::exchange(separator, "\n"));
+    print_headed_tables(tables);
   }
 }
 

@@ -1,6 +1,7 @@
 // Models, as tables for people.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ void print_bus(const perf::BusRecord& bus);
 
 /// Leaves out the columns whose cells are all empty, and puts a dash in other empty cells.
 void print_filled_columns(const std::vector<Row>& rows);
+/// Prints each table so under its heading, with a blank line between them.
+void print_headed_tables(const std::map<std::string, std::vector<Row>>& tables);
 
 using KeyedEntry = std::pair<const perf::EntryKey, perf::Entry>;
 /// By signature and machine, and then from the smallest work to the largest.

@@ -1,12 +1,12 @@
 // How far the models can be trusted, and what a first start pays for them.
 #include <unistd.h>
 
-#include <chrono>
 #include <filesystem>
 #include <string>
 #include <tuple>
 #include <yoke/yoke.hpp>
 
+#include "benchmarks/common/timing.hpp"
 #include "benchmarks/dense/yoke_jobs.hpp"
 #include "benchmarks/dense/yoke_tiles.hpp"
 
@@ -70,11 +70,10 @@ void measure_first_start(const Values& /*values*/) {
   const auto start_ms = [&](const char* gpu_memory) {
     yoke::Config config = models.config();
     config.gpu_memory = gpu_memory;
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     const yoke::Runtime rt(config);
     if (rt.gpus() == 0) throw Unsupported("there is no GPU");
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-        .count();
+    return 1e3 * watch.seconds();
   };
   start_ms("1K");  // Starts CUDA, with no room to time the bus in.
   report("first start ms", {start_ms("")});

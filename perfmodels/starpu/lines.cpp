@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "perfmodels/format.hpp"
 #include "support/text.hpp"
@@ -76,23 +75,17 @@ void Lines::skip_figures(std::string_view what, std::size_t count) {
 double Lines::figure(std::string_view word, std::string_view what) const {
   std::string plain(word);
   std::ranges::replace(plain, ',', '.');
-  double value = 0;
-  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
-  if (error != std::errc() || end != plain.data() + plain.size()) {
-    refuse(fmt::format("{} in {} is not a number", quote(word), what));
-  }
-  return value;
+  const auto value = number_in<double>(plain);
+  if (!value) refuse(fmt::format("{} in {} is not a number", quote(word), what));
+  return *value;
 }
 
 std::uint64_t Lines::whole(std::string_view word, std::string_view what, std::uint64_t most,
                            int base) const {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), value, base);
-  if (error != std::errc() || end != word.end()) {
-    refuse(fmt::format("expected {}, but found {}", what, quote(word)));
-  }
-  if (value > most) refuse(fmt::format("{} is {}, and may be {} at most", what, value, most));
-  return value;
+  const auto value = number_in<std::uint64_t>(word, base);
+  if (!value) refuse(fmt::format("expected {}, but found {}", what, quote(word)));
+  if (*value > most) refuse(fmt::format("{} is {}, and may be {} at most", what, *value, most));
+  return *value;
 }
 
 void Lines::refuse(const std::string& cause) const {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <functional>
-#include <mutex>
 #include <thread>
+
+#include "support/signal.hpp"
 
 namespace yoke::runtime {
 
@@ -24,9 +25,8 @@ class Autosaver {
   void work();
 
   std::function<void()> save_;
-  std::mutex mutex_;
-  std::condition_variable alarm_;
-  bool stopped_ = false;
+  Signal alarm_;
+  std::atomic<bool> stopped_{false};
   std::thread thread_;
 };
 

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <chrono>
 #include <future>
-#include <mutex>
-#include <set>
 #include <utility>
 
 #include "drivers/cpu/rapl.hpp"
@@ -61,14 +59,6 @@ double measure_microjoules(Calibrator::Tasks& tasks, const ProbeOrder& order, do
   tasks.wait(last);
   const double us_each = microseconds_since(start) / static_cast<double>(count);
   return (watts.get() - idle_watts) * us_each;
-}
-
-/// Many sweeps in a process would each find the same.
-void warn_once(const std::string& message) {
-  static std::mutex mutex;
-  static auto* const given = new std::set<std::string>;
-  const std::lock_guard lock(mutex);
-  if (given->insert(message).second) warn(message);
 }
 
 }  // namespace

@@ -29,13 +29,6 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::string normalised(std::string text) {
-  constexpr const char* kBlanks = " \t\r\n";
-  text.erase(0, text.find_first_not_of(kBlanks));
-  text.erase(text.find_last_not_of(kBlanks) + 1);
-  return lower_case(text);
-}
-
 /// The variable, or else the field. Blank text counts as unset.
 std::optional<Given> choose(const char* variable, const char* field, const std::string& value) {
   for (Given given : {Given{variable, environment(variable)}, Given{field, value}}) {
@@ -53,10 +46,8 @@ std::optional<unsigned> read_count(const char* variable, const char* field,
                                    std::optional<unsigned> value, unsigned most) {
   const auto given = choose(variable, field, value ? std::to_string(*value) : "");
   if (!given) return std::nullopt;
-  const std::string text = normalised(given->text);
-  unsigned count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size() || count > most) {
+  const auto count = number_in<unsigned>(normalised(given->text));
+  if (!count || *count > most) {
     refuse(*given, fmt::format("a whole number from 0 to {}", most));
   }
   return count;
@@ -76,14 +67,9 @@ double read_energy_weight(double value) {
   const auto given = choose("YOKE_ENERGY_WEIGHT", "Config::energy_weight",
                             value == 0 ? "" : fmt::format("{}", value));
   if (!given) return 0;
-  const std::string text = normalised(given->text);
-  double weight = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), weight);
-  const bool is_in_range = weight >= 0 && weight <= kMost;
-  if (error != std::errc() || end != text.data() + text.size() || !is_in_range) {
-    refuse(*given, "the seconds that one joule is worth, from 0 to 1e9, such as 0.01");
-  }
-  return weight;
+  const auto weight = number_in<double>(normalised(given->text));
+  if (weight && *weight >= 0 && *weight <= kMost) return *weight;
+  refuse(*given, "the seconds that one joule is worth, from 0 to 1e9, such as 0.01");
 }
 
 /// Of "", "b", "k", "kb", "kib", "m" and so on.

@@ -14,7 +14,6 @@ namespace yoke::tool::models {
 namespace {
 
 constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz_";
-constexpr std::string_view kCsvBlanks = " \t\r\n";
 
 bool is_month(std::string_view word) {
   constexpr auto kMonths = std::to_array<std::string_view>(
@@ -43,9 +42,7 @@ bool needs_apostrophe(std::string_view text) {
   constexpr auto kStarts =
       std::to_array<std::string_view>({"=", "+", "-", "@", "#", "'", "＝", "＋", "－", "＠"});
   if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  std::string core = lower_case(text);
-  core.erase(0, core.find_first_not_of(kCsvBlanks));
-  core.erase(core.find_last_not_of(kCsvBlanks) + 1);
+  const std::string core = normalised(text);
   return std::ranges::any_of(kStarts, [&](auto start) { return core.starts_with(start); }) ||
          core == "true" || core == "false" || may_be_number_or_date(core);
 }

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <stdexcept>
 
+#include "support/text.hpp"
 #include "tools/model_tables.hpp"
 
 namespace yoke::tool::models {
@@ -19,13 +19,6 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
     parts.push_back(text.substr(start, text.find(separator, start) - start));
   }
   return parts;
-}
-
-template <class T>
-std::optional<T> number_in(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
 /// Reads the text both as shapes and as a key. Both are empty if it is neither.

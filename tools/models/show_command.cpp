@@ -83,11 +83,7 @@ void print_predictions(const std::string& name, const std::vector<Prediction>& p
                     time || energy ? guess_cell(time, perf::Quantity::time) : "too few samples",
                     guess_cell(energy, perf::Quantity::energy), performer.hardware.model});
   }
-  const char* separator = "";
-  for (const auto& [heading, rows] : tables) {
-    fmt::print("{}{}\n", std::exchange(separator, "\n"), heading);
-    print_filled_columns(rows);
-  }
+  print_headed_tables(tables);
 }
 
 Json json_of_link(const perf::LinkKey& key, const perf::LinkRecord& link) {
