@@ -35,6 +35,9 @@ struct Config {
   bool stats = false;
   /// YOKE_ENERGY_WEIGHT: the seconds that `history` and `dmda` would give up to save one joule.
   double energy_weight = 0;
+  /// YOKE_CHECK: `1` checks what each body does to its operands, and `compare` also checks a
+  /// codelet's implementations against each other. Both are slow.
+  std::string check{};
 };
 
 }  // namespace yoke

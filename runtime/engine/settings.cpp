@@ -53,13 +53,26 @@ std::optional<unsigned> read_count(const char* variable, const char* field,
   return count;
 }
 
+std::optional<bool> flag_in(const Given& given) {
+  const std::string text = normalised(given.text);
+  if (text == "1" || text == "on" || text == "yes" || text == "true") return true;
+  if (text == "0" || text == "off" || text == "no" || text == "false") return false;
+  return std::nullopt;
+}
+
 bool read_flag(const char* variable, bool value) {
   const auto given = choose(variable, "", "");
   if (!given) return value;
-  const std::string text = normalised(given->text);
-  if (text == "1" || text == "on" || text == "yes" || text == "true") return true;
-  if (text == "0" || text == "off" || text == "no" || text == "false") return false;
+  if (const auto flag = flag_in(*given)) return *flag;
   refuse(*given, "1 or 0");
+}
+
+Check read_check(const std::string& value) {
+  const auto given = choose("YOKE_CHECK", "Config::check", value);
+  if (!given) return Check::none;
+  if (const auto flag = flag_in(*given)) return *flag ? Check::operands : Check::none;
+  if (normalised(given->text) == "compare") return Check::compare;
+  refuse(*given, "1, compare or 0");
 }
 
 double read_energy_weight(double value) {
@@ -150,6 +163,7 @@ Settings resolve_settings(const Config& config) {
   }
   settings.stats = read_flag("YOKE_STATS", config.stats);
   settings.energy_weight = read_energy_weight(config.energy_weight);
+  settings.check = read_check(config.check);
   return settings;
 }
 

@@ -11,6 +11,7 @@
 
 #include "drivers/cpu/rapl.hpp"
 #include "drivers/sim/sim_device.hpp"
+#include "runtime/graph/check.hpp"
 #include "sched_policies/policies.hpp"
 #include "yoke/config.hpp"
 
@@ -44,6 +45,7 @@ struct Settings {
   std::string trace_source;     ///< The setting that named it.
   bool stats = false;
   double energy_weight = 0;
+  Check check = Check::none;
   std::filesystem::path powercap_folder = drivers::cpu::kPowercapFolder;
 };
 
