@@ -6,6 +6,7 @@ if(YOKE_WITH_CUDA)
   target_sources(yoke_drivers PRIVATE
     cuda/cuda_clock.cpp cuda/cuda_device.cpp cuda/cuda_energy.cpp cuda/cuda_host.cpp
     cuda/cuda_stager.cpp cuda/cuda_stream.cpp cuda/reduction_kernels.cu)
+  target_sources(yoke_drivers PRIVATE cuda/cuda_copy.cpp cuda/cuda_inspection.cpp cuda/cuda_pointers.cpp)
   if(YOKE_LIBRARY_ARCHITECTURES)
     set_target_properties(yoke_drivers PROPERTIES CUDA_ARCHITECTURES "${YOKE_LIBRARY_ARCHITECTURES}")
   endif()

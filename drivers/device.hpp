@@ -83,12 +83,15 @@ struct Completion {
 /// one passes null, and waits until the stream reaches it.
 using Kernel = std::function<void(Gpu*)>;
 
-/// Only its worker thread may call a device, `info` aside. Nothing blocks on earlier operations or
-/// throws for a device's error: an error is a fault, after which all that is unfinished fails.
+/// Only its worker thread may call a device, unless a member says otherwise. Nothing blocks on
+/// earlier operations or throws for a device's error. An allocation, a copy or a launch may be
+/// refused, which harms nothing else. Any other error is a *fault* of all the open devices at once,
+/// after which every operation that has not been polled may fail, and every later one does.
 class Device {
  public:
   virtual ~Device() = default;
 
+  /// Any thread may call this.
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
 
   /// Binds the device to the calling thread. A simulated one calls `on_completion` from any thread.
@@ -102,10 +105,14 @@ class Device {
   virtual void* allocate(std::size_t bytes) = 0;
   /// May wait for the whole device.
   virtual void deallocate(void* memory) = 0;
+  /// Whether enough memory is free for a kernel's first launch, which loads its code.
+  virtual bool has_room_for_code() { return true; }
 
   /// Each of these is one operation, and takes the stream's next ticket. An upload may come from
-  /// the host or from a peer.
-  virtual void copy(Stream stream, Link link, std::span<const Transfer> transfers, Watch watch) = 0;
+  /// the host or from a peer. A copy returns why it was refused, if it was: it then ends well, but
+  /// its target holds junk.
+  virtual std::string copy(Stream stream, Link link, std::span<const Transfer> transfers,
+                           Watch watch) = 0;
   virtual void launch(Stream stream, Kernel kernel, Watch watch) = 0;
 
   /// Holds back the next operation on `stream` until `other` has completed `ticket`. If that is or
@@ -115,8 +122,14 @@ class Device {
   /// Takes the stream's oldest operation, if it has ended.
   virtual std::optional<Completion> poll(Stream stream) = 0;
 
-  /// What went wrong, or nothing while the device is healthy.
+  /// What went wrong, or nothing while the device is healthy. Any thread may call this.
   [[nodiscard]] virtual const std::string& fault() const = 0;
+
+  // A kernel calls these two, with what it was given.
+  /// Before its body. Throws an Error if the launch is refused, as a real body would itself.
+  virtual void before_body() {}
+  /// After its body has thrown: whether that is down to a fault, which `fault` then has.
+  virtual bool has_faulted(Gpu* /*gpu*/) { return !fault().empty(); }
 };
 
 }  // namespace yoke::drivers

@@ -1,5 +1,6 @@
 yoke_internal_library(yoke_runtime STATIC
   data/arena.cpp
+  data/contents.cpp
   data/data_layout.cpp
   data/datum.cpp
   data/grid.cpp
@@ -7,10 +8,12 @@ yoke_internal_library(yoke_runtime STATIC
   engine/api.cpp
   engine/api_parts.cpp
   engine/autosaver.cpp
+  engine/body_check.cpp
   engine/builtin_reducers.cpp
   engine/bus_probe.cpp
   engine/calibrator.cpp
   engine/callbacks.cpp
+  engine/compared_tasks.cpp
   engine/core.cpp
   engine/core_data.cpp
   engine/core_models.cpp
@@ -21,6 +24,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/execution.cpp
   engine/foresight.cpp
   engine/gpu_copier.cpp
+  engine/gpu_fault.cpp
   engine/gpu_memory.cpp
   engine/gpu_tracer.cpp
   engine/gpu_worker.cpp
@@ -32,6 +36,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/machine.cpp
   engine/meter.cpp
   engine/models.cpp
+  engine/operand_copies.cpp
   engine/plan_choice.cpp
   engine/planner.cpp
   engine/reductions.cpp

@@ -75,7 +75,7 @@ void VirtualCores::look_for_task(Core& core) {
 void VirtualCores::start_task(Core& core) {
   host_.claim_on_host(*core.slot);
   core.reading = core.meter.plan(*core.slot);
-  runtime::execute(*core.slot, nullptr, failures_);
+  runtime::execute(*core.slot, failures_);
   core.task = stage_.last_called;
   core.since = stage_.timebase->now();
   stage_.logbook.started(core.task, core.since);

@@ -24,13 +24,15 @@ void* VirtualGpu::allocate(std::size_t bytes) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): never followed.
 }
 
-void VirtualGpu::copy(Stream stream, drivers::Link link,
-                      std::span<const drivers::Transfer> transfers, drivers::Watch /*watch*/) {
+std::string VirtualGpu::copy(Stream stream, drivers::Link link,
+                             std::span<const drivers::Transfer> transfers,
+                             drivers::Watch /*watch*/) {
   CopyKind kind{stream, link, 0};
   for (const drivers::Transfer& transfer : transfers) kind.bytes += transfer.bytes();
   const CopyCost cost =
       stage_.recording.gpus.copy(index_, kind, copies_[kind]++, described_, stage_.scenario);
   enqueue(stream, {0, cost.device_us, 0}, cost.host);
+  return {};
 }
 
 void VirtualGpu::launch(Stream stream, drivers::Kernel kernel, drivers::Watch /*watch*/) {

@@ -28,8 +28,8 @@ class VirtualGpu final : public drivers::Device {
   void detach() override {}
   void* allocate(std::size_t bytes) override;
   void deallocate(void* /*memory*/) override {}
-  void copy(drivers::Stream stream, drivers::Link link,
-            std::span<const drivers::Transfer> transfers, drivers::Watch watch) override;
+  std::string copy(drivers::Stream stream, drivers::Link link,
+                   std::span<const drivers::Transfer> transfers, drivers::Watch watch) override;
   void launch(drivers::Stream stream, drivers::Kernel kernel, drivers::Watch watch) override;
   void await(drivers::Stream stream, drivers::Stream other, drivers::Ticket ticket) override;
   std::optional<drivers::Completion> poll(drivers::Stream stream) override;

@@ -3,14 +3,30 @@
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 #include <utility>
 
+#include "drivers/cuda/cuda_copy.hpp"
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/cuda_stream.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {
+
+/// A fault poisons CUDA for the process, so the open devices share one latch. Those that are opened
+/// after it get a new one, and find out for themselves whether they still work.
+std::shared_ptr<FaultLatch> latch_of_process() {
+  struct Current {
+    std::mutex mutex;
+    std::shared_ptr<FaultLatch> latch;
+  };
+  // Never destroyed, since a runtime may start during exit.
+  static auto* const current = new Current;
+  const std::lock_guard lock(current->mutex);
+  if (!current->latch || current->latch->tripped()) current->latch = std::make_shared<FaultLatch>();
+  return current->latch;
+}
 
 class CudaDevice final : public Device {
  public:
@@ -23,9 +39,8 @@ class CudaDevice final : public Device {
     check(cudaGetDeviceProperties(&properties, ordinal));
     check(cudaDeviceGetStreamPriorityRange(&least_priority, &greatest_priority));
     info_ = {"cuda", properties.name, properties.totalGlobalMem, false, ordinal, threads.launching};
-    max_pitch_ = properties.memPitch;
     for (Launcher& launcher : launchers_) {
-      launcher.post([this] { commons_.report(cudaSetDevice(ordinal_)); });
+      launcher.wait_for(launcher.post_milestone([this] { check(cudaSetDevice(ordinal_)); }));
     }
     for (Stream s = 0; s < kStreams; ++s) {
       streams_.emplace_back(
@@ -33,13 +48,17 @@ class CudaDevice final : public Device {
           s >= kUrgentStream && s < kComputeStreams ? greatest_priority : least_priority,
           s < kComputeStreams ? &launchers_[info_.launcher_of(s)] : nullptr);
     }
+    // A GPU that cannot be opened harms no other.
+    if (fault().empty()) commons_.latch = latch_of_process();
   }
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
   ~CudaDevice() override { detach(); }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] const std::string& fault() const override { return commons_.fault; }
+  [[nodiscard]] const std::string& fault() const override { return commons_.latch->cause(); }
+
+  bool has_faulted(Gpu* gpu) override { return has_faulted_on(gpu->stream()); }
 
   void attach(std::function<void()> /*on_completion*/) override { check(cudaSetDevice(ordinal_)); }
 
@@ -57,11 +76,7 @@ class CudaDevice final : public Device {
   }
 
   void* allocate(std::size_t bytes) override {
-    // Libraries allocate workspaces, and the driver loads kernels, long after this.
-    const std::size_t spare = std::min(std::size_t{512} << 20U, info_.memory_bytes / 20);
-    std::size_t free = 0;
-    std::size_t total = 0;
-    if (!check(cudaMemGetInfo(&free, &total)) || bytes + spare > free) return nullptr;
+    if (bytes + spare_bytes() > free_bytes()) return nullptr;
     void* memory = nullptr;
     const cudaError_t error = cudaMalloc(&memory, bytes);
     if (error != cudaErrorMemoryAllocation) check(error);
@@ -70,17 +85,28 @@ class CudaDevice final : public Device {
 
   void deallocate(void* memory) override { check(cudaFree(memory)); }
 
-  void copy(Stream stream, Link link, std::span<const Transfer> transfers, Watch watch) override {
+  bool has_room_for_code() override { return free_bytes() >= spare_bytes() / 8; }
+
+  std::string copy(Stream stream, Link link, std::span<const Transfer> transfers,
+                   Watch watch) override {
     if (auto staged = stage(stream, link, transfers)) {
       streams_[stream].add_staged(std::move(staged));
-      return;
+      return {};
     }
+    cudaError_t error = cudaSuccess;
     const auto enqueue_all = [&](Gpu* gpu) {
       for (const Transfer& transfer : transfers) {
-        if (fault().empty() && transfer.bytes() > 0) enqueue_copy(transfer, gpu->stream());
+        if (error == cudaSuccess && fault().empty()) error = enqueue_copy(transfer, gpu->stream());
       }
     };
-    launch(stream, enqueue_all, watch);
+    launch(stream, enqueue_all, watch);  // Copy streams have no launcher, so it has run.
+    if (error == cudaSuccess || has_faulted_on(streams_[stream].handle())) return {};
+    const char* const advice =
+        error == cudaErrorInvalidValue
+            ? ". Memory must be pinned as a whole or not at all, and a view must lie within its "
+              "allocation"
+            : "";
+    return describe_error(error) + advice;
   }
 
   void launch(Stream stream, Kernel kernel, Watch watch) override {
@@ -99,6 +125,24 @@ class CudaDevice final : public Device {
 
  private:
   bool check(cudaError_t error) { return commons_.check(error); }
+
+  /// Unlike a refusal, a fault comes back from every later call.
+  bool has_faulted_on(cudaStream_t stream) {
+    const cudaError_t status = cudaStreamQuery(stream);
+    if (status != cudaErrorNotReady) check(status);
+    return !fault().empty();
+  }
+
+  /// Left free, since libraries allocate workspaces, and the driver loads kernels, at any time.
+  [[nodiscard]] std::size_t spare_bytes() const {
+    return std::min(std::size_t{512} << 20U, info_.memory_bytes / 20);
+  }
+
+  std::size_t free_bytes() {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    return check(cudaMemGetInfo(&free, &total)) ? free : 0;
+  }
 
   /// Null if the copy is left to CUDA.
   std::shared_ptr<const Stager::Progress> stage(Stream stream, Link link,
@@ -122,44 +166,9 @@ class CudaDevice final : public Device {
     return commons_.stager->start(transfers, uploads, streams_[stream].handle());
   }
 
-  void enqueue_copy(const Transfer& transfer, cudaStream_t stream) {
-    const bool pitched = transfer.rows > 1 && transfer.from.row_pitch <= max_pitch_ &&
-                         transfer.to.row_pitch <= max_pitch_;
-    const auto whole_rows_apart = [](const Transfer::End& end) {
-      return end.plane_pitch % end.row_pitch == 0;
-    };
-    if (pitched && transfer.planes > 1 && whole_rows_apart(transfer.from) &&
-        whole_rows_apart(transfer.to)) {
-      const auto pointer = [&](const Transfer::End& end) {
-        return cudaPitchedPtr{end.data, end.row_pitch, transfer.row_bytes,
-                              end.plane_pitch / end.row_pitch};
-      };
-      cudaMemcpy3DParms parameters{};
-      parameters.srcPtr = pointer(transfer.from);
-      parameters.dstPtr = pointer(transfer.to);
-      parameters.extent = {transfer.row_bytes, transfer.rows, transfer.planes};
-      parameters.kind = cudaMemcpyDefault;
-      check(cudaMemcpy3DAsync(&parameters, stream));
-      return;
-    }
-    for (std::size_t z = 0; z < transfer.planes; ++z) {
-      if (pitched) {
-        check(cudaMemcpy2DAsync(transfer.to.row(0, z), transfer.to.row_pitch,
-                                transfer.from.row(0, z), transfer.from.row_pitch,
-                                transfer.row_bytes, transfer.rows, cudaMemcpyDefault, stream));
-        continue;
-      }
-      for (std::size_t y = 0; y < transfer.rows; ++y) {
-        check(cudaMemcpyAsync(transfer.to.row(y, z), transfer.from.row(y, z), transfer.row_bytes,
-                              cudaMemcpyDefault, stream));
-      }
-    }
-  }
-
   int ordinal_;
   unsigned staging_threads_;
   DeviceInfo info_;
-  std::size_t max_pitch_ = 0;
   std::size_t pageable_bytes_ = 0;
   Commons commons_;
   std::deque<Launcher> launchers_;

@@ -40,6 +40,8 @@ struct MemoryKind {
   std::optional<int> device{};  ///< The ordinal of the GPU that holds it, unless the host does.
 };
 MemoryKind kind_of(const void* memory);
+/// Unlike `kind_of`, this never starts CUDA, so a runtime without GPUs may ask.
+bool is_device_memory(const void* memory);
 
 /// Enqueues a step of a built-in reduction: folds `from` into `into`, or without it writes the
 /// identity. Returns a `cudaError_t`.
@@ -72,5 +74,7 @@ class ProfilerRange {
 
 /// The name and text of a `cudaError_t`.
 std::string describe_error(int error);
+/// What to do about a launch that was refused with it, as a sentence to append, or nothing.
+std::string advise_on_launch(int error);
 
 }  // namespace yoke::drivers::cuda

@@ -70,4 +70,23 @@ std::string describe_error(int error) {
   return fmt::format("{} ({})", cudaGetErrorString(code), cudaGetErrorName(code));
 }
 
+std::string advise_on_launch(int error) {
+  switch (error) {
+    case cudaErrorLaunchOutOfResources:
+      return ". The block needs more registers than this card has: let yoke::launch pick its size";
+    case cudaErrorInvalidValue:
+    case cudaErrorInvalidConfiguration:
+      return ". Check the grid, the block and the shared memory, or let yoke::launch pick them";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorUnsupportedPtxVersion:
+      return ". The kernel was not built for this card's architecture: rebuild it with "
+             "-arch=native";
+    case cudaErrorMemoryAllocation:
+      return ". Leave more of the card's memory free: see YOKE_GPU_MEMORY";
+    default:
+      return {};
+  }
+}
+
 }  // namespace yoke::drivers::cuda

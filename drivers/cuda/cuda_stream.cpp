@@ -17,8 +17,8 @@ struct GpuFactory {
 
 namespace yoke::drivers::cuda {
 
-bool Commons::check(cudaError_t error) {
-  if (error != cudaSuccess && fault.empty()) fault = describe_error(error);
+bool Commons::check(cudaError_t error) const {
+  if (error != cudaSuccess) latch->trip(describe_error(error));
   return error == cudaSuccess;
 }
 
@@ -38,7 +38,7 @@ void CudaStream::drop_locals() {
 }
 
 cudaEvent_t CudaStream::take_event(bool timed) {
-  if (!commons_.fault.empty()) return nullptr;
+  if (commons_.latch->tripped()) return nullptr;
   std::vector<cudaEvent_t>& spare = commons_.spare_events[timed ? 1 : 0];
   cudaEvent_t event = nullptr;
   if (spare.empty()) {
@@ -73,10 +73,10 @@ void CudaStream::issue(Operation& operation) {
     if (source->launcher_ != nullptr) source->launcher_->wait_for(recorded);
     // Once polled, its event may have gone to another operation.
     if (event != nullptr && source->polled_.load() < ticket) {
-      commons_.report(cudaStreamWaitEvent(stream_, event));
+      commons_.check(cudaStreamWaitEvent(stream_, event));
     }
   }
-  if (operation.start != nullptr) commons_.report(cudaEventRecord(operation.start, stream_));
+  if (operation.start != nullptr) commons_.check(cudaEventRecord(operation.start, stream_));
   const bool timed = has_timed_events(operation);
   if (timed) operation.call.start = Clock::now();
   operation.work(gpu_.get());
@@ -103,7 +103,7 @@ void CudaStream::mark_newest() {
 
 void CudaStream::record_end(Operation& operation) {
   if (commons_.clock) operation.marked_at = Clock::now();
-  if (operation.end != nullptr) commons_.report(cudaEventRecord(operation.end, stream_));
+  if (operation.end != nullptr) commons_.check(cudaEventRecord(operation.end, stream_));
 }
 
 /// The mark that stands for the end of a pending operation, which is made now if there is none.
@@ -131,7 +131,7 @@ bool CudaStream::oldest_has_ended() {
   if (staged != nullptr && !staged->ended.load()) return false;
   const auto mark = first_mark(0);
   if (launcher_ != nullptr && !launcher_->has_passed(mark->recorded)) return false;
-  const bool has_event = commons_.check(commons_.reported.load()) && mark->end != nullptr;
+  const bool has_event = !commons_.latch->tripped() && mark->end != nullptr;
   // Without an event, the work that preceded the fault may still be running.
   const cudaError_t status = has_event ? cudaEventQuery(mark->end) : cudaStreamQuery(stream_);
   if (status == cudaErrorNotReady) return false;

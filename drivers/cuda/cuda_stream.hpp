@@ -8,27 +8,22 @@
 #include <deque>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "drivers/cuda/cuda_clock.hpp"
 #include "drivers/cuda/cuda_stager.hpp"
 #include "drivers/cuda/launcher.hpp"
 #include "drivers/device.hpp"
+#include "drivers/fault_latch.hpp"
 
 namespace yoke::drivers::cuda {
 
-/// What the streams of one GPU share. Only its worker may use it, `report` aside.
+/// What the streams of one GPU share. Only its worker may use it, `check` aside.
 struct Commons {
   /// Returns whether there was no error, and keeps the first as the fault.
-  bool check(cudaError_t error);
-  /// For a launcher's error, which the worker finds in `reported`.
-  void report(cudaError_t error) {
-    if (error != cudaSuccess) reported.store(error);
-  }
+  bool check(cudaError_t error) const;
 
-  std::string fault;
-  std::atomic<cudaError_t> reported{cudaSuccess};
+  std::shared_ptr<FaultLatch> latch = std::make_shared<FaultLatch>();
   std::array<std::vector<cudaEvent_t>, 2> spare_events;  ///< Untimed, and timed.
   std::optional<CudaClock> clock;                        ///< Only for a trace.
   std::optional<Stager> stager;

@@ -1,5 +1,6 @@
 // The CUDA driver of a build without CUDA.
 #include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/inspection.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {
@@ -25,6 +26,16 @@ int launch_reduction(CUstream_st* /*stream*/, detail::Operator /*op*/, detail::N
   throw Error(ErrorCode::device_failed, kNoCuda);
 }
 
+bool is_device_memory(const void* /*memory*/) { return false; }
+
+void copy_and_wait(Gpu& /*gpu*/, const Transfer& /*transfer*/) {
+  throw Error(ErrorCode::device_failed, kNoCuda);
+}
+
+bool call_without_default_streams(Gpu& /*gpu*/, const std::function<void()>& /*body*/) {
+  throw Error(ErrorCode::device_failed, kNoCuda);
+}
+
 void pin(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
 
 void unpin(void* /*memory*/) noexcept {}
@@ -36,5 +47,7 @@ void ProfilerRange::begin(const char* /*name*/) {}
 void ProfilerRange::end() {}
 
 std::string describe_error(int error) { return "CUDA error " + std::to_string(error); }
+
+std::string advise_on_launch(int /*error*/) { return {}; }
 
 }  // namespace yoke::drivers::cuda

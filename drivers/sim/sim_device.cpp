@@ -12,13 +12,16 @@
 #include <utility>
 #include <vector>
 
+#include "drivers/sim/sabotage.hpp"
 #include "support/clock.hpp"
 #include "support/hash.hpp"
+#include "yoke/error.hpp"
 
 namespace yoke::drivers::sim {
 namespace {
 
 constexpr std::align_val_t kAlignment{detail::kBufferAlignment};
+constexpr const char* kRefusal = "an injected refusal";
 
 void copy_now(const Transfer& transfer) {
   if (transfer.bytes() == 0) return;
@@ -28,6 +31,8 @@ void copy_now(const Transfer& transfer) {
     }
   }
 }
+
+}  // namespace
 
 class SimDevice final : public Device {
  public:
@@ -46,7 +51,13 @@ class SimDevice final : public Device {
   ~SimDevice() override { detach(); }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] const std::string& fault() const override { return no_fault_; }
+  [[nodiscard]] const std::string& fault() const override {
+    return sabotage_ != nullptr ? sabotage_->latch_.cause() : no_fault_;
+  }
+
+  void before_body() override {
+    if (is_sabotaged(Step::launch)) throw Error(ErrorCode::task_failed, kRefusal);
+  }
 
   void attach(std::function<void()> on_completion) override {
     on_completion_ = std::move(on_completion);
@@ -65,26 +76,31 @@ class SimDevice final : public Device {
 
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t kMostJunk = std::size_t{1} << 20U;
-    if (bytes > info_.memory_bytes - used_bytes_) return nullptr;
+    if (is_sabotaged(Step::allocation) || bytes > info_.memory_bytes - used_bytes_) return nullptr;
     void* const memory = ::operator new(bytes, kAlignment, std::nothrow);
     if (memory == nullptr) return nullptr;
     std::memset(memory, 0xff, std::min(bytes, kMostJunk));
     sizes_.emplace(memory, bytes);
     used_bytes_ += bytes;
+    if (sabotage_ != nullptr) ++sabotage_->live_allocations_;
     return memory;
   }
 
   void deallocate(void* memory) override {
     used_bytes_ -= sizes_.extract(memory).mapped();
+    if (sabotage_ != nullptr) --sabotage_->live_allocations_;
     ::operator delete(memory, kAlignment);
   }
 
-  void copy(Stream stream, Link /*link*/, std::span<const Transfer> transfers,
-            Watch watch) override {
-    const auto copy_all = [all = std::vector(transfers.begin(), transfers.end())](Gpu* /*gpu*/) {
-      std::ranges::for_each(all, copy_now);
+  std::string copy(Stream stream, Link /*link*/, std::span<const Transfer> transfers,
+                   Watch watch) override {
+    const bool refused = is_sabotaged(Step::copy);
+    if (refused) transfers = {};
+    const auto copy_all = [this, all = std::vector(transfers.begin(), transfers.end())](Gpu*) {
+      if (fault().empty()) std::ranges::for_each(all, copy_now);
     };
     launch(stream, copy_all, watch);
+    return refused && fault().empty() ? kRefusal : "";
   }
 
   void launch(Stream stream, Kernel kernel, Watch watch) override {
@@ -108,7 +124,8 @@ class SimDevice final : public Device {
     if (ended.empty()) return std::nullopt;
     const Completion completion = ended.front();
     ended.pop_front();
-    return completion;
+    // As with CUDA, a fault also hides the ends that came before it.
+    return fault().empty() ? completion : Completion{.elapsed_us = {}, .failed = true};
   }
 
  private:
@@ -126,6 +143,8 @@ class SimDevice final : public Device {
     std::deque<Completion> ended;
     Ticket completed = 0;
   };
+
+  bool is_sabotaged(Step step) { return sabotage_ != nullptr && sabotage_->strikes(step); }
 
   [[nodiscard]] bool can_start(const Queue& queue) const {
     if (queue.waiting.empty()) return false;
@@ -172,6 +191,7 @@ class SimDevice final : public Device {
   }
 
   DeviceInfo info_;
+  Sabotage* const sabotage_ = Sabotage::current_.load();
   std::string no_fault_;
   std::unordered_map<void*, std::size_t> sizes_;
   std::size_t used_bytes_ = 0;
@@ -185,8 +205,6 @@ class SimDevice final : public Device {
   bool stopping_ = false;
   std::vector<std::thread> units_;
 };
-
-}  // namespace
 
 DeviceInfo describe_gpu(const std::string& cpu_model, std::size_t memory_bytes) {
   return {"sim", "simulated on " + cpu_model, memory_bytes, true};

@@ -25,10 +25,7 @@ constexpr NumberType number_type() {
                     (std::is_integral_v<T> || sizeof(T) >= 4),
                 "yoke: sum, min and max reduce integers, float and double; for other elements give "
                 "init and combine codelets");
-  if (std::is_floating_point_v<T>) return {NumberType::Kind::floating, sizeof(T)};
-  return {
-      std::is_signed_v<T> ? NumberType::Kind::signed_integer : NumberType::Kind::unsigned_integer,
-      sizeof(T)};
+  return numbers_in<T>();
 }
 
 }  // namespace detail

@@ -72,13 +72,13 @@ DataLayout DataLayout::packed() const {
 }
 
 DataLayout DataLayout::part(const Box& box) const {
-  const auto& [outer, element_size, dimensions] = array(0);
+  const auto& [outer, element_size, dimensions, numbers] = array(0);
   const auto [x, y, z] = box.volume() > 0 ? box.begin : Index3{};
   const std::size_t offset = (x + y * outer.ldy + z * outer.ldz) * element_size;
   void* const data = outer.data != nullptr ? static_cast<std::byte*>(outer.data) + offset : nullptr;
   const auto [nx, ny, nz] = box.extents();
   const std::array inner{
-      detail::Array{{data, nx, ny, nz, outer.ldy, outer.ldz}, element_size, dimensions}};
+      detail::Array{{data, nx, ny, nz, outer.ldy, outer.ldz}, element_size, dimensions, numbers}};
   DataLayout result({inner});
   result.arrays_[0].home_offset = arrays_[0].home_offset + offset;
   return result;

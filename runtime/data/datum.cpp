@@ -110,7 +110,7 @@ Datum::Progress Datum::fetch(Node target, Node source, const Mover* mover) {
 
 CopyOrder Datum::start_copy(Node from, Node to, Fence end) {
   const bool from_peer = from != kHost && to != kHost;
-  CopyOrder order{{}, end.stream(), from, from_peer ? drivers::Link::peer : host_link()};
+  CopyOrder order{{}, end.stream(), from, to, from_peer ? drivers::Link::peer : host_link()};
   order.transfers.reset(layout_.arrays());
   for (std::size_t i = 0; i < layout_.arrays(); ++i) {
     order.transfers[i] =
@@ -151,6 +151,21 @@ void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence 
   replicas_[node].ready = written_ = end;
   users_.clear();
   last_writer_ = id;
+}
+
+void Datum::cancel_copy(Node node, Fence end) {
+  const std::lock_guard lock(lock_);
+  if (replicas_[node].ready == end) replicas_[node].valid = false;
+}
+
+bool Datum::is_coming_by(Fence end) {
+  const std::lock_guard lock(lock_);
+  return replicas_[kHost].valid && replicas_[kHost].ready == end;
+}
+
+bool Datum::was_last_written_by(std::uint64_t id) {
+  const std::lock_guard lock(lock_);
+  return last_writer_ == id;
 }
 
 void Datum::invalidate() {

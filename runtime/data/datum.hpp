@@ -34,6 +34,7 @@ struct CopyOrder {
   InlineArray<drivers::Transfer, 1> transfers;  ///< One for each array.
   Stream stream = 0;
   Node from = kHost;
+  Node to = kHost;
   drivers::Link link = drivers::Link::pinned;
 };
 
@@ -62,6 +63,7 @@ struct Home {
   bool borrowed = false;
   bool pinned = false;     ///< Whether GPUs copy its host memory asynchronously from the start.
   bool imaginary = false;  ///< In a simulation, where no memory stands behind any address.
+  bool scratch = false;    ///< Its contents mean nothing.
 };
 
 /// One piece of data and its copies, kept coherent. It runs no thread and calls no device.
@@ -132,6 +134,12 @@ class Datum {
   /// Records that task `id` starts on the host, or is launched on a GPU and ends at `end`. A
   /// `flexible` task could have run elsewhere.
   void commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end = {});
+
+  /// Takes back the copy to `node` that ends at `end`, which must not have passed.
+  void cancel_copy(Node node, Fence end);
+  /// Whether the host counts on that copy for its contents.
+  bool is_coming_by(Fence end);
+  bool was_last_written_by(std::uint64_t id);
 
   /// No copy is valid from now on. The next writer still waits for the fences.
   void discard();

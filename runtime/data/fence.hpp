@@ -24,6 +24,7 @@ struct Fence {
   const Timeline* timeline = nullptr;
   Ticket ticket = 0;
 
+  bool operator==(const Fence&) const = default;
   [[nodiscard]] bool passed() const {
     return timeline == nullptr || timeline->completed.load(std::memory_order_acquire) >= ticket;
   }

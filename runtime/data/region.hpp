@@ -20,11 +20,16 @@ class Region {
 
   /// The label of some element of the box, if any is in the region.
   [[nodiscard]] std::optional<Label> find(const Box& box) const {
+    return find_if(box, [](const Label& /*label*/) { return true; });
+  }
+
+  template <class Predicate>
+  std::optional<Label> find_if(const Box& box, const Predicate& wanted) const {
     if (box.volume() == 0) return std::nullopt;
     auto band = bands_.upper_bound(box.begin[kAxis]);
     if (band != bands_.begin()) --band;
     for (; band != bands_.end() && band->first < box.end[kAxis]; ++band) {
-      if (const auto label = band->second.find(box)) return label;
+      if (const auto label = band->second.find_if(box, wanted)) return label;
     }
     return std::nullopt;
   }
@@ -75,7 +80,10 @@ class Region<Label, 0> {
  public:
   bool operator==(const Region&) const = default;
   [[nodiscard]] bool empty() const { return !label_; }
-  [[nodiscard]] std::optional<Label> find(const Box& /*box*/) const { return label_; }
+  template <class Predicate>
+  std::optional<Label> find_if(const Box& /*box*/, const Predicate& wanted) const {
+    return label_ && wanted(*label_) ? label_ : std::nullopt;
+  }
   [[nodiscard]] bool covers(const Box& /*box*/) const { return !empty(); }
   void assign(const Box& /*box*/, const std::optional<Label>& label) { label_ = label; }
 

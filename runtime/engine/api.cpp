@@ -40,9 +40,7 @@ Runtime::~Runtime() {
 
 unsigned Runtime::cpus() const noexcept { return core()->machine().workers.cpus; }
 
-unsigned Runtime::gpus() const noexcept {
-  return static_cast<unsigned>(core()->machine().gpus.size());
-}
+unsigned Runtime::gpus() const noexcept { return core()->gpus(); }
 
 void Runtime::wait() { core()->wait_for_all(); }
 

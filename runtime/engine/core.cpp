@@ -64,6 +64,18 @@ Core::Core(runtime::Settings settings)
   dispatcher_.start();
 }
 
+runtime::Devices Core::devices_for(const CodeletKind& codelet, On on) const {
+  const runtime::Devices devices = runtime::devices_for(machine_, codelet, on);
+  // Until the user knows, such a task is cancelled, so that the fault stays one error.
+  if (!devices.cpu && dispatcher_.gpu_fault().is_known_to_user()) {
+    throw Error(ErrorCode::no_worker,
+                fmt::format("no worker can run {}: it needs a GPU, and all were retired after a "
+                            "fatal fault",
+                            codelet.describe()));
+  }
+  return devices;
+}
+
 void Core::check_operands(const CodeletKind& codelet, std::span<const Use> uses) const {
   for (std::size_t i = 0; i < uses.size(); ++i) {
     const Handle* const handle = uses[i].handle;
@@ -84,7 +96,11 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
                      std::span<const Use> uses, Arguments arguments,
                      const std::shared_ptr<GroupState>& group, const Probing* probing) {
   const CodeletKind& kind = kind_of(codelet);
-  const runtime::Devices devices = runtime::devices_for(machine_, kind, options.on);
+  const runtime::Devices devices = devices_for(kind, options.on);
+  const bool compares = settings_.check == runtime::Check::compare;
+  if (compares && runtime::thread_context().parent.on_copies) {
+    throw Error(ErrorCode::deadlock, "it submits tasks, which would then run twice");
+  }
   check_operands(kind, uses);
   std::optional<TaskTraits> traits;
   if (codelet->describes_tasks()) {
@@ -117,6 +133,8 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
     task.probe = probing->order.probe;
     task.place = probing->order.node;
     task.variant = probing->order.variant;
+  } else if (compares) {
+    compared_tasks_.consider(task);
   }
   task.group = group;
   task.boxed_arguments = std::move(arguments.boxed);
@@ -187,7 +205,7 @@ void Core::finish_tasks() {
 
 void Core::publish_measurements() {
   autosaver_.stop();
-  models_.save(graph_.submit_lock());
+  save_models();
   if (!instruments_.times_all()) return;
   const Stats totals = stats();
   if (settings_.stats) {

@@ -8,6 +8,7 @@
 
 #include "runtime/engine/autosaver.hpp"
 #include "runtime/engine/calibrator.hpp"
+#include "runtime/engine/compared_tasks.hpp"
 #include "runtime/engine/dispatcher.hpp"
 #include "runtime/engine/machine.hpp"
 #include "runtime/engine/models.hpp"
@@ -31,6 +32,10 @@ class Core : public std::enable_shared_from_this<Core> {
   [[nodiscard]] const runtime::Machine& machine() const { return machine_; }
   [[nodiscard]] runtime::GpuCounters counters(unsigned gpu) {
     return dispatcher_.gpu(gpu).counters();
+  }
+  [[nodiscard]] unsigned gpus() const {
+    return dispatcher_.gpu_fault().has_retired_gpus() ? 0
+                                                      : static_cast<unsigned>(machine_.gpus.size());
   }
   [[nodiscard]] Stats stats() { return dispatcher_.stats(); }
   /// Whether this thread is a worker, or is in a callback.
@@ -72,6 +77,9 @@ class Core : public std::enable_shared_from_this<Core> {
   template <class User>
   decltype(auto) with_models(const CodeletPtr& codelet, const Specimen& specimen, const User& use);
 
+  void save_models();
+
+  runtime::Devices devices_for(const runtime::CodeletKind& codelet, On on) const;
   void check_operands(const runtime::CodeletKind& codelet, std::span<const Use> uses) const;
   /// Returns whether it folded any.
   bool fold_reductions(const std::function<bool(const runtime::Reductions::Owner&)>& chosen);
@@ -93,15 +101,22 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::Holds holds_{graph_};
   runtime::Dispatcher dispatcher_;
   runtime::Waits waits_;
-  const runtime::Submission::Services services_{machine_, models_,     failures_,
-                                                graph_,   dispatcher_, instruments_.recorder()};
+  const runtime::Submission::Services services_{
+      machine_,
+      models_,
+      failures_,
+      graph_,
+      dispatcher_,
+      instruments_.recorder(),
+      std::min(settings_.check, runtime::Check::operands)};
 
   // These are guarded by the submit lock.
   runtime::Planner planner_{machine_};
+  runtime::ComparedTasks compared_tasks_{machine_};
   std::unordered_set<Handle*> roots_;  ///< Those not yet dropped.
   bool stopped_ = false;
 
-  runtime::Autosaver autosaver_{[this] { models_.save(graph_.submit_lock()); }};
+  runtime::Autosaver autosaver_{[this] { save_models(); }};
 };
 
 }  // namespace yoke::detail

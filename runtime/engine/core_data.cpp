@@ -36,9 +36,9 @@ std::vector<Handle*> handles_of(Whole& whole) {
 
 std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origin origin) {
   runtime::DataLayout layout(description);
-  const bool borrowed = origin != Origin::runtime;
+  const bool borrowed = origin == Origin::host || origin == Origin::device;
   const runtime::Home home = borrowed ? runtime::home_of_borrowed(machine_, layout, origin)
-                                      : runtime::home_of_created(machine_);
+                                      : runtime::home_of_created(machine_, origin);
   if (borrowed && holds_.on_own_worker() && runtime::thread_context().in_gpu_body()) {
     throw Error(ErrorCode::deadlock,
                 "manage was called in a GPU body, where dropping the handle could not wait");

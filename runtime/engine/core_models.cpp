@@ -7,6 +7,7 @@
 #include "runtime/engine/calibrator.hpp"
 #include "runtime/engine/core.hpp"
 #include "runtime/engine/task_traits.hpp"
+#include "support/text.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -99,10 +100,18 @@ decltype(auto) Core::with_models(const CodeletPtr& codelet, const Specimen& spec
   return use(kind, specimen.uses, traits ? &*traits : nullptr);
 }
 
+void Core::save_models() {
+  // The checks' time would pass for the bodies'.
+  if (settings_.check == runtime::Check::none) models_.save(graph_.submit_lock());
+}
+
 void Core::calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArguments copy,
                      const SpecimenMaker& make) {
   waits_.refuse_inside_task("Runtime::calibrate");
   if (sweep.sizes.empty()) throw Error(ErrorCode::invalid_argument, "the sweep has no sizes");
+  if (settings_.check != runtime::Check::none) {
+    warn_once("YOKE_CHECK is set, so what a calibration measures is not saved");
+  }
   const auto refuse_guards = [&] {
     const std::lock_guard lock(graph_.submit_lock());
     if (holds_.held_by_this_thread().empty()) return;
@@ -122,7 +131,7 @@ void Core::calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArgument
       calibrator.measure(tasks, model);
     });
   }
-  models_.save(graph_.submit_lock());
+  save_models();
 }
 
 std::vector<Prediction> Core::predict(const CodeletPtr& codelet, const Specimen& specimen) {

@@ -132,7 +132,7 @@ void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
   host_.claim_on_host(task);
   const Meter::Reading reading = member.meter.plan(task);
   const trace::Stamp start = member.meter.stamp(reading);
-  execute(task, nullptr, failures_);
+  execute(task, failures_);
   if (const auto us = member.meter.end_on_core(task, reading, start)) {
     host_.record(reading.sample, *us);
   }

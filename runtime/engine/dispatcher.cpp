@@ -25,12 +25,14 @@ Dispatcher::Dispatcher(const Settings& settings, const Machine& machine, Graph& 
       policy_(settings.policy.make(machine.workers, locator_)),
       uses_ranks_(policy_->uses_ranks()),
       foresight_(machine, graph, models, instruments.timebase()),
+      gpu_fault_(failures, machine.gpus.size(), [this] { wake({.all_gpus = true}); }),
       cpus_(make_cores(*this)) {
   if (uses_ranks_) graph.keep_order();
   if (!machine.gpus.empty()) graph.feed_gpus();
   for (unsigned i = 0; i < machine.gpus.size(); ++i) {
     gpus_.push_back(std::make_unique<GpuWorker>(
-        GpuWorker::Services{*this, failures, models, locator_, instruments}, machine, i));
+        GpuWorker::Services{*this, failures, gpu_fault_, models, locator_, instruments}, machine,
+        i));
     foresight_.add_memory(gpus_.back()->memory());
   }
 }
@@ -143,6 +145,7 @@ void Dispatcher::unbind(TaskSlot& task) {
 
 void Dispatcher::give_back(TaskSlot& task) {
   unbind(task);
+  if (std::exchange(task.node, kHost) != kHost) task.on_host.store(false);
   Batch batch;
   route(task, batch);
   drain(batch);
@@ -154,8 +157,6 @@ void Dispatcher::hand_over(TaskSlot& task) {
 
 void Dispatcher::give_up(TaskSlot& task, ErrorCode code, const std::string& reason) {
   unbind(task);
-  task.node = kHost;
-  task.on_host.store(false);
   task.on_gpu = false;
   if (task.cpu_allowed) {
     task.on_cpu = true;
@@ -165,6 +166,11 @@ void Dispatcher::give_up(TaskSlot& task, ErrorCode code, const std::string& reas
         failures_.add(task.sequence, code, describe_task(task) + " cannot run: " + reason);
   }
   give_back(task);
+}
+
+void Dispatcher::end_gpu_turn() {
+  gpu_turn_taken_.store(false);
+  wake({.all_gpus = true});
 }
 
 bool Dispatcher::request_on_host(TaskSlot& task) {
@@ -223,6 +229,9 @@ void Dispatcher::route(TaskSlot& task, Batch& batch) {
   }
   if (task.commutes && !task.has_turn && !graph_.turnstiles().enter(task)) return;
   heed_cancellation(task);
+  if (task.role == TaskRole::codelet && task.on_gpu && gpu_fault_.has_retired_gpus()) {
+    keep_off_gpus(task);
+  }
   if (task.role == TaskRole::codelet && task.failure == nullptr) {
     if (task.probe != Probe::none && task.on_gpu) {
       gpus_[task.place - 1]->offer(task);
@@ -240,6 +249,12 @@ void Dispatcher::route(TaskSlot& task, Batch& batch) {
     }
   }
   if (reach_host(task)) arrive(task, batch);
+}
+
+void Dispatcher::keep_off_gpus(TaskSlot& task) {
+  task.on_gpu = false;
+  task.on_cpu = task.cpu_allowed;
+  if (!task.on_cpu && task.failure == nullptr) task.failure = gpu_fault_.blame();
 }
 
 /// Returns false if the task has been handed to a GPU worker, which will pass it back.
@@ -270,7 +285,9 @@ void Dispatcher::settle_data(const TaskSlot& task) {
   for (const Operand& operand : task.operands) {
     Handle& handle = *operand.handle;
     if (task.role == TaskRole::flush) {
-      if (task.failure != nullptr) handle.whole.losses().set(handle.box, task.failure);
+      if (task.failure == nullptr) continue;
+      handle.whole.losses().set(handle.box, task.failure);
+      handle.datum.discard();  // Or an eviction could yet write to the home.
     } else if (task.role == TaskRole::discard) {
       handle.datum.discard();
       for (const auto& gpu : gpus_) gpu->memory().demote(handle);

@@ -43,6 +43,7 @@ class Dispatcher final : private WorkerHost {
   Signal& progress() { return progress_; }
 
   GpuWorker& gpu(unsigned index) { return *gpus_[index]; }
+  [[nodiscard]] const GpuFault& gpu_fault() const { return gpu_fault_; }
   Stats stats();
 
  private:
@@ -57,6 +58,8 @@ class Dispatcher final : private WorkerHost {
   void give_back(TaskSlot& task) override;
   void hand_over(TaskSlot& task) override;
   void give_up(TaskSlot& task, ErrorCode code, const std::string& reason) override;
+  bool take_gpu_turn() override { return !gpu_turn_taken_.exchange(true); }
+  void end_gpu_turn() override;
   void launched(TaskSlot& task, sched::WorkerId worker) override;
   void finished(TaskSlot& task, std::optional<sched::WorkerId> releaser) override;
   void retire_deferred() override;
@@ -70,6 +73,7 @@ class Dispatcher final : private WorkerHost {
 
   void drain(Batch& batch);
   void route(TaskSlot& task, Batch& batch);
+  void keep_off_gpus(TaskSlot& task);
   bool reach_host(TaskSlot& task);
   void arrive(TaskSlot& task, Batch& batch);
   void settle_data(const TaskSlot& task);
@@ -93,6 +97,7 @@ class Dispatcher final : private WorkerHost {
   std::unique_ptr<sched::Policy> policy_;
   const bool uses_ranks_;
   Foresight foresight_;
+  GpuFault gpu_fault_;
   std::vector<std::unique_ptr<GpuWorker>> gpus_;
   std::unique_ptr<Cores> cpus_;
 
@@ -100,6 +105,7 @@ class Dispatcher final : private WorkerHost {
   std::once_flag first_hook_error_;
   std::exception_ptr hook_error_;
   std::once_flag first_fallback_;
+  std::atomic<bool> gpu_turn_taken_{false};
 
   alignas(kCacheLine) Signal progress_;
 };

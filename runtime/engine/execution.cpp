@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "drivers/cuda/cuda_driver.hpp"
-#include "runtime/engine/crews.hpp"
+#include "runtime/engine/body_call.hpp"
+#include "runtime/engine/body_check.hpp"
 #include "runtime/engine/thread_context.hpp"
 #include "support/inline_array.hpp"
 #include "support/text.hpp"
@@ -14,19 +15,21 @@
 namespace yoke {
 
 void detail::throw_launch_error(int cuda_error) {
-  throw Error(ErrorCode::task_failed, "CUDA reports " + drivers::cuda::describe_error(cuda_error));
+  throw Error(ErrorCode::task_failed, "CUDA reports " + drivers::cuda::describe_error(cuda_error) +
+                                          drivers::cuda::advise_on_launch(cuda_error));
 }
 
 namespace runtime {
 namespace {
 
 const Failure* lost_input(const TaskSlot& task) {
+  const Failure* earliest = nullptr;
   for (const Operand& operand : task.operands) {
     if (!operand.need.reads) continue;
     Handle& handle = *operand.handle;
-    if (const Failure* const cause = handle.whole.losses().cause(handle.box)) return cause;
+    earliest = earlier(earliest, handle.whole.losses().cause(handle.box));
   }
-  return nullptr;
+  return earliest;
 }
 
 using Buffers = InlineArray<detail::Buffer, 4>;
@@ -41,23 +44,9 @@ void list_buffers(const TaskSlot& task, Buffers& buffers) {
   }
 }
 
-void call_body(TaskSlot& task, Gpu* gpu, const detail::Buffer* buffers) {
-  const auto& bodies = gpu != nullptr ? task.codelet->cuda : task.codelet->cpu;
-  const detail::Body& body = bodies[task.variant];
-  const drivers::cuda::ProfilerRange range(task.codelet->kind->name);
-  const auto call = [&] { body.invoke(body.callable.get(), gpu, buffers, task.arguments()); };
-  if (!body.multicore) {
-    call();
-  } else if (Crews* const crews = thread_context().crews) {
-    crews->lead(call);
-  } else {
-    Crews::run_alone(call);
-  }
-}
-
 }  // namespace
 
-void execute(TaskSlot& task, Gpu* gpu, FailureLog& failures) noexcept {
+void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu* gpu) noexcept {
   heed_cancellation(task);
   if (task.failure == nullptr) task.failure = lost_input(task);
   if (task.failure == nullptr) {
@@ -70,13 +59,20 @@ void execute(TaskSlot& task, Gpu* gpu, FailureLog& failures) noexcept {
       Buffers buffers;
       list_buffers(task, buffers);
       code = ErrorCode::task_failed;
-      call_body(task, gpu, buffers.begin());
+      if (device != nullptr) device->before_body();
+      if (task.check == Check::none) {
+        call_body(task, task.variant, gpu, buffers.begin());
+      } else {
+        call_checked_body(task, gpu);
+      }
     } catch (...) {
-      const std::exception_ptr cause = std::current_exception();
-      task.failure = failures.add(task.sequence, code,
-                                  fmt::format("{} failed on {}: {}", describe_task(task),
-                                              context.worker->name, text_of(cause)),
-                                  cause);
+      if (device == nullptr || !device->has_faulted(gpu)) {
+        const std::exception_ptr cause = std::current_exception();
+        const std::string message =
+            fmt::format("{} failed on {}: {}", describe_task(task),
+                        describe_place(context.worker->name, task.variant), text_of(cause));
+        task.failure = failures.add(task.sequence, code, message, cause);
+      }
     }
     context.running = running.outer;
     context.parent = outer;

@@ -1,10 +1,26 @@
 #include "runtime/engine/gpu_copier.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 namespace yoke::runtime {
 
 void GpuCopier::start(Handle& handle, const CopyOrder& order) {
+  const std::string refusal = try_to_start(handle, order);
+  if (refusal.empty()) return;
+  throw Error(ErrorCode::task_failed,
+              fmt::format("the copy of data ({}) from {} to {} was refused: {}",
+                          handle.datum.layout().describe(), machine_.device_name(order.from),
+                          machine_.device_name(order.to), refusal));
+}
+
+std::string GpuCopier::destination_of(const TaskSlot& task) const {
+  return describe_place(machine_.device_name(task.node),
+                        task.model->choose_variant(machine_.workers.hardware_of(task.node), false));
+}
+
+std::string GpuCopier::try_to_start(Handle& handle, const CopyOrder& order) {
   constexpr unsigned kSettledPeriod = 61;
   const std::size_t bytes = handle.datum.layout().bytes();
   perf::LinkModel& link = link_for(order.stream, handle);
@@ -17,15 +33,23 @@ void GpuCopier::start(Handle& handle, const CopyOrder& order) {
       sample = {estimate, estimate->begin()};
     }
   }
+  std::string refusal;
   const trace::Call call = tracer_.call([&] {
-    device_.copy(order.stream, order.link, {order.transfers.begin(), order.transfers.end()},
-                 sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
+    refusal =
+        device_.copy(order.stream, order.link, {order.transfers.begin(), order.transfers.end()},
+                     sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
   });
+  if (refusal.empty()) {
+    traffic_[order.from].copies += 1;
+    traffic_[order.from].bytes += bytes;
+  } else {
+    std::exchange(sample, {}).abandon();
+    handle.datum.cancel_copy(order.to, streams_.next_fence(order.stream));
+  }
   streams_.add(
       order.stream,
       {nullptr, handle.whole.keep(handle), {sample}, link.predict_us(bytes), call, order.link});
-  traffic_[order.from].copies += 1;
-  traffic_[order.from].bytes += bytes;
+  return refusal;
 }
 
 void GpuCopier::count(GpuCounters& counters) const {
@@ -67,7 +91,8 @@ bool GpuCopier::write_back() {
   }
   const Datum::Progress progress = handle.datum.write_back(mover());
   if (progress.obstacle) return false;
-  if (progress.copy) start(handle, *progress.copy);
+  // If it is refused, whoever needs the data tries again.
+  if (progress.copy) try_to_start(handle, *progress.copy);
   results_.pop_front();
   return true;
 }

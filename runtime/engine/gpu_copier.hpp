@@ -16,20 +16,22 @@ namespace yoke::runtime {
 /// finished results home. Only that GPU's worker may use it.
 class GpuCopier final : public Copier {
  public:
-  GpuCopier(drivers::Device& device, Node node, StreamSet& streams, Models& models,
-            GpuTracer& tracer, unsigned nodes)
-      : device_(device),
+  GpuCopier(const Machine& machine, Node node, StreamSet& streams, Models& models,
+            GpuTracer& tracer)
+      : machine_(machine),
+        device_(*machine.gpus[node - 1]),
         node_(node),
         streams_(streams),
         models_(models),
         tracer_(tracer),
-        traffic_(nodes) {}
+        traffic_(machine.workers.nodes()) {}
 
   [[nodiscard]] Mover mover() const override {
     return {streams_.next_fence(drivers::kUploadStream),
             streams_.next_fence(drivers::kDownloadStream)};
   }
   void start(Handle& handle, const CopyOrder& order) override;
+  [[nodiscard]] std::string destination_of(const TaskSlot& task) const override;
   /// For a copy that was a sample.
   void record(Stream stream, const Operation& copy, double us);
 
@@ -38,7 +40,8 @@ class GpuCopier final : public Copier {
   /// Returns whether it did anything.
   bool write_back();
 
-  /// Starts to send the only copy of a datum to the host. Throws an Error if that has no room.
+  /// Starts to send the only copy of a datum to the host. Throws an Error if that has no room,
+  /// or the copy is refused.
   void spill(Handle& handle);
 
   /// Any thread may call this.
@@ -50,10 +53,14 @@ class GpuCopier final : public Copier {
     Total<std::size_t> bytes;
   };
 
+  /// Returns why the device refused it, if it did.
+  std::string try_to_start(Handle& handle, const CopyOrder& order);
+
   perf::LinkModel& link_for(Stream stream, const Handle& handle) {
     return models_.link(node_, stream == drivers::kUploadStream, handle.datum.pinned());
   }
 
+  const Machine& machine_;
   drivers::Device& device_;
   Node node_;
   StreamSet& streams_;

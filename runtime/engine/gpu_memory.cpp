@@ -18,9 +18,9 @@ GpuMemory::Outcome GpuMemory::reserve(const TaskSlot& task) {
 }
 
 GpuMemory::Outcome GpuMemory::find_room(const TaskSlot& task) {
-  spill_failed_ = false;
+  spill_error_.clear();
   const auto after_eviction = [&] {
-    return spill_failed_ ? Outcome::host_is_full : Outcome::later;
+    return spill_error_.empty() ? Outcome::later : Outcome::cannot_evict;
   };
   const std::size_t own = pin_resident(task);
   if (allocate_missing()) return Outcome::reserved;
@@ -105,8 +105,8 @@ bool GpuMemory::evict(std::size_t wanted) {
   }
   try {
     for (const auto& handle : dirty) copier_.spill(*handle);
-  } catch (const Error&) {
-    spill_failed_ = true;
+  } catch (const Error& error) {
+    spill_error_ = error.what();
   }
   return evicted;
 }

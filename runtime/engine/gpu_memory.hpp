@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -27,9 +28,11 @@ class GpuMemory {
             trace::Recorder* recorder)
       : node_(node), copier_(copier), recorder_(recorder), arena_(device, budget) {}
 
-  enum class Outcome { reserved, later, gpu_is_full, host_is_full };
+  enum class Outcome { reserved, later, gpu_is_full, cannot_evict };
   /// Gives all the task's operands a buffer, or none. They stay until `unpin`.
   Outcome reserve(const TaskSlot& task);
+  /// After `cannot_evict`.
+  [[nodiscard]] const std::string& spill_error() const { return spill_error_; }
   /// Call once the task's fences protect its buffers.
   void unpin(const TaskSlot& task);
   void trim() { arena_.trim(); }
@@ -75,7 +78,7 @@ class GpuMemory {
   trace::Recorder* const recorder_;
   Arena arena_;
   std::vector<Resident> missing_;
-  bool spill_failed_ = false;
+  std::string spill_error_;
 
   std::mutex mutex_;
   Order order_;  ///< The next to be evicted first.

@@ -62,7 +62,7 @@ GpuWorker::GpuWorker(const Services& services, const Machine& machine, unsigned 
       meter_(services.instruments, id_, machine.workers.gpus[index], device_.info().simulated),
       tracer_(services.instruments, id_, index),
       streams_(device_, node_),
-      copier_(device_, node_, streams_, services.models, tracer_, machine.workers.nodes()),
+      copier_(machine, node_, streams_, services.models, tracer_),
       memory_(device_, node_, machine.gpu_budgets[index], copier_,
               services.instruments.recorder()) {}
 
@@ -126,6 +126,7 @@ void GpuWorker::work() {
     if (std::exchange(was_busy, false)) last_busy = now;
     rest(now - last_busy);
   }
+  if (!retired_) services_.fault.excuse();
   memory_.trim();
   device_.detach();
 }
@@ -160,6 +161,7 @@ bool GpuWorker::step() {
 }
 
 bool GpuWorker::try_everything() {
+  if (!retired_ && services_.fault.is_being_heard()) testify();
   services_.host.refresh_policy();
   bool busy = advance_next();
   busy = admit() || busy;
@@ -217,11 +219,8 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
   const bool is_sample = sample.estimate != nullptr && completion.elapsed_us;
   const double us = completion.elapsed_us.value_or(0);
   // Losses must be on record before the fence passes.
+  if (completion.failed && is_retired()) lose_results(stream, operation);
   if (task != nullptr) {
-    if (completion.failed) {
-      if (task->failure == nullptr) task->failure = blame_fault(task);
-      publish_outcome(*task);
-    }
     if (is_sample && task->failure == nullptr) services_.host.record(sample, us);
     if (is_sample && completion.call && !sample.cold) {
       task->model->note_call_us(
@@ -230,12 +229,6 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
     }
     meter_.end_on_gpu(*task, operation.reading, completion.elapsed_us,
                       tracer_.locate(stream, operation, completion));
-  } else if (completion.failed) {
-    // The source of any other upload is still good.
-    Handle& copied = *operation.copied;
-    if (stream == drivers::kDownloadStream || copied.datum.home().node == node_) {
-      copied.whole.losses().set(copied.box, blame_fault(nullptr));
-    }
   } else if (is_sample) {
     copier_.record(stream, operation, us);
   }
@@ -243,6 +236,7 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
   streams_.retire_oldest(stream, to_advance_);
   if (task == nullptr) return;
   let_go(*task);
+  if (task->check != Check::none) services_.host.end_gpu_turn();
   pace_.kernel_ended(services_.instruments.timebase(),
                      operation.reading.warm ? operation.reading.predicted_us.value_or(0) : 0);
   services_.locator.set_pace(node_, pace_.value());
@@ -250,14 +244,30 @@ void GpuWorker::finish(Stream stream, const drivers::Completion& completion) {
   services_.host.finished(*task, std::nullopt);
 }
 
-const Failure* GpuWorker::blame_fault(const TaskSlot* task) {
-  if (fault_ == nullptr) {
-    fault_ = services_.failures.add(
-        task != nullptr ? task->sequence : FailureLog::kNoTask, ErrorCode::device_failed,
-        fmt::format("{} failed with {} in flight: {}", info_.name,
-                    task != nullptr ? describe_task(*task) : "a copy", device_.fault()));
+bool GpuWorker::testify() {
+  services_.fault.testify(info_.name, device_.fault(), streams_.launched_tasks());
+  retired_ = true;
+  return true;
+}
+
+/// Streams are polled in no order, so only what nothing has replaced since is lost.
+void GpuWorker::lose_results(Stream stream, const Operation& operation) {
+  if (TaskSlot* const task = operation.task) {
+    if (task->failure == nullptr) task->failure = services_.fault.blame();
+    for (const Operand& operand : task->operands) {
+      Handle& handle = *operand.handle;
+      if (operand.need.writes && handle.datum.was_last_written_by(task->sequence)) {
+        handle.whole.losses().set(handle.box, task->failure);
+      }
+    }
+    return;
   }
-  return fault_;
+  // After a failed upload, the download that anyone would need fails too.
+  Handle& handle = *operation.copied;
+  if (handle.datum.is_coming_by(streams_.oldest_fence(stream)) &&
+      !handle.whole.losses().cover(handle.box)) {
+    handle.whole.losses().set(handle.box, services_.fault.blame());
+  }
 }
 
 bool GpuWorker::admit() {
@@ -293,25 +303,36 @@ TaskSlot* GpuWorker::take_offer() {
 bool GpuWorker::feed_starved() {
   using Outcome = GpuMemory::Outcome;
   if (starved_ == nullptr) return false;
-  if (!device_.fault().empty()) {
-    give_up(*std::exchange(starved_, nullptr), ErrorCode::device_failed,
-            "has failed: " + device_.fault());
+  if (is_retired()) {
+    give_back(*std::exchange(starved_, nullptr));
     return true;
   }
-  const Outcome outcome = memory_.reserve(*starved_);
+  const Outcome outcome =
+      can_load_code(*starved_) ? memory_.reserve(*starved_) : Outcome::gpu_is_full;
   if (outcome == Outcome::later) return false;
   TaskSlot& task = *std::exchange(starved_, nullptr);
   if (outcome == Outcome::reserved) {
     advance(task);
+  } else if (is_retired()) {
+    give_back(task);
   } else {
-    give_up(task, ErrorCode::out_of_resources,
-            fmt::format("has no room for {} of operands in its {} of memory, {}",
-                        format_bytes(footprint_on(task, node_)),
-                        format_bytes(device_.info().memory_bytes),
-                        outcome == Outcome::gpu_is_full
-                            ? "since too little of that is free"
-                            : "since the host has none for the data to be evicted"));
+    give_up(task, outcome == Outcome::gpu_is_full
+                      ? "too little of that is free"
+                      : "other data cannot be evicted: " + memory_.spill_error());
   }
+  return true;
+}
+
+bool GpuWorker::can_load_code(const TaskSlot& task) {
+  const std::size_t index = task.codelet->kind->index;
+  if (index >= has_run_.size()) has_run_.resize(index + 1);
+  if (has_run_[index]) return true;
+  if (!device_.has_room_for_code()) {
+    memory_.trim();
+    // With nowhere else to go, it may as well try.
+    if (task.cpu_allowed && !device_.has_room_for_code()) return false;
+  }
+  has_run_[index] = true;
   return true;
 }
 
@@ -319,9 +340,18 @@ void GpuWorker::let_go(const TaskSlot& task) {
   held_us_ = --held_ == 0 ? 0 : held_us_ - task.predicted_us;
 }
 
-void GpuWorker::give_up(TaskSlot& task, ErrorCode code, const std::string& reason) {
+void GpuWorker::give_back(TaskSlot& task) {
   let_go(task);
-  services_.host.give_up(task, code, info_.name + " " + reason);
+  services_.host.give_back(task);
+}
+
+void GpuWorker::give_up(TaskSlot& task, const std::string& reason) {
+  let_go(task);
+  services_.host.give_up(
+      task, ErrorCode::out_of_resources,
+      fmt::format("{} has no room for {} of operands in its {} of memory, since {}", info_.name,
+                  format_bytes(footprint_on(task, node_)),
+                  format_bytes(machine_.gpu_budgets[node_ - 1]), reason));
 }
 
 bool GpuWorker::advance_next() {
@@ -394,6 +424,11 @@ TaskSlot* GpuWorker::take_launchable() {
 bool GpuWorker::launch_next() {
   TaskSlot* const task = take_launchable();
   if (task == nullptr) return false;
+  if (is_retired()) {
+    memory_.unpin(*task);
+    give_back(*task);
+    return true;
+  }
   gather_fences(*task);
   const Stream stream = streams_.choose(*task, fences_, streams_.calls_of(*task));
   // While there is other work, a stream is too precious to spend on waiting.
@@ -402,8 +437,11 @@ bool GpuWorker::launch_next() {
                               streams_.pending_kernels() >= drivers::kOrdinaryStreams;
   if (const auto fence = has_other_work ? streams_.long_wait(stream, fences_) : std::nullopt) {
     streams_.park(*task, *fence);
-  } else {
+  } else if (task->check == Check::none || services_.host.take_gpu_turn()) {
     launch(*task, stream);
+  } else {
+    launchable(streams_.calls_of(*task)).push_back(task);
+    return false;
   }
   return true;
 }
@@ -417,10 +455,9 @@ void GpuWorker::launch(TaskSlot& task, Stream stream) {
   streams_.place_kernel(stream, fences_, reading.sample.estimate != nullptr);
   commit(task, streams_.next_fence(stream));
   memory_.unpin(task);
-  const auto kernel = [this, run = device_.fault().empty() ? &task : nullptr](Gpu* gpu) {
-    if (run == nullptr) return;
-    prefetch_to_read_all(*run);
-    execute(*run, gpu, services_.failures);
+  const auto kernel = [this, &task](Gpu* gpu) {
+    prefetch_to_read_all(task);
+    if (device_.fault().empty()) execute(task, services_.failures, &device_, gpu);
   };
   const drivers::Watch watch = watch_for(task, reading.sample, services_.instruments);
   const trace::Call call = tracer_.call([&] { device_.launch(stream, kernel, watch); });

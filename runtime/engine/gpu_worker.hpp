@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/engine/gpu_copier.hpp"
+#include "runtime/engine/gpu_fault.hpp"
 #include "runtime/engine/gpu_memory.hpp"
 #include "runtime/engine/locator.hpp"
 #include "runtime/engine/pace.hpp"
@@ -25,6 +26,7 @@ class GpuWorker final : private Helper {
   struct Services {
     WorkerHost& host;
     FailureLog& failures;
+    GpuFault& fault;
     Models& models;
     Locator& locator;
     const Instruments& instruments;
@@ -62,14 +64,20 @@ class GpuWorker final : private Helper {
 
   bool poll();
   void finish(Stream stream, const drivers::Completion& completion);
-  const Failure* blame_fault(const TaskSlot* task);
+  /// Whether the GPUs are retired. At the first sign of a fault, it sees to that.
+  bool is_retired() { return retired_ || (!device_.fault().empty() && testify()); }
+  bool testify();
+  void lose_results(Stream stream, const Operation& operation);
 
   bool admit();
   TaskSlot* take_offer();
   /// Returns whether the task has stopped waiting for memory.
   bool feed_starved();
+  /// Another process may have left no memory in which to load a kernel.
+  bool can_load_code(const TaskSlot& task);
   void let_go(const TaskSlot& task);
-  void give_up(TaskSlot& task, ErrorCode code, const std::string& reason);
+  void give_back(TaskSlot& task);
+  void give_up(TaskSlot& task, const std::string& reason);
   bool advance_next();
   void advance(TaskSlot& task);
   /// One that the task should wait for on the host, if there is any.
@@ -104,7 +112,8 @@ class GpuWorker final : private Helper {
   TaskList to_advance_;
   std::array<std::vector<TaskSlot*>, 2> launchable_;
   std::vector<Fence> fences_;
-  const Failure* fault_ = nullptr;
+  std::vector<bool> has_run_;  ///< By `CodeletKind::index`.
+  bool retired_ = false;
   unsigned since_poll_ = 0;  ///< In steps.
 
   alignas(kCacheLine) std::atomic<bool> woken_{false};

@@ -15,14 +15,17 @@ namespace {
   throw Error(ErrorCode::invalid_argument, fmt::format("{} was given {}", call, given));
 }
 
-/// Of the arrays that have elements.
+/// The first and last element of each array that has any.
 std::vector<const void*> addresses(const DataLayout& layout, const char* call) {
   std::vector<const void*> all;
   for (std::size_t i = 0; i < layout.arrays(); ++i) {
     const detail::Buffer& buffer = layout.array(i).buffer;
     if (buffer.nx == 0 || buffer.ny == 0 || buffer.nz == 0) continue;
     if (buffer.data == nullptr) refuse(call, "a null pointer");
+    const std::size_t last =
+        buffer.nx - 1 + (buffer.ny - 1) * buffer.ldy + (buffer.nz - 1) * buffer.ldz;
     all.push_back(buffer.data);
+    all.push_back(static_cast<std::byte*>(buffer.data) + last * layout.array(i).element_size);
   }
   return all;
 }
@@ -30,10 +33,11 @@ std::vector<const void*> addresses(const DataLayout& layout, const char* call) {
 Home on_host(const Machine& machine, const DataLayout& layout) {
   Home home{kHost, true, true};
   for (const void* address : addresses(layout, "manage")) {
-    if (!machine.has_real_gpus()) continue;
-    const drivers::cuda::MemoryKind kind = drivers::cuda::kind_of(address);
-    if (kind.device) refuse("manage", "a device pointer: use manage_device for memory on a GPU");
-    home.pinned = home.pinned && kind.pinned;
+    if (drivers::cuda::is_device_memory(address)) {
+      refuse("manage", "a device pointer: use manage_device for memory on a GPU");
+    }
+    if (machine.has_real_gpus() && home.pinned)
+      home.pinned = drivers::cuda::kind_of(address).pinned;
   }
   return home;
 }
@@ -41,7 +45,9 @@ Home on_host(const Machine& machine, const DataLayout& layout) {
 Node gpu_that_holds(const Machine& machine, const void* address) {
   const std::optional<int> ordinal = drivers::cuda::kind_of(address).device;
   if (machine.simulated() && !ordinal) return 1;
-  if (!ordinal) refuse("manage_device", "a pointer to no GPU's memory: use manage for host memory");
+  if (!ordinal)
+    refuse("manage_device",
+           "a view that does not lie in a GPU's memory: use manage for host memory");
   for (Node gpu = 1; gpu < machine.workers.nodes() && machine.has_real_gpus(); ++gpu) {
     if (machine.gpus[gpu - 1]->info().ordinal == *ordinal) return gpu;
   }
@@ -66,7 +72,9 @@ Home on_device(const Machine& machine, const DataLayout& layout) {
 
 }  // namespace
 
-Home home_of_created(const Machine& machine) { return {kHost, false, machine.simulated()}; }
+Home home_of_created(const Machine& machine, detail::Origin origin) {
+  return {.pinned = machine.simulated(), .scratch = origin == detail::Origin::scratch};
+}
 
 Home home_of_borrowed(const Machine& machine, const DataLayout& layout, detail::Origin origin) {
   return origin == detail::Origin::device ? on_device(machine, layout) : on_host(machine, layout);

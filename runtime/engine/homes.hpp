@@ -5,7 +5,7 @@
 
 namespace yoke::runtime {
 
-Home home_of_created(const Machine& machine);
+Home home_of_created(const Machine& machine, detail::Origin origin = detail::Origin::runtime);
 
 /// Where the user's arrays are. Throws an Error if that is not where `origin` says.
 Home home_of_borrowed(const Machine& machine, const DataLayout& layout, detail::Origin origin);

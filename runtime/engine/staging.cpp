@@ -44,9 +44,12 @@ std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& fai
   try {
     return approach_operands(task, copier);
   } catch (const Error& error) {
-    const std::string subject =
-        task.role == TaskRole::codelet ? describe_task(task) : "a copy to the host";
-    task.failure = failures.add(task.sequence, error.code(), subject + " failed: " + error.what());
+    std::string subject = "bringing data back failed";
+    if (task.role == TaskRole::codelet) {
+      subject = describe_task(task) + " failed";
+      if (copier != nullptr) subject += " on " + copier->destination_of(task);
+    }
+    task.failure = failures.add(task.sequence, error.code(), subject + ": " + error.what());
     return approach_operands(task, copier);
   }
 }

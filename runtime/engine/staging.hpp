@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "runtime/data/datum.hpp"
 #include "runtime/graph/failure_log.hpp"
@@ -14,12 +15,16 @@ class Copier {
  public:
   virtual ~Copier() = default;
   [[nodiscard]] virtual Mover mover() const = 0;
+  /// Throws an Error if the device refuses it.
   virtual void start(Handle& handle, const CopyOrder& order) = 0;
+  /// For a user's task that has yet to start: "cuda0 (variant 1)".
+  [[nodiscard]] virtual std::string destination_of(const TaskSlot& task) const = 0;
 };
 
 /// Starts every copy toward `task.node` that `copier` can, and returns what is still in the way.
 /// A task is a token: whoever holds it calls this, and passes it to the GPU worker that the
-/// obstacle names. If host memory runs out, the task fails and goes on without its data.
+/// obstacle names. If host memory runs out or a copy is refused, the task fails, and goes on
+/// without its data.
 std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& failures);
 
 /// Tells the operands that the task starts on the host, or is launched and ends at `end`.

@@ -127,6 +127,15 @@ void StreamSet::add(Stream stream, const Operation& operation) {
   }
 }
 
+std::vector<const TaskSlot*> StreamSet::launched_tasks() const {
+  std::vector<const TaskSlot*> tasks;
+  for (Stream stream = 0; stream < kComputeStreams; ++stream) {
+    for (const Operation& operation : lanes_[stream].pending) tasks.push_back(operation.task);
+  }
+  std::ranges::sort(tasks, {}, &TaskSlot::sequence);
+  return tasks;
+}
+
 void StreamSet::retire_oldest(Stream stream, TaskList& unparked) {
   Lane& lane = lanes_[stream];
   lane.pending_us =

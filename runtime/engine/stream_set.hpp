@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "drivers/device.hpp"
 #include "runtime/data/fence.hpp"
@@ -81,6 +82,11 @@ class StreamSet {
   [[nodiscard]] const Operation* oldest(Stream stream) const {
     return lanes_[stream].pending.empty() ? nullptr : &lanes_[stream].pending.front();
   }
+  [[nodiscard]] Fence oldest_fence(Stream stream) const {
+    return {&lanes_[stream].timeline, lanes_[stream].issued + 1 - pending(stream)};
+  }
+  /// The oldest first.
+  [[nodiscard]] std::vector<const TaskSlot*> launched_tasks() const;
   /// Passes the oldest operation's fence, and moves the tasks parked on it to `unparked`.
   void retire_oldest(Stream stream, TaskList& unparked);
 

@@ -51,6 +51,7 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::sp
   if (task.codelet != codelet) task.codelet = codelet;
   task.priority = priority;
   task.probe = Probe::none;
+  task.check = services_.check;
   task.on_cpu = task.cpu_allowed = devices.cpu;
   task.allowed = devices.allowed;
   task.on_gpu = devices.gpu && first_gpu_that_fits(services_.machine, task);

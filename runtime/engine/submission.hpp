@@ -27,6 +27,7 @@ class Submission {
     Graph& graph;
     Dispatcher& dispatcher;
     trace::Recorder* recorder;  ///< Null if there is no trace.
+    Check check = Check::none;  ///< For every body.
   };
 
   explicit Submission(const Services& services)

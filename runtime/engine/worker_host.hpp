@@ -35,12 +35,16 @@ class WorkerHost {
   virtual void claim_on_host(TaskSlot& task) = 0;
   /// Hands a task on to the worker of GPU `node`; or, for the host, says that its data has arrived.
   virtual void pass(TaskSlot& task, Node node) = 0;
-  /// Takes back a popped task, to be placed anew.
+  /// Takes back a popped task that has not started, to be placed anew.
   virtual void give_back(TaskSlot& task) = 0;
   /// Takes back a task that is too large for the GPU that popped it, for one on which it fits.
   virtual void hand_over(TaskSlot& task) = 0;
   /// Takes back a task that a GPU popped but cannot run, for a CPU or else to fail.
   virtual void give_up(TaskSlot& task, ErrorCode code, const std::string& reason) = 0;
+
+  /// In the checking mode, one task at a time has the turn to run on any GPU.
+  virtual bool take_gpu_turn() = 0;
+  virtual void end_gpu_turn() = 0;
 
   virtual void launched(TaskSlot& task, sched::WorkerId worker) = 0;
   /// `releaser` is the CPU worker that ran it, if that worker will pop straight away.

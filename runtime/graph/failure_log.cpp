@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "support/text.hpp"
@@ -33,6 +34,25 @@ const Failure* FailureLog::add(std::uint64_t task_id, ErrorCode code, const std:
   return added;
 }
 
+const Failure* FailureLog::add_shared(std::vector<std::uint64_t> task_ids, ErrorCode code,
+                                      const std::string& message) {
+  std::ranges::sort(task_ids);
+  const std::uint64_t first = task_ids.empty() ? kNoTask : task_ids.front();
+  Failure failure{first, message, nest(Error(code, message), nullptr), std::move(task_ids)};
+  const std::lock_guard lock(mutex_);
+  return &failures_.emplace_back(std::move(failure));
+}
+
+void FailureLog::report(const Failure& failure) {
+  const std::lock_guard lock(mutex_);
+  unreported_.emplace(failure.task_id, &failure);
+}
+
+bool FailureLog::was_shown(const Failure& failure) {
+  const std::lock_guard lock(mutex_);
+  return failure.shown;
+}
+
 const Failure* FailureLog::cancellation_of(GroupLog& group) {
   const std::lock_guard lock(mutex_);
   if (group.cancellation_ == nullptr) {
@@ -48,9 +68,8 @@ void FailureLog::stopped(std::uint64_t task_id, const CodeletKind& codelet, cons
   const std::lock_guard lock(mutex_);
   stopped_.emplace(task_id, Stopped{&codelet, &failure});
   if (group == nullptr) return;
-  if (failure.task_id == task_id) {
-    group->own_.insert(&failure);
-    group->unreported_.emplace(task_id, &failure);
+  if (failure.is_own_of(task_id)) {
+    if (group->own_.insert(&failure).second) group->unreported_.emplace(failure.task_id, &failure);
   } else {
     group->victims_.emplace(&failure, task_id);
   }
@@ -87,7 +106,7 @@ std::exception_ptr FailureLog::error_of(std::uint64_t task_id) {
 std::exception_ptr FailureLog::show_stop(std::uint64_t task_id) {
   const auto [codelet, failure] = stopped_.at(task_id);
   failure->shown = true;
-  if (failure->task_id == task_id) return failure->error;
+  if (failure->is_own_of(task_id)) return failure->error;
   return std::make_exception_ptr(
       Error(ErrorCode::cancelled, fmt::format("a task of {} was cancelled, because {}",
                                               codelet->describe(), failure->message)));
@@ -100,15 +119,24 @@ void FailureLog::throw_data_lost(const Failure& failure) {
 }
 
 void FailureLog::warn_of_unseen() {
-  constexpr std::size_t kMostListed = 5;
+  constexpr std::size_t kMostListed = 20;
   const std::lock_guard lock(mutex_);
-  std::size_t unseen = 0;
+  std::vector<std::string_view> messages;
+  std::unordered_map<std::string_view, std::size_t> counts;
   for (const auto& [task_id, failure] : unreported_) {
-    if (!failure->shown && ++unseen <= kMostListed) {
-      warn("nobody waited for this failure: " + failure->message);
+    if (!failure->shown && ++counts[failure->message] == 1) messages.emplace_back(failure->message);
+  }
+  std::size_t unlisted = 0;
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const std::size_t count = counts[messages[i]];
+    if (i >= kMostListed) {
+      unlisted += count;
+    } else {
+      warn(fmt::format("nobody waited for this failure{}: {}",
+                       count > 1 ? fmt::format(" ({} times)", count) : "", messages[i]));
     }
   }
-  if (unseen > kMostListed) warn(fmt::format("and {} more", unseen - kMostListed));
+  if (unlisted > 0) warn(fmt::format("and {} more, which Runtime::wait would throw", unlisted));
 }
 
 }  // namespace yoke::runtime

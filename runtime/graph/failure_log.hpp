@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <exception>
@@ -8,6 +9,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "runtime/graph/codelet_state.hpp"
 #include "yoke/error.hpp"
@@ -22,8 +24,18 @@ struct Failure {
   std::uint64_t task_id = 0;  ///< Of the task that failed; any other that it stops is cancelled.
   std::string message;
   std::exception_ptr error;
+  std::vector<std::uint64_t> sharers{};  ///< Sorted. If there are any, the first is `task_id`.
   mutable bool shown = false;  ///< Whether the user has met it. The log's lock guards this.
+
+  [[nodiscard]] bool is_own_of(std::uint64_t task) const {
+    return task == task_id || std::ranges::binary_search(sharers, task);
+  }
 };
+
+/// The one that comes first in program order. Either may be null.
+inline const Failure* earlier(const Failure* one, const Failure* other) {
+  return one == nullptr || (other != nullptr && other->task_id < one->task_id) ? other : one;
+}
 
 /// A runtime's failures, and the tasks that they stopped. Safe to share.
 class FailureLog {
@@ -45,6 +57,11 @@ class FailureLog {
   /// `cause`, if any, is nested in the Error.
   const Failure* add(std::uint64_t task_id, ErrorCode code, const std::string& message,
                      const std::exception_ptr& cause = nullptr, GroupLog* group = nullptr);
+  /// One failure for any number of tasks. `Runtime::wait` throws it only after `report`.
+  const Failure* add_shared(std::vector<std::uint64_t> task_ids, ErrorCode code,
+                            const std::string& message);
+  void report(const Failure& failure);
+  bool was_shown(const Failure& failure);
   /// What stops the tasks of a cancelled group. No wait reports it.
   const Failure* cancellation_of(GroupLog& group);
 

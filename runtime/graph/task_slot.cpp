@@ -26,4 +26,8 @@ std::string describe_task(const TaskSlot& task) {
              : fmt::format("{} (operands: {})", subject, describe_operands(task));
 }
 
+std::string describe_place(std::string_view worker, unsigned variant) {
+  return fmt::format("{} (variant {})", worker, variant);
+}
+
 }  // namespace yoke::runtime

@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include "runtime/graph/callback_list.hpp"
+#include "runtime/graph/check.hpp"
 #include "runtime/graph/codelet_state.hpp"
 #include "runtime/graph/group_state.hpp"
 #include "runtime/graph/tally.hpp"
@@ -77,8 +79,9 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
   bool has_turn = false;                        ///< It has passed their turnstiles.
   bool cancellable = true;                      ///< By its group.
   runtime::Probe probe = runtime::Probe::none;  ///< With one, `place` is its GPU, if any.
-  sched::Node node = sched::kHost;              ///< Where it is going.
-  On allowed = On::any;                         ///< Whatever the machine has.
+  runtime::Check check = runtime::Check::none;
+  sched::Node node = sched::kHost;  ///< Where it is going.
+  On allowed = On::any;             ///< Whatever the machine has.
   unsigned variant = 0;
   float popped_rank = 0;    ///< As the policy left it for the GPU that holds it.
   double predicted_us = 0;  ///< On that GPU.
@@ -160,6 +163,8 @@ inline void heed_cancellation(TaskSlot& task) {
 std::string describe_operands(const TaskSlot& task);
 /// "a task of codelet "gemm" (operands: 512x512, 512x512)".
 std::string describe_task(const TaskSlot& task);
+/// "cuda0 (variant 1)".
+std::string describe_place(std::string_view worker, unsigned variant);
 
 inline bool has_ended(TaskRef task) {
   return task.slot == nullptr || task.slot->live_id.load() != task.id;

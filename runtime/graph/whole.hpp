@@ -19,11 +19,16 @@ using detail::Partition;
 /// share.
 class Losses {
  public:
-  /// Null if none of the elements is lost.
+  /// The earliest, or null if none of the elements is lost.
   const Failure* cause(const Box& box) {
     if (!any_.load(std::memory_order_acquire)) return nullptr;
     const std::lock_guard lock(lock_);
-    return region_.find(box).value_or(nullptr);
+    const Failure* earliest = nullptr;
+    region_.find_if(box, [&](const Failure* failure) {
+      earliest = earlier(earliest, failure);
+      return false;
+    });
+    return earliest;
   }
   bool cover(const Box& box) {
     if (!any_.load(std::memory_order_acquire)) return false;

@@ -118,7 +118,7 @@ void Recorder::introduce(Handle& handle) {
   } else {
     const runtime::DataLayout& layout = handle.datum.layout();
     for (std::size_t i = 0; i < layout.arrays(); ++i) {
-      const auto& [buffer, element_size, dimensions] = layout.array(i);
+      const auto& [buffer, element_size, dimensions, numbers] = layout.array(i);
       record.arrays.insert(record.arrays.end(),
                            {buffer.nx, buffer.ny, buffer.nz, buffer.ldy, buffer.ldz, element_size});
     }

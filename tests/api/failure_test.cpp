@@ -1,4 +1,5 @@
 // What happens when tasks throw, or cannot run.
+#include <algorithm>
 #include <stdexcept>
 
 #include "tests/support/codelets.hpp"
@@ -59,6 +60,20 @@ TEST_P(Failures, ReadersOfLostDataAreCancelledAndTheRestGoesOn) {
   EXPECT_NO_THROW(rt.wait());
 }
 
+TEST_P(Failures, DataLostTwiceOverNamesTheTaskThatFailedFirst) {
+  std::vector<Word> words(4);
+  yoke::Runtime rt(GetParam().config());
+  const auto whole = rt.manage(words);
+  const auto halves = whole.split(2);
+  rt.submit(far(), thrower(), halves[1], "first");
+  rt.submit(far(), thrower(), halves[0], "second");
+  EXPECT_THAT([&] { return whole.read(); }, Fails(ErrorCode::data_lost, "first"));
+  EXPECT_THAT([&] { rt.submit(far(), accumulate(), halves[0], halves[1]).wait(); },
+              Fails(ErrorCode::cancelled, "first"));
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "first"));
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "second"));
+}
+
 TEST_P(Failures, WaitingInsideATaskIsRefused) {
   std::vector<Word> words(1);
   yoke::Runtime rt(GetParam().config(1));
@@ -95,6 +110,18 @@ TEST(Failure, ThatNobodyWaitedForIsPrintedAtShutdown) {
   testing::internal::CaptureStderr();
   yoke::Runtime({.gpus = 0}).submit([] { throw std::runtime_error("unheard"); });
   EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("unheard"));
+}
+
+TEST(Failure, ThatRepeatsIsPrintedOnceAndHidesNoOther) {
+  testing::internal::CaptureStderr();
+  {
+    yoke::Runtime rt({.gpus = 0});
+    for (int i = 0; i < 100; ++i) rt.submit([] { throw std::runtime_error("common"); });
+    rt.submit([] { throw std::runtime_error("rare"); });
+  }
+  const std::string printed = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(printed, AllOf(HasSubstr("(100 times)"), HasSubstr("rare")));
+  EXPECT_EQ(std::ranges::count(printed, '\n'), 2);
 }
 
 TEST(Refusal, NamesTheCodeletItsImplementationsAndTheWorkers) {

@@ -1,6 +1,5 @@
 // What only a CUDA device can show.
 #include <atomic>
-#include <cstdlib>
 #include <numeric>
 #include <set>
 #include <thread>
@@ -13,15 +12,6 @@ namespace {
 
 using yoke::ErrorCode;
 using yoke::Gpu;
-
-constexpr yoke::TaskOptions kOnGpu{.on = yoke::On::gpu};
-
-class RealGpu : public testing::Test {
- protected:
-  void SetUp() override {
-    if (!has_real_gpu()) GTEST_SKIP() << "needs a CUDA GPU";
-  }
-};
 
 TEST_F(RealGpu, LocalsAreOnePerStreamAndEndWithTheRuntime) {
   static std::atomic<std::size_t> alive = 0;
@@ -103,19 +93,26 @@ TEST_F(RealGpu, LargePageableTilesGoToAndFroIntactAndTheirPaddingIsLeftAlone) {
 TEST_F(RealGpu, ARejectedLaunchFailsItsTaskAlone) {
   std::vector<Word> words(4, 1);
   yoke::Runtime rt;
-  rt.submit(yoke::Codelet<>("too_wide").cuda(launch_too_many_threads));
+  const auto too_wide =
+      yoke::Codelet<Words>("too_wide").cuda([](Gpu& gpu, Words) { launch_too_many_threads(gpu); });
+  rt.submit(too_wide, yoke::overwrite(rt.create<Words>(77)));
   rt.submit(kOnGpu, add(), rt.manage(words), 1U);
-  EXPECT_THAT([&] { rt.wait(); },
-              Fails(ErrorCode::task_failed, "\"too_wide\"", "cudaErrorInvalid"));
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "\"too_wide\" (operands: 77)",
+                                        "cuda0 (variant 0)", "cudaErrorInvalid", "yoke::launch"));
   EXPECT_NO_THROW(rt.wait());
   EXPECT_EQ(words[0], 2);
 }
 
 TEST_F(RealGpu, ADevicePointerIsNotHostMemory) {
-  yoke::Runtime rt;
   Word* const on_device = allocate_on_device(1);
-  EXPECT_THAT([&] { return rt.manage(yoke::Scalar{on_device}); },
-              Fails(ErrorCode::invalid_argument, "device pointer"));
+  for (const yoke::Config& config : {yoke::Config{}, {.gpus = 0}, {.sim_gpus = 1}}) {
+    yoke::Runtime rt(config);
+    EXPECT_THAT([&] { return rt.manage(yoke::Scalar{on_device}); },
+                Fails(ErrorCode::invalid_argument, "device pointer"));
+  }
+  EXPECT_THAT(
+      [&] { return yoke::Runtime().manage_device(Words(on_device, std::size_t{1} << 40U)); },
+      Fails(ErrorCode::invalid_argument, "does not lie in a GPU's memory"));
   free_on_device(on_device);
 }
 
@@ -144,29 +141,6 @@ TEST_F(RealGpu, AVectorOfMoreThan2To32ElementsIsCopiedInFull) {
   EXPECT_EQ(chars.front(), 2);
   EXPECT_EQ(chars[kSize - 5], 1);
   EXPECT_EQ(chars.back(), 6);
-}
-
-bool survives_an_illegal_address() {
-  std::vector<Word> spoilt(4, 1);
-  std::vector<Word> sound(4, 1);
-  yoke::Runtime rt;
-  const auto lost = rt.manage(spoilt);
-  const auto kept = rt.manage(sound);
-  rt.submit(
-      yoke::Codelet<Words>("wild").cuda([](Gpu& gpu, Words) { write_to_a_wild_address(gpu); }),
-      lost);
-  const bool reported =
-      testing::Value([&] { rt.wait(); }, Fails(ErrorCode::device_failed, "\"wild\""));
-  rt.submit(add(), kept, 1U);
-  return reported &&
-         testing::Value([&] { return lost.read(); }, Fails(ErrorCode::data_lost, "wild")) &&
-         (*kept.read())[0] == 2;
-}
-
-// The fault poisons CUDA for the whole process.
-TEST_F(RealGpu, AFaultIsReportedAndTheCpusGoOn) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(std::_Exit(survives_an_illegal_address() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

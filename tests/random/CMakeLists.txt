@@ -9,5 +9,5 @@ endif()
 
 yoke_test_program(random_tests
   SOURCES cell.cpp codelets.cpp piece.cpp plan.cpp planner.cpp program.cpp random_program_test.cpp
-          recipe.cpp referee.cpp replay_test.cpp
+          recipe.cpp referee.cpp replay_test.cpp sabotage_test.cpp
   LIBRARIES yoke_random_loops yoke_test_kernels yoke_simulation)

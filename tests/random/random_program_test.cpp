@@ -52,6 +52,12 @@ TEST_P(RandomProgram, EqualsItsSerialRunWhileCalibrating) {
   check(config, 6, kMiddlingBudget, {.threads = 2, .steps = 150, .shared_cells = 11});
 }
 
+TEST_P(RandomProgram, EqualsItsSerialRunUnderCheck) {
+  yoke::Config config = GetParam().config();
+  config.check = "1";
+  check(config, 8, kMiddlingBudget, {.threads = 2, .steps = 60, .shared_cells = 7});
+}
+
 // No CPU can take a task off a full GPU.
 class RandomProgramOnGpusAlone : public RandomProgram {};
 

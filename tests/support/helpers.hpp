@@ -27,6 +27,16 @@ inline bool has_real_gpu() {
   return found;
 }
 
+class RealGpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!has_real_gpu()) GTEST_SKIP() << "needs a CUDA GPU";
+  }
+};
+
+inline constexpr yoke::TaskOptions kOnGpu{.on = yoke::On::gpu};
+inline constexpr yoke::TaskOptions kOnCpu{.on = yoke::On::cpu};
+
 /// A policy and a set of workers.
 struct Rig {
   static constexpr unsigned kRealGpu = 99;

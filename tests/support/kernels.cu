@@ -1,3 +1,5 @@
+#undef NDEBUG  // For the device assertion.
+#include <cassert>
 #include <stdexcept>
 
 #include "tests/support/arithmetic.hpp"
@@ -62,6 +64,8 @@ void launch_apply(yoke::Gpu& gpu, Arithmetic op, yoke::Vector<T> into, const voi
 
 __global__ void idle_kernel(unsigned us) { idle(us); }
 
+__global__ void assert_kernel() { assert(threadIdx.x > 0); }
+
 }  // namespace
 
 void mix_on_gpu(yoke::Gpu& gpu, Out out, In a, In b, Mix mix, unsigned delay_us) {
@@ -88,6 +92,12 @@ void write_to_a_wild_address(yoke::Gpu& gpu) {
   add_on_gpu(gpu, {reinterpret_cast<Word*>(0x100), 1, 1, 1}, 1);
 }
 
+void fail_a_device_assertion(yoke::Gpu& gpu) { assert_kernel<<<1, 1, 0, gpu.stream()>>>(); }
+
+void idle_on_the_default_stream(bool of_this_thread) {
+  idle_kernel<<<1, 1, 0, of_this_thread ? cudaStreamPerThread : nullptr>>>(0);
+}
+
 Word* allocate_on_device(std::size_t words) {
   Word* memory = nullptr;
   check(cudaMalloc(&memory, words * sizeof(Word)));
@@ -95,6 +105,19 @@ Word* allocate_on_device(std::size_t words) {
 }
 
 void free_on_device(Word* memory) { check(cudaFree(memory)); }
+
+std::size_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+void pin_words(Word* memory, std::size_t words) {
+  check(cudaHostRegister(memory, words * sizeof(Word), cudaHostRegisterDefault));
+}
+
+void unpin_words(Word* memory) { check(cudaHostUnregister(memory)); }
 
 void copy_words(Word* to, const Word* from, std::size_t words) {
   check(cudaMemcpy(to, from, words * sizeof(Word), cudaMemcpyDefault));

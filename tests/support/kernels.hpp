@@ -49,10 +49,15 @@ void accumulate_on_gpu(yoke::Gpu& gpu, Out into, In from);
 void idle_on_gpu(yoke::Gpu& gpu, unsigned us);
 void launch_too_many_threads(yoke::Gpu& gpu);
 void write_to_a_wild_address(yoke::Gpu& gpu);
+void fail_a_device_assertion(yoke::Gpu& gpu);
+void idle_on_the_default_stream(bool of_this_thread);
 
 /// Memory on the current GPU that no runtime knows of. These throw if CUDA fails.
 Word* allocate_on_device(std::size_t words);
 void free_on_device(Word* memory);
+std::size_t free_device_bytes();
+void pin_words(Word* memory, std::size_t words);
+void unpin_words(Word* memory);
 /// Copies to or from a GPU. The copy is complete on return.
 void copy_words(Word* to, const Word* from, std::size_t words);
 

@@ -23,6 +23,11 @@ void apply_on_gpu(yoke::Gpu& /*gpu*/, Arithmetic /*op*/, const AnyNumbers& /*int
 void idle_on_gpu(yoke::Gpu& /*gpu*/, unsigned /*us*/) { no_cuda(); }
 void launch_too_many_threads(yoke::Gpu& /*gpu*/) { no_cuda(); }
 void write_to_a_wild_address(yoke::Gpu& /*gpu*/) { no_cuda(); }
+void fail_a_device_assertion(yoke::Gpu& /*gpu*/) { no_cuda(); }
+void idle_on_the_default_stream(bool /*of_this_thread*/) { no_cuda(); }
+std::size_t free_device_bytes() { no_cuda(); }
+void pin_words(Word* /*memory*/, std::size_t /*words*/) { no_cuda(); }
+void unpin_words(Word* /*memory*/) { no_cuda(); }
 Word* allocate_on_device(std::size_t /*words*/) { no_cuda(); }
 void free_on_device(Word* /*memory*/) { no_cuda(); }
 void copy_words(Word* /*to*/, const Word* /*from*/, std::size_t /*words*/) { no_cuda(); }

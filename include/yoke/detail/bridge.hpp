@@ -37,10 +37,17 @@ struct Buffer {
 /// Every buffer that Yoke allocates is aligned to this.
 inline constexpr std::size_t kBufferAlignment = 256;
 
+struct NumberType {
+  enum class Kind : std::uint8_t { unsigned_integer, signed_integer, floating };
+  Kind kind{};
+  std::uint8_t bytes = 0;  ///< 0 for what is no number.
+};
+
 struct Array {
   Buffer buffer;
   std::size_t element_size = 0;
   unsigned dimensions = 0;
+  NumberType numbers{};  ///< What the elements are made of.
 };
 
 /// A view reaches a body as one Buffer for each array. One with a custom layout gets a last Buffer,
@@ -52,7 +59,7 @@ struct DataDescription {
 };
 
 /// Whose memory a handle stands for.
-enum class Origin : std::uint8_t { runtime, host, device };
+enum class Origin : std::uint8_t { runtime, host, device, scratch };
 
 enum class Access : std::uint8_t { read, overwrite, modify, commute, reduce };
 
@@ -130,12 +137,6 @@ YOKE_DETAIL_EXPORT CodeletPtr set_describer(const CodeletPtr& codelet, Describer
 YOKE_DETAIL_EXPORT CodeletPtr set_version(const CodeletPtr& codelet, unsigned version);
 
 enum class Operator : std::uint8_t { sum, min, max };
-
-struct NumberType {
-  enum class Kind : std::uint8_t { unsigned_integer, signed_integer, floating };
-  Kind kind;
-  std::size_t bytes;
-};
 
 YOKE_DETAIL_EXPORT Reducer builtin_reducer(Operator op, NumberType type, bool reproducible);
 

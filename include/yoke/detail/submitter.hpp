@@ -96,7 +96,7 @@ class YOKE_DETAIL_EXPORT Submitter {
   template <class Given>
   decltype(auto) provide(Given&& given) {
     if constexpr (kIsScratch<std::remove_cvref_t<Given>>) {
-      auto data = adopt(given.shape, Origin::runtime);
+      auto data = adopt(given.shape, Origin::scratch);
       return Refined<decltype(data)>{std::move(data), Access::overwrite};
     } else {
       return std::forward<Given>(given);

@@ -75,6 +75,28 @@ concept ArrayView = requires { typename ViewTraits<T>::Element; };
 template <class T>
 concept WritableView = View<T> && !std::is_same_v<T, typename ViewTraits<T>::ReadOnly>;
 
+/// It sees through enumerations, and through a std::array or std::complex.
+template <class T>
+constexpr NumberType numbers_in() {
+  using Kind = NumberType::Kind;
+  if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+    return {Kind::floating, sizeof(T)};
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+    return {std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer, sizeof(T)};
+  } else if constexpr (std::is_enum_v<T>) {
+    return numbers_in<std::underlying_type_t<T>>();
+  } else if constexpr (
+      requires(T t, typename T::value_type v) { t.imag(v); } ||
+      requires(T t, typename T::value_type v) {
+        t.fill(v);
+        std::tuple_size<T>::value;
+      }) {
+    return numbers_in<typename T::value_type>();
+  } else {
+    return {};
+  }
+}
+
 template <ArrayView V>
 Array array_of(V view) {
   using Element = typename ViewTraits<V>::Element;
@@ -82,7 +104,8 @@ Array array_of(V view) {
                 "yoke: elements must be trivially copyable, because they move between memories");
   static_assert(alignof(Element) <= kBufferAlignment,
                 "yoke: elements may be aligned to 256 bytes at most");
-  return {ViewTraits<V>::buffer(view), sizeof(Element), ViewTraits<V>::kDimensions};
+  return {ViewTraits<V>::buffer(view), sizeof(Element), ViewTraits<V>::kDimensions,
+          numbers_in<std::remove_cv_t<Element>>()};
 }
 
 /// Holds what a DataDescription points to.

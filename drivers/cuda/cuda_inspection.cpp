@@ -1,0 +1,46 @@
+#include <cuda_runtime_api.h>
+
+#include <exception>
+
+#include "drivers/cuda/cuda_copy.hpp"
+#include "drivers/cuda/inspection.hpp"
+
+namespace yoke::drivers::cuda {
+namespace {
+
+void require_success(cudaError_t error) {
+  if (error != cudaSuccess) detail::throw_launch_error(error);
+}
+
+}  // namespace
+
+void copy_and_wait(Gpu& gpu, const Transfer& transfer) {
+  require_success(enqueue_copy(transfer, gpu.stream()));
+  require_success(cudaStreamSynchronize(gpu.stream()));
+}
+
+// While the thread's own default stream is being captured, work on it lands in the graph, and work
+// on the legacy default stream spoils the capture. Unlike a timing, this cannot miss.
+bool call_without_default_streams(Gpu& gpu, const std::function<void()>& body) {
+  require_success(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed));
+  std::exception_ptr thrown;
+  try {
+    body();
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  cudaGraph_t graph = nullptr;
+  std::size_t captured = 0;
+  const cudaError_t capture = cudaStreamEndCapture(cudaStreamPerThread, &graph);
+  if (graph != nullptr) {
+    cudaGraphGetNodes(graph, nullptr, &captured);
+    cudaGraphDestroy(graph);
+  }
+  cudaGetLastError();  // Or the library's next kernel would be blamed for the spoilt capture.
+  require_success(cudaStreamSynchronize(gpu.stream()));
+  if (capture == cudaErrorStreamCaptureInvalidated || captured > 0) return false;
+  if (thrown) std::rethrow_exception(thrown);
+  return true;
+}
+
+}  // namespace yoke::drivers::cuda
