@@ -19,12 +19,13 @@ PolicyFactory make_dmda;
 struct NamedPolicy {
   std::string_view name;
   PolicyFactory* make;
+  std::string_view alias{};  ///< StarPU's name for its nearest policy, if that differs.
 };
 
 /// The default comes first.
 inline constexpr std::array<NamedPolicy, 4> kPolicies{{{"history", make_history},
-                                                       {"eager", make_eager},
-                                                       {"ws", make_work_stealing},
-                                                       {"dmda", make_dmda}}};
+                                                       {"eager", make_eager, "prio"},
+                                                       {"ws", make_work_stealing, "lws"},
+                                                       {"dmda", make_dmda, "dmdas"}}};
 
 }  // namespace yoke::sched

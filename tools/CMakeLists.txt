@@ -1,3 +1,13 @@
+target_sources(yoke_runtime PRIVATE ../runtime/engine/unknown_variables.cpp)
+target_sources(yoke_drivers PRIVATE ../drivers/cuda/installation.cpp)
+target_link_libraries(yoke_drivers PRIVATE ${CMAKE_DL_LIBS})
+if(YOKE_WITH_CUDA)
+  target_sources(yoke_drivers PRIVATE
+    ../drivers/cuda/architectures.cu ../drivers/cuda/cuda_installation.cpp)
+else()
+  target_sources(yoke_drivers PRIVATE ../drivers/cuda/no_cuda_installation.cpp)
+endif()
+
 find_package(CLI11 2 REQUIRED)
 
 yoke_internal_library(yoke_subprocess STATIC subprocess.cpp)
@@ -7,10 +17,19 @@ target_link_libraries(yoke_subprocess PRIVATE yoke_support)
 yoke_internal_library(yoke_builtin_sweeps STATIC builtin_sweeps.cpp)
 target_link_libraries(yoke_builtin_sweeps PRIVATE yoke_example_kernels yoke_runtime)
 
+yoke_internal_library(yoke_doctor STATIC
+  doctor/facts.cpp doctor/findings.cpp doctor/libraries.cpp doctor/sampling_facts.cpp
+  doctor/trials.cpp)
+target_link_libraries(yoke_doctor
+  PUBLIC yoke_runtime PRIVATE PkgConfig::YOKE_HWLOC TBB::tbb ${CMAKE_DL_LIBS})
+# Nothing in it needs speed, and its many messages are slow to optimise.
+target_compile_options(yoke_doctor PRIVATE -O0)
+
 # It links the runtime statically, to reach the models and to run from any prefix.
 add_executable(yoke_tool
   calibrate_command.cpp
   calibration.cpp
+  doctor_command.cpp
   machine_command.cpp
   main.cpp
   model_tables.cpp
@@ -33,8 +52,8 @@ add_executable(yoke_tool
   report_command.cpp
   simulate_command.cpp)
 target_link_libraries(yoke_tool PRIVATE
-  yoke_builtin_sweeps yoke_report yoke_simulation yoke_starpu_import yoke_subprocess CLI11::CLI11
-  nlohmann_json::nlohmann_json)
+  yoke_builtin_sweeps yoke_doctor yoke_report yoke_simulation yoke_starpu_import yoke_subprocess
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(yoke_tool PRIVATE YOKE_VERSION="${PROJECT_VERSION}")
 set_target_properties(yoke_tool PROPERTIES
   OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH_USE_LINK_PATH ON)

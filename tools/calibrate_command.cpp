@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "runtime/engine/settings.hpp"
+#include "runtime/engine/unknown_variables.hpp"
+#include "support/text.hpp"
 #include "tools/builtin_sweeps.hpp"
 #include "tools/calibration.hpp"
 #include "tools/commands.hpp"
@@ -35,6 +37,10 @@ void calibrate_builtin(unsigned max_runs, bool energy) {
 void calibrate_program(const std::vector<std::string>& command, unsigned max_runs) {
   perf::Store store(runtime::resolve_settings({}).sampling_dir);
   std::set<std::string> warnings;
+  // The program inherits these, and this process has warned of them already.
+  for (const runtime::UnknownVariable& unknown : runtime::unknown_variables()) {
+    warnings.insert(kWarningPrefix + unknown.warning());
+  }
   calibrate(store, max_runs, [&] {
     // Eager loading keeps the cost of loading a kernel out of its first timing.
     const ProcessResult result =

@@ -9,6 +9,9 @@ namespace yoke::tool {
 
 void show_machine();
 
+/// Prints every finding, and returns whether none is a problem.
+bool run_doctor();
+
 struct SimulateOptions {
   std::string trace;
   std::optional<std::string> policy;  ///< Without one, all are compared.

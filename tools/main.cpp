@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/engine/settings.hpp"
+#include "runtime/engine/unknown_variables.hpp"
 #include "support/text.hpp"
 #include "tools/commands.hpp"
 #include "tools/models/command_line.hpp"
@@ -38,6 +39,15 @@ int run(int argc, char** argv) {
 
   app.add_subcommand("machine", "Show the hardware, the workers and the bus")
       ->callback(show_machine);
+
+  bool is_healthy = true;
+  CLI::App* const doctor =
+      app.add_subcommand("doctor", "Check the installation, and run a task on each device")
+          ->callback([&] { is_healthy = run_doctor(); });
+  // This comes before the subcommand's callback. The doctor has these among its findings.
+  app.parse_complete_callback([doctor] {
+    if (!doctor->parsed()) yoke::runtime::warn_of_unknown_variables();
+  });
 
   add_models_commands(app);
 
@@ -90,7 +100,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  return 0;
+  return is_healthy ? 0 : 1;
 }
 
 }  // namespace

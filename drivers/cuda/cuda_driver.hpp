@@ -13,8 +13,9 @@
 namespace yoke::drivers::cuda {
 
 struct Inventory {
-  std::vector<DeviceInfo> gpus;  ///< By CUDA ordinal.
-  std::string why_none;          ///< Set if there are none.
+  std::vector<DeviceInfo> gpus;     ///< By CUDA ordinal.
+  std::string why_none;             ///< Set if there are none.
+  bool driver_is_unusable = false;  ///< There is one, and `why_none` has the remedy.
 };
 
 Inventory list_gpus();

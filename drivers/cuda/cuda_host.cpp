@@ -10,25 +10,6 @@
 
 namespace yoke::drivers::cuda {
 
-Inventory list_gpus() {
-  int driver_version = 0;
-  if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0) {
-    return {{}, "no NVIDIA driver is installed"};
-  }
-  int count = 0;
-  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess || count == 0) {
-    return {{}, describe_error(error == cudaSuccess ? cudaErrorNoDevice : error)};
-  }
-  Inventory inventory;
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
-    cudaDeviceProp properties{};
-    const bool known = cudaGetDeviceProperties(&properties, ordinal) == cudaSuccess;
-    inventory.gpus.push_back({"cuda", known ? properties.name : "unknown GPU",
-                              properties.totalGlobalMem, false, ordinal});
-  }
-  return inventory;
-}
-
 std::optional<unsigned> connect(int from, int to) {
   int possible = 0;
   if (cudaDeviceCanAccessPeer(&possible, to, from) != cudaSuccess || possible == 0 ||

@@ -6,8 +6,6 @@ namespace yoke::drivers::cuda {
 
 constexpr const char* kNoCuda = "this Yoke was built without CUDA";
 
-Inventory list_gpus() { return {{}, kNoCuda}; }
-
 std::unique_ptr<Device> open_gpu(int /*ordinal*/, const HostThreads& /*threads*/) {
   throw Error(ErrorCode::device_failed, kNoCuda);
 }

@@ -31,7 +31,9 @@ void open_real_gpus(const Settings& settings, Machine& machine) {
   const drivers::cuda::Inventory inventory = drivers::cuda::list_gpus();
   machine.why_no_gpus = inventory.why_none;
   const std::size_t found = inventory.gpus.size();
-  if (wanted && *wanted > found) {
+  if (inventory.driver_is_unusable) {
+    warn_once("going on without GPUs: " + inventory.why_none);
+  } else if (wanted && *wanted > found) {
     warn(fmt::format("asked for {}, but found {}", count_of(*wanted, "GPU"),
                      found > 0 ? std::to_string(found) : "none: " + inventory.why_none));
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -10,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/engine/unknown_variables.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -29,28 +31,15 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-/// The variable, or else the field. Blank text counts as unset.
-std::optional<Given> choose(const char* variable, const char* field, const std::string& value) {
-  for (Given given : {Given{variable, environment(variable)}, Given{field, value}}) {
-    if (!normalised(given.text).empty()) return given;
-  }
-  return std::nullopt;
-}
-
 [[noreturn]] void refuse(const Given& given, std::string_view accepted) {
   throw Error(ErrorCode::invalid_setting, fmt::format("{} is \"{}\", but must be {}", given.source,
                                                       printable(given.text), accepted));
 }
 
-std::optional<unsigned> read_count(const char* variable, const char* field,
-                                   std::optional<unsigned> value, unsigned most) {
-  const auto given = choose(variable, field, value ? std::to_string(*value) : "");
-  if (!given) return std::nullopt;
-  const auto count = number_in<unsigned>(normalised(given->text));
-  if (!count || *count > most) {
-    refuse(*given, fmt::format("a whole number from 0 to {}", most));
-  }
-  return count;
+unsigned parse_count(const Given& given, unsigned most) {
+  const auto count = number_in<unsigned>(normalised(given.text));
+  if (!count || *count > most) refuse(given, fmt::format("a whole number from 0 to {}", most));
+  return *count;
 }
 
 std::optional<bool> flag_in(const Given& given) {
@@ -60,29 +49,22 @@ std::optional<bool> flag_in(const Given& given) {
   return std::nullopt;
 }
 
-bool read_flag(const char* variable, bool value) {
-  const auto given = choose(variable, "", "");
-  if (!given) return value;
-  if (const auto flag = flag_in(*given)) return *flag;
-  refuse(*given, "1 or 0");
+bool parse_flag(const Given& given) {
+  if (const auto flag = flag_in(given)) return *flag;
+  refuse(given, "1 or 0 (or on, off, yes, no, true or false)");
 }
 
-Check read_check(const std::string& value) {
-  const auto given = choose("YOKE_CHECK", "Config::check", value);
-  if (!given) return Check::none;
-  if (const auto flag = flag_in(*given)) return *flag ? Check::operands : Check::none;
-  if (normalised(given->text) == "compare") return Check::compare;
-  refuse(*given, "1, compare or 0");
+Check parse_check(const Given& given) {
+  if (const auto flag = flag_in(given)) return *flag ? Check::operands : Check::none;
+  if (normalised(given.text) == "compare") return Check::compare;
+  refuse(given, "1, compare or 0");
 }
 
-double read_energy_weight(double value) {
+double parse_energy_weight(const Given& given) {
   constexpr double kMost = 1e9;
-  const auto given = choose("YOKE_ENERGY_WEIGHT", "Config::energy_weight",
-                            value == 0 ? "" : fmt::format("{}", value));
-  if (!given) return 0;
-  const auto weight = number_in<double>(normalised(given->text));
+  const auto weight = number_in<double>(normalised(given.text));
   if (weight && *weight >= 0 && *weight <= kMost) return *weight;
-  refuse(*given, "the seconds that one joule is worth, from 0 to 1e9, such as 0.01");
+  refuse(given, "the seconds that one joule is worth, from 0 to 1e9, such as 0.01");
 }
 
 /// Of "", "b", "k", "kb", "kib", "m" and so on.
@@ -96,18 +78,71 @@ std::optional<double> bytes_in(std::string_view unit) {
   return std::pow(1024.0, static_cast<double>(power + 1));
 }
 
-fs::path read_sampling_dir(const std::string& value) {
-  fs::path directory;
-  std::error_code error;
-  if (const auto given = choose("YOKE_SAMPLING_DIR", "Config::sampling_dir", value)) {
-    directory = given->text;
-  } else if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) {
-    directory = cache / "yoke/sampling";
-  } else if (const fs::path home = environment("HOME"); fs::is_directory(home, error)) {
-    directory = home / ".cache/yoke/sampling";
+fs::path default_sampling_dir() {
+  if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) {
+    return cache / "yoke/sampling";
   }
-  // The program may change directory before the models are saved.
-  return directory.empty() ? directory : fs::absolute(directory, error);
+  std::error_code error;
+  const fs::path home = environment("HOME");
+  return fs::is_directory(home, error) ? home / ".cache/yoke/sampling" : fs::path();
+}
+
+template <auto Field>
+std::string field_text(const Config& config) {
+  const auto& value = config.*Field;
+  if constexpr (requires { value.has_value(); }) {
+    return value ? std::to_string(*value) : "";
+  } else {
+    return fmt::format("{}", value);
+  }
+}
+
+struct Setting {
+  const char* variable;
+  const char* field;
+  std::string (*text_in)(const Config& config);
+  void (*apply)(const Given& given, Settings& settings);
+  bool counts_gpus = false;  ///< Such a variable gives way to `.gpus = 0`.
+};
+
+/// Every setting. A YOKE_ variable that is not here is neither read nor known.
+constexpr std::array<Setting, 11> kSettings{{
+    {"YOKE_CPUS", "Config::cpus", field_text<&Config::cpus>,
+     [](const Given& given, Settings& to) { to.cpus = parse_count(given, kMostCpus); }},
+    {"YOKE_GPUS", "Config::gpus", field_text<&Config::gpus>,
+     [](const Given& given, Settings& to) { to.gpus = parse_count(given, kMostGpus); }, true},
+    {"YOKE_SIM_GPUS", "Config::sim_gpus", field_text<&Config::sim_gpus>,
+     [](const Given& given, Settings& to) { to.sim_gpus = parse_count(given, kMostGpus); }, true},
+    {"YOKE_GPU_MEMORY", "Config::gpu_memory", field_text<&Config::gpu_memory>,
+     [](const Given& given, Settings& to) {
+       to.gpu_memory = parse_memory_budget(given.source, given.text);
+     }},
+    {"YOKE_POLICY", "Config::policy", field_text<&Config::policy>,
+     [](const Given& given, Settings& to) { to.policy = parse_policy(given.source, given.text); }},
+    {"YOKE_SAMPLING_DIR", "Config::sampling_dir", field_text<&Config::sampling_dir>,
+     [](const Given& given, Settings& to) { to.sampling_dir = given.text; }},
+    {"YOKE_CALIBRATE", "Config::calibrate", field_text<&Config::calibrate>,
+     [](const Given& given, Settings& to) { to.calibrate = parse_flag(given); }},
+    {"YOKE_TRACE", "Config::trace", field_text<&Config::trace>,
+     [](const Given& given, Settings& to) {
+       to.trace = given.text;
+       to.trace_source = given.source;
+     }},
+    {"YOKE_STATS", "Config::stats", field_text<&Config::stats>,
+     [](const Given& given, Settings& to) { to.stats = parse_flag(given); }},
+    {"YOKE_ENERGY_WEIGHT", "Config::energy_weight", field_text<&Config::energy_weight>,
+     [](const Given& given, Settings& to) { to.energy_weight = parse_energy_weight(given); }},
+    {"YOKE_CHECK", "Config::check", field_text<&Config::check>,
+     [](const Given& given, Settings& to) { to.check = parse_check(given); }},
+}};
+
+/// The variable, or else the field. Blank text counts as unset.
+std::optional<Given> choose(const Setting& setting, const Config& config) {
+  for (Given given : {Given{setting.variable, environment(setting.variable)},
+                      Given{setting.field, setting.text_in(config)}}) {
+    if (!normalised(given.text).empty()) return given;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -130,41 +165,54 @@ MemoryBudget parse_memory_budget(std::string_view source, const std::string& tex
 }
 
 sched::NamedPolicy parse_policy(std::string_view source, const std::string& text) {
+  const std::string wanted = normalised(text);
   std::vector<std::string_view> names;
+  std::vector<std::string_view> aliases;
   for (const sched::NamedPolicy& policy : sched::kPolicies) {
-    if (policy.name == normalised(text)) return policy;
+    if (policy.name == wanted) return policy;
     names.push_back(policy.name);
+    if (policy.alias.empty()) continue;
+    if (policy.alias == wanted) return policy;
+    aliases.push_back(policy.alias);
   }
-  refuse({source, text}, fmt::format("one of {}", fmt::join(names, ", ")));
+  refuse({source, text}, fmt::format("one of {} (or StarPU's {})", fmt::join(names, ", "),
+                                     fmt::join(aliases, ", ")));
+}
+
+std::vector<std::string> setting_variables() {
+  std::vector<std::string> names(kSettings.size());
+  std::ranges::transform(kSettings, names.begin(), &Setting::variable);
+  return names;
+}
+
+SettingsReading read_settings(const Config& config) {
+  SettingsReading reading;
+  Settings& settings = reading.settings;
+  settings.on_worker_start = config.on_worker_start;
+  if (config.gpus == 0U) settings.gpus = 0;
+  for (const Setting& setting : kSettings) {
+    if (setting.counts_gpus && config.gpus == 0U) continue;
+    try {
+      if (const auto given = choose(setting, config)) setting.apply(*given, settings);
+    } catch (const Error& error) {
+      reading.refusals.emplace_back(error.what());
+    }
+  }
+  if (settings.sampling_dir.empty()) settings.sampling_dir = default_sampling_dir();
+  // The program may change directory before the models are saved.
+  if (std::error_code error; !settings.sampling_dir.empty()) {
+    settings.sampling_dir = fs::absolute(settings.sampling_dir, error);
+  }
+  return reading;
 }
 
 Settings resolve_settings(const Config& config) {
-  Settings settings;
-  settings.cpus = read_count("YOKE_CPUS", "Config::cpus", config.cpus, kMostCpus);
-  if (config.gpus == 0U) {
-    settings.gpus = 0;
-  } else {
-    settings.gpus = read_count("YOKE_GPUS", "Config::gpus", config.gpus, kMostGpus);
-    settings.sim_gpus =
-        read_count("YOKE_SIM_GPUS", "Config::sim_gpus", config.sim_gpus, kMostGpus).value_or(0);
+  warn_of_unknown_variables();
+  SettingsReading reading = read_settings(config);
+  if (!reading.refusals.empty()) {
+    throw Error(ErrorCode::invalid_setting, fmt::format("{}", fmt::join(reading.refusals, "; ")));
   }
-  if (const auto given = choose("YOKE_GPU_MEMORY", "Config::gpu_memory", config.gpu_memory)) {
-    settings.gpu_memory = parse_memory_budget(given->source, given->text);
-  }
-  if (const auto given = choose("YOKE_POLICY", "Config::policy", config.policy)) {
-    settings.policy = parse_policy(given->source, given->text);
-  }
-  settings.sampling_dir = read_sampling_dir(config.sampling_dir);
-  settings.calibrate = read_flag("YOKE_CALIBRATE", config.calibrate);
-  settings.on_worker_start = config.on_worker_start;
-  if (const auto given = choose("YOKE_TRACE", "Config::trace", config.trace)) {
-    settings.trace = given->text;
-    settings.trace_source = given->source;
-  }
-  settings.stats = read_flag("YOKE_STATS", config.stats);
-  settings.energy_weight = read_energy_weight(config.energy_weight);
-  settings.check = read_check(config.check);
-  return settings;
+  return std::move(reading.settings);
 }
 
 }  // namespace yoke::runtime

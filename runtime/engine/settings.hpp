@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "drivers/cpu/rapl.hpp"
 #include "drivers/sim/sim_device.hpp"
@@ -53,7 +54,16 @@ struct Settings {
 MemoryBudget parse_memory_budget(std::string_view source, const std::string& text);
 sched::NamedPolicy parse_policy(std::string_view source, const std::string& text);
 
-/// Throws an Error that names any bad field or variable.
+/// The names of the environment variables that settings are read from.
+std::vector<std::string> setting_variables();
+
+struct SettingsReading {
+  Settings settings;                  ///< With the default in place of each bad value.
+  std::vector<std::string> refusals;  ///< Each names a bad field or variable, and what it accepts.
+};
+SettingsReading read_settings(const Config& config);
+
+/// Warns of unknown variables, and throws an Error that names every bad field or variable.
 Settings resolve_settings(const Config& config);
 
 }  // namespace yoke::runtime

@@ -1,12 +1,15 @@
 #include "tests/support/environment.hpp"
 
 #include <gmock/gmock.h>
+#include <strings.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <system_error>
+#include <vector>
 
 namespace test {
 namespace {
@@ -27,6 +30,16 @@ std::optional<std::string> get_variable(const std::string& name) {
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 // NOLINTEND(concurrency-mt-unsafe)
+
+/// Unknown ones too, since they would add warnings.
+void unset_yoke_variables() {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (::strncasecmp(*entry, "YOKE_", 5) == 0) names.push_back(text.substr(0, text.find('=')));
+  }
+  for (const std::string& name : names) set_variable(name, nullptr);
+}
 
 std::unique_ptr<TemporaryDirectory>& current_sampling_dir() {
   static std::unique_ptr<TemporaryDirectory> directory;
@@ -78,10 +91,7 @@ void write_text(const fs::path& path, const std::string& text) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
-  for (const char* name : {"YOKE_CPUS", "YOKE_GPUS", "YOKE_SIM_GPUS", "YOKE_POLICY",
-                           "YOKE_CALIBRATE", "YOKE_GPU_MEMORY", "YOKE_TRACE", "YOKE_STATS"}) {
-    test::set_variable(name, nullptr);
-  }
+  test::unset_yoke_variables();
   testing::UnitTest::GetInstance()->listeners().Append(new test::Isolation);
   return RUN_ALL_TESTS();
 }
