@@ -226,12 +226,14 @@ std::vector<Finding> judge(const Facts& facts) {
 Finding judge(const Trial& trial) {
   const bool is_real_gpu = lower_case(trial.device).starts_with("cuda");
   if (!trial.error.empty()) {
-    const char* const remedy =
-        trial.device == "cpu"
-            ? "lower YOKE_CPUS, or raise the limits on threads and memory (ulimit)"
-        : is_real_gpu ? "mend any problem above, and check YOKE_GPU_MEMORY, and the card's free "
-                        "memory and compute mode in `nvidia-smi`"
-                      : "raise or unset YOKE_GPU_MEMORY, and free host memory";
+    const char* remedy = "raise or unset YOKE_GPU_MEMORY, and free host memory";
+    if (trial.device == "cpu") {
+      remedy = "lower YOKE_CPUS, or raise the limits on threads and memory (ulimit)";
+    } else if (is_real_gpu) {
+      remedy =
+          "mend any problem above, and check YOKE_GPU_MEMORY, and the card's free memory and "
+          "compute mode in `nvidia-smi`";
+    }
     return {problem, "task", fmt::format("failed on {}: {}", trial.device, trial.error), remedy};
   }
   if (trial.ran_on != trial.device) {

@@ -103,7 +103,7 @@ class TrialRuntime : public detail::Submitter {
     using Pack = detail::Signature<Sums, Terms>::Pack;
     const detail::Core::Probing placement{{node, 0, runtime::Probe::timed}, {}};
     core()->submit({.on = node == sched::kHost ? On::cpu : On::gpu}, codelet, task.uses,
-                   {.boxed = copy_arguments<Pack>(task.arguments)}, nullptr, &placement);
+                   {.bytes = task.arguments, .size = sizeof(Pack)}, nullptr, &placement);
     core()->wait_for_all();
   }
 };
