@@ -1,16 +1,29 @@
 yoke_internal_library(yoke_drivers STATIC
-  cpu/cgroup_quota.cpp cpu/cores.cpp cpu/rapl.cpp cpu/topology.cpp cuda/launcher.cpp
+  cpu/cgroup_quota.cpp cpu/cores.cpp cpu/rapl.cpp cpu/topology.cpp
+  cuda/block_fit.cpp cuda/kernel_cache.cpp cuda/kernel_errors.cpp cuda/kernel_source.cpp
+  cuda/launcher.cpp cuda/nvrtc.cpp cuda/source_program.cpp
   energy_counter.cpp gpu_locals.cpp pinned_memory.cpp sim/sim_device.cpp transfer.cpp)
-target_link_libraries(yoke_drivers PUBLIC yoke_support PRIVATE PkgConfig::YOKE_HWLOC)
+target_link_libraries(yoke_drivers PUBLIC yoke_support PRIVATE PkgConfig::YOKE_HWLOC ${CMAKE_DL_LIBS})
+
+# Source kernels include the views from the library, so that they need no installed header.
+foreach(header IN ITEMS views detail/macros)
+  set(path ${PROJECT_SOURCE_DIR}/include/yoke/${header}.hpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  cmake_path(GET header FILENAME stem)
+  file(READ ${path} yoke_${stem}_text)
+endforeach()
+configure_file(cuda/build_facts.hpp.in generated/build_facts.hpp @ONLY)
+target_include_directories(yoke_drivers SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 if(YOKE_WITH_CUDA)
   target_sources(yoke_drivers PRIVATE
     cuda/cuda_clock.cpp cuda/cuda_device.cpp cuda/cuda_energy.cpp cuda/cuda_host.cpp
-    cuda/cuda_stager.cpp cuda/cuda_stream.cpp cuda/reduction_kernels.cu)
+    cuda/cuda_launch.cpp cuda/cuda_stager.cpp cuda/cuda_stream.cpp cuda/reduction_kernels.cu)
   if(YOKE_LIBRARY_ARCHITECTURES)
     set_target_properties(yoke_drivers PROPERTIES CUDA_ARCHITECTURES "${YOKE_LIBRARY_ARCHITECTURES}")
   endif()
   # The static runtime loads the driver on demand, so programs start where there is none.
-  target_link_libraries(yoke_drivers PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  target_link_libraries(yoke_drivers PRIVATE CUDA::cudart_static)
 else()
-  target_sources(yoke_drivers PRIVATE cuda/no_cuda.cpp)
+  target_sources(yoke_drivers PRIVATE cuda/no_cuda.cpp cuda/no_cuda_launch.cpp)
 endif()

@@ -2,8 +2,14 @@
 // parameter, a view of `const T` is read and a view of `T` is read and written.
 #pragma once
 
+// Source kernels include this file too, and NVRTC has no standard headers.
+#ifdef __CUDACC_RTC__
+namespace std {
+using size_t = decltype(sizeof(0));
+}
+#else
 #include <cstddef>
-#include <type_traits>
+#endif
 
 #include "yoke/detail/macros.hpp"
 
@@ -11,7 +17,12 @@ namespace yoke {
 
 namespace detail {
 template <class From, class To>
-concept AddsConst = !std::is_const_v<From> && std::is_same_v<const From, To>;
+inline constexpr bool kAddsConst = false;
+template <class T>
+inline constexpr bool kAddsConst<T, const T> = true;
+
+template <class From, class To>
+concept AddsConst = kAddsConst<From, To>;
 }  // namespace detail
 
 /// One object.
