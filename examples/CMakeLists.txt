@@ -23,6 +23,7 @@ foreach(name IN ITEMS vector_scal block)
   target_link_libraries(yoke_example_${name} PRIVATE yoke_example_kernels)
 endforeach()
 
+yoke_example(simpson)
 yoke_example(heat heat_cpu.cpp heat_picture.cpp)
 yoke_example(cg cg_cpu.cpp cg_poisson.cpp)
 foreach(name IN ITEMS heat cg)

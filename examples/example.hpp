@@ -15,6 +15,12 @@ struct SizeArgument {
   const char* name;
   std::size_t fallback;
   std::size_t most = std::size_t{1} << 36U;
+  std::size_t least = 1;
+  bool odd = false;
+
+  [[nodiscard]] bool allows(std::size_t size) const {
+    return size >= least && size <= most && (!odd || size % 2 == 1);
+  }
 };
 
 /// A file to write, which follows the sizes.
@@ -30,9 +36,9 @@ inline void print_usage(const char* program, const std::vector<SizeArgument>& ar
   std::cerr << "usage: " << program;
   for (const SizeArgument& argument : arguments) std::cerr << " [" << argument.name << ']';
   if (path) std::cerr << " [" << path->name << ']';
-  for (const auto& [name, fallback, most] : arguments) {
-    std::cerr << "\n  " << name << ": a whole number from 1 to " << most << ", by default "
-              << fallback;
+  for (const auto& [name, fallback, most, least, odd] : arguments) {
+    std::cerr << "\n  " << name << (odd ? ": an odd" : ": a whole") << " number from " << least
+              << " to " << most << ", by default " << fallback;
   }
   if (path) std::cerr << "\n  " << path->name << ": a file to write, by default " << path->fallback;
   std::cerr << '\n';
@@ -51,7 +57,7 @@ inline int run_example(int argc, char** argv, const std::vector<SizeArgument>& a
     if (i >= words.size()) continue;
     const char* const last = words[i].data() + words[i].size();
     const auto [end, error] = std::from_chars(words[i].data(), last, size);
-    valid = valid && error == std::errc() && end == last && size > 0 && size <= arguments[i].most;
+    valid = valid && error == std::errc() && end == last && arguments[i].allows(size);
   }
   if (!valid) {
     print_usage(argv[0], arguments, path);
