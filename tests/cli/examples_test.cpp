@@ -58,6 +58,16 @@ TEST_P(Examples, ConjugateGradient) {
   EXPECT_THAT(run({example("cg"), "1"}), Mentions("residual: 0\n", "correct"));
 }
 
+TEST_P(Examples, Simpson) {
+  const std::string output = run({example("simpson")});
+  EXPECT_THAT(output, Mentions("16385 log-spaced points", "on cpu", farthest(), "correct"));
+  // The kernel has too many registers for the variant of 1024 threads.
+  if (GetParam().real()) {
+    EXPECT_THAT(output, testing::ContainsRegex("block sizes used: 64 128 256( 512)?\n"));
+  }
+  EXPECT_THAT(run({example("simpson"), "1001"}), Mentions("1001 log-spaced points", "correct"));
+}
+
 TEST_P(Examples, HeatAndConjugateGradientOnGpusThatCannotHoldTheData) {
   if (GetParam().gpus == 0) GTEST_SKIP() << "needs a GPU, real or simulated";
   const Variables cramped{{"YOKE_CPUS", "0"}, {"YOKE_GPU_MEMORY", "10K"}};
@@ -76,6 +86,13 @@ TEST(ExampleErrors, AreMessages) {
   }
   EXPECT_THAT(complaint_of({example("block")}, 1, {{"YOKE_POLICY", "best"}}),
               Mentions("YOKE_POLICY"));
+}
+
+TEST(ExampleErrors, SimpsonNeedsAnOddNumberOfPointsAndEnoughOfThem) {
+  for (const char* points : {"1", "16384", "many"}) {
+    EXPECT_THAT(complaint_of({example("simpson"), points}, 2), Mentions("an odd number from 3"));
+  }
+  EXPECT_THAT(complaint_of({example("simpson"), "3"}, 1, {{"YOKE_GPUS", "0"}}), Mentions("WRONG"));
 }
 
 TEST(HeatPicture, IsABitmapInTheCurrentDirectory) {

@@ -20,6 +20,7 @@ function(add_program name source)
 endfunction()
 
 add_program(plain plain.cpp)
+add_program(source source.cpp)
 
 include(CheckLanguage)
 check_language(CUDA)
