@@ -194,11 +194,11 @@ CUfunction load_program(detail::SourceProgram& program, const KnownContext& cont
     CUmodule fresh = nullptr;
     const CUresult result = driver_api().load_module(&fresh, binary.image.c_str());
     if (const auto& nvrtc = find_nvrtc().found; result != CUDA_SUCCESS && nvrtc) {
-      throw Error(ErrorCode::task_failed,
-                  fmt::format("the driver cannot load what NVRTC {} compiled, which must not be of "
-                              "a later major version than its own CUDA: {}",
-                              nvrtc->version(), explain_launch_error(result, label)));
+      if (auto why = nvrtc->why_too_new(supported_cuda_version())) {
+        throw Error(ErrorCode::task_failed, fmt::format("cannot load {}: {}", label, *why));
+      }
     }
+    require_success(result, label);
     module = fresh;
   }
   CUfunction function = nullptr;

@@ -136,6 +136,15 @@ std::string Nvrtc::identity() const {
   return fmt::format("{} {} {}", version(), path_.filename().native(), fs::file_size(path_, error));
 }
 
+std::optional<std::string> Nvrtc::why_too_new(int driver_version) const {
+  const int driver_major = driver_version / 1000;
+  if (driver_major == 0 || driver_major >= major_) return std::nullopt;
+  return fmt::format(
+      "NVRTC {0} is too new for this driver, which supports CUDA {1}. Update the "
+      "driver, or install the NVRTC of CUDA {1}",
+      version(), driver_major);
+}
+
 std::string Nvrtc::architecture_option(int capability) const {
   int count = 0;
   call_nvrtc(library_, "nvrtcGetNumSupportedArchs", &count);

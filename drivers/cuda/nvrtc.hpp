@@ -23,6 +23,8 @@ class Nvrtc {
   [[nodiscard]] std::string version() const;
   /// Tells builds of the library apart, which the version alone does not.
   [[nodiscard]] std::string identity() const;
+  /// The cause and the remedy, if such a driver cannot load its cubins.
+  [[nodiscard]] std::optional<std::string> why_too_new(int driver_version) const;
 
   /// Gives a cubin, or PTX for a card that it does not know. Throws an Error with the log.
   [[nodiscard]] KernelBinary compile(const KernelSource& source, int capability) const;

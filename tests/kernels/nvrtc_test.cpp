@@ -74,12 +74,21 @@ TEST_F(NvrtcCompiler, AChangedHeaderIsReadAgain) {
   EXPECT_NE(compile(source), first);
 }
 
+TEST_F(NvrtcCompiler, IsTooNewForADriverOfAnEarlierMajorVersion) {
+  const auto why = [](int driver_version) {
+    const auto& nvrtc = yoke::drivers::cuda::find_nvrtc().found;
+    return nvrtc ? nvrtc->why_too_new(driver_version).value_or("") : "none";
+  };
+  EXPECT_THAT(why(11080), testing::HasSubstr("install the NVRTC of CUDA 11"));
+  EXPECT_EQ(why(13000), "");
+}
+
 TEST(NvrtcLoading, SaysWhereItLookedAndWhatToDo) {
   const std::array directories{sampling_dir()};
-  write_text(sampling_dir() / "libnvrtc.so.12", "not a library");
+  const auto broken = sampling_dir() / "libnvrtc.so.12";
+  write_text(broken, "not a library");
   EXPECT_THAT([&] { yoke::drivers::cuda::Nvrtc::load(directories, 0); },
-              Fails(yoke::ErrorCode::task_failed, sampling_dir().native() + "/libnvrtc.so.12",
-                    "CUDA_HOME"));
+              Fails(yoke::ErrorCode::task_failed, broken.c_str(), "CUDA_HOME"));
 }
 
 }  // namespace
