@@ -1,13 +1,3 @@
-target_sources(yoke_runtime PRIVATE ../runtime/engine/unknown_variables.cpp)
-target_sources(yoke_drivers PRIVATE ../drivers/cuda/installation.cpp)
-target_link_libraries(yoke_drivers PRIVATE ${CMAKE_DL_LIBS})
-if(YOKE_WITH_CUDA)
-  target_sources(yoke_drivers PRIVATE
-    ../drivers/cuda/architectures.cu ../drivers/cuda/cuda_installation.cpp)
-else()
-  target_sources(yoke_drivers PRIVATE ../drivers/cuda/no_cuda_installation.cpp)
-endif()
-
 find_package(CLI11 2 REQUIRED)
 
 yoke_internal_library(yoke_subprocess STATIC subprocess.cpp)

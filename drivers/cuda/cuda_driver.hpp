@@ -49,6 +49,9 @@ bool is_device_memory(const void* memory);
 int launch_reduction(CUstream_st* stream, detail::Operator op, detail::NumberType type,
                      const detail::Buffer& into, const detail::Buffer* from);
 
+/// Those of the library's own kernels, as 10 * major + minor.
+std::vector<int> built_architectures();
+
 /// These two do nothing where they cannot work: the memory is then merely slower.
 void pin(void* memory, std::size_t bytes) noexcept;
 void unpin(void* memory) noexcept;
@@ -75,7 +78,5 @@ class ProfilerRange {
 
 /// The name and text of a `cudaError_t`.
 std::string describe_error(int error);
-/// What to do about a launch that was refused with it, as a sentence to append, or nothing.
-std::string advise_on_launch(int error);
 
 }  // namespace yoke::drivers::cuda

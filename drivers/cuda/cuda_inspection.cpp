@@ -3,26 +3,29 @@
 #include <exception>
 
 #include "drivers/cuda/cuda_copy.hpp"
+#include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/inspection.hpp"
+#include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {
 
-void require_success(cudaError_t error) {
-  if (error != cudaSuccess) detail::throw_launch_error(error);
+void throw_unless_done(cudaError_t error) {
+  if (error == cudaSuccess) return;
+  throw Error(ErrorCode::task_failed, "CUDA reports " + describe_error(error));
 }
 
 }  // namespace
 
 void copy_and_wait(Gpu& gpu, const Transfer& transfer) {
-  require_success(enqueue_copy(transfer, gpu.stream()));
-  require_success(cudaStreamSynchronize(gpu.stream()));
+  throw_unless_done(enqueue_copy(transfer, gpu.stream()));
+  throw_unless_done(cudaStreamSynchronize(gpu.stream()));
 }
 
 // While the thread's own default stream is being captured, work on it lands in the graph, and work
 // on the legacy default stream spoils the capture. Unlike a timing, this cannot miss.
 bool call_without_default_streams(Gpu& gpu, const std::function<void()>& body) {
-  require_success(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed));
+  throw_unless_done(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed));
   std::exception_ptr thrown;
   try {
     body();
@@ -37,7 +40,7 @@ bool call_without_default_streams(Gpu& gpu, const std::function<void()>& body) {
     cudaGraphDestroy(graph);
   }
   cudaGetLastError();  // Or the library's next kernel would be blamed for the spoilt capture.
-  require_success(cudaStreamSynchronize(gpu.stream()));
+  throw_unless_done(cudaStreamSynchronize(gpu.stream()));
   if (capture == cudaErrorStreamCaptureInvalidated || captured > 0) return false;
   if (thrown) std::rethrow_exception(thrown);
   return true;

@@ -61,10 +61,10 @@ Inventory list_gpus() {
   return inventory;
 }
 
-Card inspect_card(int ordinal) {
+CardCheck inspect_card(int ordinal) {
   cudaDeviceProp properties{};
   if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess) return {"unknown GPU"};
-  Card card{properties.name, 10 * properties.major + properties.minor};
+  CardCheck card{properties.name, 10 * properties.major + properties.minor};
   if (cudaSetDevice(ordinal) != cudaSuccess) return card;
   // Only a launch says for sure. This one has no elements to touch.
   const int error =

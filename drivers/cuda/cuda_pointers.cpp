@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/installation.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {
@@ -30,7 +31,7 @@ PointerQuery find_pointer_query() {
   if (query.load() != nullptr) return query.load();
   // A look that finds nothing searches the disk.
   if (const unsigned long long count = libraries_ever_loaded(); count != looked_at.load()) {
-    if (void* const driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
+    if (void* const driver = ::dlopen(kDriverLibrary, RTLD_LAZY | RTLD_NOLOAD)) {
       query.store(reinterpret_cast<PointerQuery>(::dlsym(driver, "cuPointerGetAttributes")));
     }
     looked_at.store(count);

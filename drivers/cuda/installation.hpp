@@ -62,17 +62,14 @@ std::string format_version(int version);
 /// Loads a library as a run would, and gives its path, or an empty one. It stays loaded.
 std::filesystem::path find_library(const char* name);
 
-/// Those of the library's own kernels, as 10 * major + minor.
-std::vector<int> built_architectures();
-
-struct Card {
+struct CardCheck {
   std::string model;
   int architecture = 0;
   std::string kernel_error{};  ///< Set if the library has no kernel that the card can run.
 };
 
 /// Makes the GPU current on the calling thread.
-Card inspect_card(int ordinal);
+CardCheck inspect_card(int ordinal);
 
 /// Pins this much new memory as `pin` would, and frees it. Gives the error, or empty text.
 std::string try_pinning(std::size_t bytes);

@@ -46,6 +46,4 @@ void ProfilerRange::end() {}
 
 std::string describe_error(int error) { return "CUDA error " + std::to_string(error); }
 
-std::string advise_on_launch(int /*error*/) { return {}; }
-
 }  // namespace yoke::drivers::cuda

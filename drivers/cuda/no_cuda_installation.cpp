@@ -10,7 +10,7 @@ Inventory list_gpus() { return no_gpus(inspect_driver()); }
 
 std::vector<int> built_architectures() { return {}; }
 
-Card inspect_card(int /*ordinal*/) { return {"unknown GPU"}; }
+CardCheck inspect_card(int /*ordinal*/) { return {"unknown GPU"}; }
 
 std::string try_pinning(std::size_t /*bytes*/) { return explain(inspect_driver()).cause; }
 

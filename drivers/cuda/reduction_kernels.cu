@@ -23,6 +23,16 @@ __global__ void reduce_step(detail::Operator op, T identity, Buffer into, Buffer
 
 }  // namespace
 
+// Only nvcc knows what a name such as `all-major` stands for.
+std::vector<int> built_architectures() {
+  std::vector<int> architectures;
+#ifdef __CUDA_ARCH_LIST__
+  architectures = {__CUDA_ARCH_LIST__};
+#endif
+  for (int& architecture : architectures) architecture /= 10;
+  return architectures;
+}
+
 int launch_reduction(CUstream_st* stream, detail::Operator op, detail::NumberType type,
                      const Buffer& into, const Buffer* from) {
   constexpr unsigned kThreads = 256;

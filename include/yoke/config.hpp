@@ -15,7 +15,7 @@ struct Config {
   std::optional<unsigned> cpus{};
   /// YOKE_GPUS. Default: every visible CUDA device.
   std::optional<unsigned> gpus{};
-  /// YOKE_POLICY: `history` (the default), `eager`, `ws` or `dmda`.
+  /// YOKE_POLICY: `history` (the default), `eager`, `ws` or `dmda`, or StarPU's name for one.
   std::string policy{};
   /// YOKE_SAMPLING_DIR. Default: `$XDG_CACHE_HOME/yoke/sampling`, else `~/.cache/yoke/sampling`.
   std::string sampling_dir{};

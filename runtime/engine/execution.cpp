@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/kernel_errors.hpp"
 #include "runtime/engine/body_call.hpp"
 #include "runtime/engine/body_check.hpp"
 #include "runtime/engine/thread_context.hpp"
@@ -15,8 +15,7 @@
 namespace yoke {
 
 void detail::throw_launch_error(int cuda_error) {
-  throw Error(ErrorCode::task_failed, "CUDA reports " + drivers::cuda::describe_error(cuda_error) +
-                                          drivers::cuda::advise_on_launch(cuda_error));
+  throw Error(ErrorCode::task_failed, drivers::cuda::explain_launch_error(cuda_error));
 }
 
 namespace runtime {

@@ -6,12 +6,13 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "drivers/cuda/kernel_cache.hpp"
 #include "runtime/engine/unknown_variables.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -25,11 +26,6 @@ struct Given {
   std::string_view source;
   std::string text;
 };
-
-std::string environment(const char* name) {
-  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
-  return value != nullptr ? value : "";
-}
 
 [[noreturn]] void refuse(const Given& given, std::string_view accepted) {
   throw Error(ErrorCode::invalid_setting, fmt::format("{} is \"{}\", but must be {}", given.source,
@@ -78,15 +74,6 @@ std::optional<double> bytes_in(std::string_view unit) {
   return std::pow(1024.0, static_cast<double>(power + 1));
 }
 
-fs::path default_sampling_dir() {
-  if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) {
-    return cache / "yoke/sampling";
-  }
-  std::error_code error;
-  const fs::path home = environment("HOME");
-  return fs::is_directory(home, error) ? home / ".cache/yoke/sampling" : fs::path();
-}
-
 template <auto Field>
 std::string field_text(const Config& config) {
   const auto& value = config.*Field;
@@ -105,7 +92,6 @@ struct Setting {
   bool counts_gpus = false;  ///< Such a variable gives way to `.gpus = 0`.
 };
 
-/// Every setting. A YOKE_ variable that is not here is neither read nor known.
 constexpr std::array<Setting, 11> kSettings{{
     {"YOKE_CPUS", "Config::cpus", field_text<&Config::cpus>,
      [](const Given& given, Settings& to) { to.cpus = parse_count(given, kMostCpus); }},
@@ -138,7 +124,7 @@ constexpr std::array<Setting, 11> kSettings{{
 
 /// The variable, or else the field. Blank text counts as unset.
 std::optional<Given> choose(const Setting& setting, const Config& config) {
-  for (Given given : {Given{setting.variable, environment(setting.variable)},
+  for (Given given : {Given{setting.variable, environment_variable(setting.variable)},
                       Given{setting.field, setting.text_in(config)}}) {
     if (!normalised(given.text).empty()) return given;
   }
@@ -182,6 +168,7 @@ sched::NamedPolicy parse_policy(std::string_view source, const std::string& text
 std::vector<std::string> setting_variables() {
   std::vector<std::string> names(kSettings.size());
   std::ranges::transform(kSettings, names.begin(), &Setting::variable);
+  names.emplace_back(drivers::cuda::kKernelCacheVariable);  // The process's, so not in Config.
   return names;
 }
 
@@ -198,7 +185,7 @@ SettingsReading read_settings(const Config& config) {
       reading.refusals.emplace_back(error.what());
     }
   }
-  if (settings.sampling_dir.empty()) settings.sampling_dir = default_sampling_dir();
+  if (settings.sampling_dir.empty()) settings.sampling_dir = user_cache_directory("sampling");
   // The program may change directory before the models are saved.
   if (std::error_code error; !settings.sampling_dir.empty()) {
     settings.sampling_dir = fs::absolute(settings.sampling_dir, error);

@@ -21,6 +21,7 @@ struct Library {
   /// For one that only some uses of a GPU need: which those are, and how to get it.
   std::string needed_for{};
   std::string remedy{};
+  std::string unusable{};  ///< Why one that was found does not serve, and the remedy.
 };
 
 std::vector<Library> find_libraries(const drivers::cuda::Driver& driver);
@@ -61,7 +62,7 @@ struct Facts {
   drivers::cuda::Driver driver{};
   std::vector<Library> libraries{};
   std::vector<int> architectures{};
-  std::vector<drivers::cuda::Card> cards{};  ///< Those that the settings use, by ordinal.
+  std::vector<drivers::cuda::CardCheck> cards{};  ///< Those that the settings use, by ordinal.
   drivers::cpu::Cores cores{};
   unsigned machine_cores = 0;
   Pinning pinning{};

@@ -70,6 +70,9 @@ Finding judge_driver(const Facts& facts) {
 }
 
 Finding judge_library(const Library& library, bool has_gpus) {
+  if (has_gpus && !library.unusable.empty()) {
+    return {note, library.name, "cannot serve for " + library.needed_for, library.unusable};
+  }
   if (!library.path.empty()) {
     return {ok, library.name,
             library.version.empty() ? library.path : library.version + ", " + library.path};
@@ -79,7 +82,7 @@ Finding judge_library(const Library& library, bool has_gpus) {
 }
 
 Finding judge_card(const Facts& facts, std::size_t ordinal) {
-  const drivers::cuda::Card& card = facts.cards[ordinal];
+  const drivers::cuda::CardCheck& card = facts.cards[ordinal];
   const std::string topic = fmt::format("cuda{}", ordinal);
   const std::string name = fmt::format("{}, sm_{}", card.model, card.architecture);
   const std::string rebuild =

@@ -4,6 +4,7 @@
 #include <hwloc.h>
 #include <oneapi/tbb/version.h>
 
+#include "drivers/cuda/nvrtc.hpp"
 #include "tools/doctor/facts.hpp"
 
 namespace yoke::tool::doctor {
@@ -13,6 +14,16 @@ template <class Function>
 std::string library_holding(Function* function) {
   Dl_info info{};
   return ::dladdr(reinterpret_cast<void*>(function), &info) != 0 ? info.dli_fname : "linked in";
+}
+
+Library find_nvrtc(const drivers::cuda::Driver& driver) {
+  const auto& [nvrtc, why_none] = drivers::cuda::find_nvrtc();
+  Library library{.name = "NVRTC", .needed_for = "source kernels", .remedy = why_none};
+  if (!nvrtc) return library;
+  library.path = nvrtc->path();
+  library.version = nvrtc->version();
+  library.unusable = nvrtc->why_too_new(driver.version).value_or("");
+  return library;
 }
 
 }  // namespace
@@ -31,6 +42,7 @@ std::vector<Library> find_libraries(const drivers::cuda::Driver& driver) {
                        .needed_for = "measuring a GPU's energy",
                        .remedy = "install the driver's libnvidia-ml.so.1; a container needs "
                                  "`utility` in NVIDIA_DRIVER_CAPABILITIES"});
+  libraries.push_back(find_nvrtc(driver));
   return libraries;
 }
 
