@@ -1,9 +1,12 @@
 yoke_internal_library(yoke_runtime STATIC
   data/arena.cpp
+  data/byte_runs.cpp
   data/data_layout.cpp
   data/datum.cpp
   data/grid.cpp
   data/host_storage.cpp
+  data/memory_claim.cpp
+  data/overlap_index.cpp
   engine/api.cpp
   engine/api_parts.cpp
   engine/autosaver.cpp
@@ -19,6 +22,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/dispatcher.cpp
   engine/eligibility.cpp
   engine/execution.cpp
+  engine/foreign_wait.cpp
   engine/foresight.cpp
   engine/gpu_copier.cpp
   engine/gpu_memory.cpp

@@ -1,2 +1,3 @@
-yoke_internal_library(yoke_support STATIC directory_lock.cpp files.cpp idler.cpp table.cpp text.cpp)
+yoke_internal_library(yoke_support STATIC
+  directory_lock.cpp files.cpp fork.cpp idler.cpp table.cpp text.cpp)
 target_link_libraries(yoke_support PUBLIC fmt::fmt)

@@ -3,15 +3,26 @@
 #include <thread>
 
 #include "runtime/engine/core.hpp"
+#include "runtime/engine/foreign_wait.hpp"
+#include "runtime/engine/inheritance.hpp"
 #include "yoke/runtime.hpp"
 #include "yoke/task_group.hpp"
 
 namespace yoke {
+
+using runtime::ForeignWait;
+using runtime::unless_inherited;
+
 namespace {
+
+/// Destroying an inherited Core would join threads that do not exist, and call CUDA.
+void delete_unless_inherited(const detail::Core* core) {
+  if (!core->is_inherited()) delete core;
+}
 
 std::shared_ptr<detail::Core> start_core(const Config& config) {
   try {
-    return std::make_shared<detail::Core>(runtime::resolve_settings(config));
+    return {new detail::Core(runtime::resolve_settings(config)), delete_unless_inherited};
   } catch (const std::system_error& error) {
     throw Error(ErrorCode::out_of_resources,
                 std::string("cannot start the workers' threads: ") + error.what());
@@ -20,7 +31,7 @@ std::shared_ptr<detail::Core> start_core(const Config& config) {
 
 detail::Core& core_of(const detail::Handle* handle) {
   if (handle == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
-  return *handle->core;
+  return unless_inherited(*handle->core);
 }
 
 }  // namespace
@@ -30,10 +41,12 @@ Runtime::Runtime() : Runtime(Config{}) {}
 Runtime::Runtime(const Config& config) : Submitter(start_core(config)) {}
 
 Runtime::~Runtime() {
+  if (core()->is_inherited()) return;
   if (core()->is_inside()) {
     // A task or callback held the last reference to its own runtime, and cannot wait for itself.
     std::thread([last = core()] { last->shut_down(); }).detach();
   } else {
+    const ForeignWait foreign(core()->graph());
     core()->shut_down();
   }
 }
@@ -44,34 +57,44 @@ unsigned Runtime::gpus() const noexcept {
   return static_cast<unsigned>(core()->machine().gpus.size());
 }
 
-void Runtime::wait() { core()->wait_for_all(); }
+void Runtime::wait() {
+  const ForeignWait foreign(unless_inherited(*core()).graph(), "Runtime::wait");
+  core()->wait_for_all();
+}
 
-Stats Runtime::stats() const { return core()->stats(); }
+Stats Runtime::stats() const { return unless_inherited(*core()).stats(); }
 
 void Runtime::run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet,
                         detail::CopyArguments copy, const detail::SpecimenMaker& make) {
+  const ForeignWait foreign(unless_inherited(*core()).graph(), "Runtime::calibrate");
   core()->calibrate(sweep, codelet, copy, make);
 }
 
 std::vector<Prediction> Runtime::predict_task(const detail::CodeletPtr& codelet,
                                               const detail::Specimen& task) {
-  return core()->predict(codelet, task);
+  return unless_inherited(*core()).predict(codelet, task);
 }
 
 TaskGroup::TaskGroup(Runtime& runtime)
-    : Submitter(runtime, std::make_shared<detail::GroupState>()) {}
+    : Submitter(runtime, std::make_shared<detail::GroupState>()) {
+  unless_inherited(*core());
+}
 
-void TaskGroup::wait() { core()->wait(*group()); }
+void TaskGroup::wait() {
+  const ForeignWait foreign(unless_inherited(*core()).graph(), "TaskGroup::wait");
+  core()->wait(*group());
+}
 
-void TaskGroup::cancel() { core()->cancel(*group()); }
+void TaskGroup::cancel() { unless_inherited(*core()).cancel(*group()); }
 
 std::shared_ptr<detail::Handle> detail::Submitter::add_data(const DataDescription& data,
                                                             Origin origin) {
-  return core_->add_data(data, origin);
+  return unless_inherited(*core_).add_data(data, origin);
 }
 
 Task detail::Submitter::enqueue(const TaskOptions& options, const CodeletPtr& codelet,
                                 std::span<const Use> uses, Arguments arguments) {
+  unless_inherited(*core_);
   // First, since the task may destroy this object as soon as it is submitted.
   std::shared_ptr<Core> core = core_;
   std::shared_ptr<GroupState> group = group_ ? group_ : core->inherited_group();
@@ -80,7 +103,9 @@ Task detail::Submitter::enqueue(const TaskOptions& options, const CodeletPtr& co
 }
 
 void Task::wait() const {
-  if (core_) core_->wait({slot_, id_});
+  if (!core_) return;
+  const ForeignWait foreign(unless_inherited(*core_).graph(), "Task::wait");
+  core_->wait({slot_, id_});
 }
 
 void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
@@ -90,7 +115,7 @@ void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
     return;
   }
   const Task copy = *this;  // The callback may destroy this one.
-  copy.core_->on_end({slot_, id_}, copy.group_, std::move(callback));
+  unless_inherited(*copy.core_).on_end({slot_, id_}, copy.group_, std::move(callback));
 }
 
 detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffer* buffers) {
@@ -99,7 +124,7 @@ detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffe
 
 // NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
 void detail::end_host_access(Handle* handle, TaskSlot* access) noexcept {
-  handle->core->end_guard(*access);
+  if (!handle->core->is_inherited()) handle->core->end_guard(*access);
 }
 
 void detail::discard(Handle* handle) { core_of(handle).discard(*handle); }

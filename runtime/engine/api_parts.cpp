@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 
 #include "runtime/engine/core.hpp"
+#include "runtime/engine/inheritance.hpp"
 
 namespace yoke::detail {
 namespace {
 
 const runtime::DataLayout& layout_of(const Handle* handle) {
   if (handle == nullptr) throw Error(ErrorCode::invalid_argument, "an empty handle cannot be cut");
+  runtime::unless_inherited(*handle->core);
   return handle->datum.layout();
 }
 
@@ -17,6 +19,7 @@ const Partition& having(const Partition* partition, std::size_t index) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("there is no part {}: the number of parts is {}", index, size));
   }
+  runtime::unless_inherited(*partition->parts[index]->core);
   return *partition;
 }
 
@@ -52,7 +55,7 @@ Handle* part_at(const Partition* partition, std::span<const std::size_t> positio
         fmt::format("there is no part ({}): the grid of parts is {}", fmt::join(position, ", "),
                     fmt::join(std::span(counts).first(position.size()), "x")));
   }
-  return partition->parts[partition->grid.index_of(cell)];
+  return part_at(partition, partition->grid.index_of(cell));
 }
 
 Index3 part_origin(const Partition* partition, std::size_t index) {

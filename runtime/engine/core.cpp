@@ -68,6 +68,11 @@ void Core::check_operands(const CodeletKind& codelet, std::span<const Use> uses)
   for (std::size_t i = 0; i < uses.size(); ++i) {
     const Handle* const handle = uses[i].handle;
     if (handle == nullptr || handle->core != this) {
+      if (handle != nullptr && handle->core->is_inherited()) {
+        refuse(codelet,
+               {i, ErrorCode::invalid_argument,
+                "is a handle from before a fork: manage its memory again in this process"});
+      }
       refuse(codelet,
              {i, ErrorCode::invalid_argument,
               handle == nullptr ? "is an empty handle" : "is a handle of another runtime"});
@@ -216,6 +221,7 @@ void Core::shut_down() noexcept {
       waits_.cancel_or_wait(is_counted, kShutDownReason);
     }
     dispatcher_.stop();
+    release_claims();
     failures_.warn_of_unseen();
     publish_measurements();
   } catch (const std::exception& error) {

@@ -17,6 +17,7 @@
 #include "runtime/engine/waits.hpp"
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/graph.hpp"
+#include "support/fork.hpp"
 #include "yoke/models.hpp"
 #include "yoke/task.hpp"
 
@@ -35,6 +36,10 @@ class Core : public std::enable_shared_from_this<Core> {
   [[nodiscard]] Stats stats() { return dispatcher_.stats(); }
   /// Whether this thread is a worker, or is in a callback.
   [[nodiscard]] bool is_inside() const { return waits_.is_inside(); }
+  [[nodiscard]] const runtime::Graph& graph() const { return graph_; }
+  /// Whether it came to this process by `fork`. Its threads are gone then, and its locks may be
+  /// held.
+  [[nodiscard]] bool is_inherited() const { return generation_ != fork_generation(); }
 
   // Tasks, in core.cpp.
   /// The group of the task or callback that this thread is in, if any.
@@ -83,7 +88,9 @@ class Core : public std::enable_shared_from_this<Core> {
   void abandon(runtime::Whole& whole);
   runtime::TaskRef start_recall(runtime::Whole& whole);
   void recall_all();
+  void release_claims();
 
+  const unsigned generation_ = fork_generation();
   const runtime::Settings settings_;
   const runtime::Machine machine_;
   runtime::Models models_;

@@ -6,6 +6,7 @@
 
 #include "runtime/engine/core.hpp"
 #include "runtime/engine/execution.hpp"
+#include "runtime/engine/foreign_wait.hpp"
 #include "runtime/engine/homes.hpp"
 #include "runtime/engine/staging.hpp"
 #include "support/text.hpp"
@@ -24,6 +25,16 @@ std::vector<Handle*> handles_of(Whole& whole) {
   std::vector<Handle*> all = whole.parts();
   all.push_back(&whole.root());
   return all;
+}
+
+void claim_or_let_go(Whole& whole, bool writable, Origin origin) {
+  try {
+    whole.claim().take(whole.root().datum.layout(), writable,
+                       origin == Origin::device ? "manage_device" : "manage");
+  } catch (...) {
+    whole.let_go();
+    throw;
+  }
 }
 
 [[noreturn]] void refuse_guard() {
@@ -46,8 +57,10 @@ std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origi
 
   Handle& root =
       Whole::make(this, borrowed ? std::move(layout) : layout.packed(), home, machine_.routes);
-  std::shared_ptr<Handle> shared(&root,
-                                 [core = shared_from_this()](Handle* last) { core->drop(*last); });
+  if (borrowed) claim_or_let_go(root.whole, description.writable, origin);
+  std::shared_ptr<Handle> shared(&root, [core = shared_from_this()](Handle* last) {
+    if (!core->is_inherited()) core->drop(*last);
+  });
   const std::lock_guard lock(graph_.submit_lock());
   roots_.insert(&root);
   return shared;
@@ -80,11 +93,14 @@ void Core::drop(Handle& root) noexcept {
   planner_.clear_way_for_release(submission, root, access);
   const TaskRef release = submission.add(TaskRole::release, root, access);
   submission.finish();
+  if (!waits) return;  // Tasks may still use the memory, so the claim lasts as long as the whole.
+  const runtime::ForeignWait foreign(graph_);
   const auto wait_for_release = [&] {
     const auto noted = waits_.note(trace::WaitKind::task, release.id);
     return waits_.try_wait(release);
   };
-  if (waits && !wait_for_release()) abandon(root.whole);
+  if (!wait_for_release()) abandon(root.whole);
+  root.whole.claim().release();
 }
 
 /// The memory is about to go, so the tasks that cannot run first must never touch it.
@@ -134,6 +150,12 @@ void Core::recall_all() {
   for (const TaskRef recall : recalls) waits_.try_wait(recall);
 }
 
+/// The data is home for good, so other runtimes may manage it while its handles live on.
+void Core::release_claims() {
+  const std::lock_guard lock(graph_.submit_lock());
+  for (Handle* root : roots_) root->whole.claim().release();
+}
+
 TaskSlot& Core::prepare_guard(Submission& submission, Handle& handle, Access access) {
   if (stopped_ && handle.datum.home().node != kHost) {
     throw Error(ErrorCode::invalid_argument,
@@ -169,7 +191,9 @@ TaskSlot& Core::prepare_guard(Submission& submission, Handle& handle, Access acc
 
 TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer* buffers) {
   const bool reads_only = access == Access::read;
-  waits_.refuse_inside_task(reads_only ? "Data::read" : "Data::modify");
+  const char* const call = reads_only ? "Data::read" : "Data::modify";
+  waits_.refuse_inside_task(call);
+  const runtime::ForeignWait foreign(graph_, call);
   // If this fails it must be now, before the data counts as written.
   if (!reads_only) handle.datum.allocate_on_host();
   Submission submission(services_);

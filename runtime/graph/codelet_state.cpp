@@ -10,6 +10,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "support/fork.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -22,6 +23,7 @@ const CodeletKind* intern(CodeletKind kind) {
     std::map<std::tuple<std::string, std::string, std::size_t, std::size_t, unsigned>, CodeletKind>
         kinds;
   };
+  const ForkDelay delay;
   // Never destroyed, since a static runtime may still be running tasks at exit.
   static auto* const registry = new Registry;
   const std::lock_guard lock(registry->mutex);

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/data/memory_claim.hpp"
 #include "runtime/data/region.hpp"
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/handle.hpp"
@@ -62,6 +63,7 @@ class Whole {
   void let_go() { const auto last = std::move(self_); }
   Losses& losses() { return losses_; }
   Handle& root() { return root_; }
+  MemoryClaim& claim() { return claim_; }
 
   /// Makes the parts, unless the handle has been cut this way before.
   const Partition& cut(Handle& handle, const Grid& grid);
@@ -82,6 +84,7 @@ class Whole {
   std::vector<std::unique_ptr<Handle>> parts_;
   std::vector<std::unique_ptr<Partition>> partitions_;
   Handle root_;
+  MemoryClaim claim_;  ///< After the root, whose layout it refers to.
 };
 
 }  // namespace yoke::runtime

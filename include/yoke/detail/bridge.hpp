@@ -49,6 +49,7 @@ struct DataDescription {
   std::span<const Array> arrays;
   std::span<const std::byte> values{};
   bool custom = false;
+  bool writable = true;  ///< False only for a custom layout's read-only view.
 };
 
 /// Whose memory a handle stands for.

@@ -91,8 +91,9 @@ struct Described {
   std::array<Array, Arrays> arrays{};
   std::array<std::byte, ValueBytes> values{};
   bool custom = false;
+  bool writable = true;
 
-  operator DataDescription() const { return {arrays, values, custom}; }
+  operator DataDescription() const { return {arrays, values, custom, writable}; }
 };
 
 template <View V>
@@ -100,7 +101,9 @@ auto describe(const V& view) {
   if constexpr (ArrayView<V>) {
     return Described<1, 0>{{array_of(view)}};
   } else {
-    return ViewTraits<V>::describe(view);
+    auto described = ViewTraits<V>::describe(view);
+    described.writable = WritableView<V>;
+    return described;
   }
 }
 
