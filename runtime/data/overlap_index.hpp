@@ -14,7 +14,7 @@ namespace yoke::runtime {
 /// round address are neighbours in it, in the order of their offsets within their stride. So the
 /// stripes of a subtree are narrow, and a search passes over interleaved tiles without visiting
 /// them.
-class OverlapIndex {
+class OverlapIndex {  // NOLINT(bugprone-random-generator-seed)
  public:
   /// Its owner keeps it in place while it is in an index.
   class Entry {
@@ -51,7 +51,7 @@ class OverlapIndex {
   void rotate_up(Entry& entry);
 
   Entry* root_ = nullptr;
-  std::minstd_rand priorities_;  // NOLINT(bugprone-random-generator-seed): they only balance it.
+  std::minstd_rand priorities_;  ///< Any fixed sequence balances the tree.
   std::vector<const Entry*> to_visit_;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <functional>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "runtime/engine/thread_context.hpp"
@@ -14,6 +15,8 @@
 
 namespace yoke::runtime {
 namespace {
+
+constinit thread_local const ForeignWait* innermost_foreign_wait = nullptr;
 
 struct ListedWait {
   const ForeignWait* owner;
@@ -65,7 +68,7 @@ bool closes_cycle(const ListedWait& wait, const std::vector<ListedWait>& others)
 
 }  // namespace
 
-ForeignWait::ForeignWait(const Graph& awaited, const char* call) {
+ForeignWait::ForeignWait(const Graph& awaited, const char* call) : awaited_(&awaited), call_(call) {
   const ThreadContext& context = thread_context();
   if (context.graph == nullptr && context.parent.graph == nullptr) return;
   const ListedWait wait{this, {context.graph, context.parent.graph}, &awaited};
@@ -75,12 +78,27 @@ ForeignWait::ForeignWait(const Graph& awaited, const char* call) {
     waits.push_back(wait);
   });
   listed_ = true;
+  outer_ = std::exchange(innermost_foreign_wait, this);
 }
 
 ForeignWait::~ForeignWait() {
   if (!listed_) return;
+  innermost_foreign_wait = outer_;
   with_listed_waits([this](std::vector<ListedWait>& waits) {
     std::erase_if(waits, [this](const ListedWait& wait) { return wait.owner == this; });
+  });
+}
+
+const ForeignWait* ForeignWait::refusable_on(const Graph& awaited) {
+  const ForeignWait* const wait = innermost_foreign_wait;
+  return wait != nullptr && wait->awaited_ == &awaited && wait->call_ != nullptr ? wait : nullptr;
+}
+
+void ForeignWait::look_again() const {
+  with_listed_waits([this](const std::vector<ListedWait>& waits) {
+    if (closes_cycle(*std::ranges::find(waits, this, &ListedWait::owner), waits)) {
+      refuse_foreign_wait(call_);
+    }
   });
 }
 

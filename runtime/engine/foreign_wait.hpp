@@ -17,7 +17,15 @@ class ForeignWait {
   ForeignWait& operator=(const ForeignWait&) = delete;
   ~ForeignWait();
 
+  /// This thread's innermost one, if it is for that runtime and can be refused.
+  static const ForeignWait* refusable_on(const Graph& awaited);
+  /// Throws as the constructor does, since a destructor may have closed a cycle since.
+  void look_again() const;
+
  private:
+  const Graph* awaited_;
+  const char* call_;
+  const ForeignWait* outer_ = nullptr;
   bool listed_ = false;
 };
 

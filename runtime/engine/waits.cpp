@@ -6,6 +6,8 @@
 #include <chrono>
 #include <vector>
 
+#include "runtime/engine/foreign_wait.hpp"
+
 namespace yoke::runtime {
 namespace {
 
@@ -45,6 +47,14 @@ void Waits::wait_for_room(std::unique_lock<std::mutex>& submit_lock) {
   }
 }
 
+void Waits::sleep_until(const std::function<bool()>& done) {
+  if (const ForeignWait* const foreign = ForeignWait::refusable_on(graph_)) {
+    while (!progress_.wait_for(kCycleCheckPeriod, done)) foreign->look_again();
+  } else {
+    progress_.wait(done);
+  }
+}
+
 TaskIds Waits::needed_for(const TaskSlot& task) {
   TaskIds needed = Graph::ancestors(task);
   if (graph_.turnstiles().any_waiting()) {
@@ -63,7 +73,7 @@ bool Waits::wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lo
   submit_lock.unlock();
   if (!helps) {
     task.slot->watched.store(true);
-    progress_.wait([&] { return has_ended(task); });
+    sleep_until([&] { return has_ended(task); });
     return true;
   }
   // Nobody should wait for a task whose destructor is waiting.
@@ -123,7 +133,7 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
                           std::unique_lock<std::mutex>& submit_lock) {
   if (holds_.held_by_this_thread().empty()) {
     submit_lock.unlock();
-    progress_.wait(done);
+    sleep_until(done);
     return;
   }
   // A running task may yet submit one that needs this thread's guard, so keep looking.

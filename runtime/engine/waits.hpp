@@ -53,6 +53,8 @@ class Waits {
   bool cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason);
 
  private:
+  /// Throws an Error if this thread's own runtime comes to be awaited in turn.
+  void sleep_until(const std::function<bool()>& done);
   /// Drops the lock. A worker returns false now and then, so that its caller looks for a cycle.
   bool wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock);
 

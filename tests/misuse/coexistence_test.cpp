@@ -1,6 +1,7 @@
 // A runtime beside other runtimes, and beside the rest of its process.
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <deque>
 #include <thread>
@@ -80,6 +81,28 @@ TEST(TwoRuntimes, WaitsThatGoRoundThemGetOneError) {
     for (Member& member : ring) member.rt.wait();
     EXPECT_EQ(refusals.load(), 1) << "round " << round;
   }
+}
+
+TEST(TwoRuntimes, ADropThatClosesTheCircleFailsTheOtherWait) {
+  std::vector<Word> words(1, 0);
+  Gate about_to_wait;
+  yoke::Runtime first({.cpus = 1, .gpus = 0});
+  yoke::Runtime second({.cpus = 1, .gpus = 0});
+  first.submit([&] {
+    const auto data = second.manage(words);
+    second.submit(
+        [&](Words) {
+          about_to_wait.open();
+          first.wait();
+        },
+        data);
+    about_to_wait.pass();
+    // Either order gives the error. This makes the harder one likely.
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  });
+  first.wait();
+  EXPECT_THAT([&] { second.wait(); },
+              Fails(ErrorCode::task_failed, "Runtime::wait", "another runtime"));
 }
 
 /// For each signal that a program may use: its handler and flags, and whether this thread blocks
