@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/fork.hpp"
+
 namespace yoke {
 namespace {
 
@@ -72,6 +74,7 @@ void warn_once(const std::string& subject, std::string_view message) {
     std::mutex mutex;
     std::set<std::string> subjects;
   };
+  const ForkDelay delay;
   // Never destroyed, since a static runtime may warn at exit.
   static auto* const warned = new Warned;
   const std::lock_guard lock(warned->mutex);

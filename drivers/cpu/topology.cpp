@@ -6,12 +6,15 @@
 #include <memory>
 #include <thread>
 
+#include "support/fork.hpp"
+
 namespace yoke::drivers::cpu {
 namespace {
 
 /// Null if hwloc fails. Loading takes milliseconds, so it happens once, and the result is kept for
 /// runtimes that start or stop during static destruction.
 hwloc_topology_t shared_topology() {
+  const ForkDelay delay;
   static hwloc_topology* const topology = []() -> hwloc_topology_t {
     hwloc_topology_t loaded = nullptr;
     if (hwloc_topology_init(&loaded) != 0) return nullptr;

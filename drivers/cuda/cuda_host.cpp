@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/starter.hpp"
 
 namespace yoke::drivers::cuda {
 
@@ -25,13 +26,15 @@ std::optional<unsigned> connect(int from, int to) {
 
 MemoryKind kind_of(const void* memory) {
   cudaPointerAttributes attributes{};
-  if (cudaPointerGetAttributes(&attributes, memory) != cudaSuccess) return {};
+  if (Starter::was_an_ancestor() || cudaPointerGetAttributes(&attributes, memory) != cudaSuccess)
+    return {};
   if (attributes.type == cudaMemoryTypeDevice) return {.device = attributes.device};
   return {.pinned = attributes.type == cudaMemoryTypeHost};
 }
 
 void pin(void* memory, std::size_t bytes) noexcept {
-  static_cast<void>(cudaHostRegister(memory, bytes, cudaHostRegisterPortable));
+  if (Starter::was_an_ancestor()) return;
+  if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable) == cudaSuccess) Starter::claim();
 }
 
 void unpin(void* memory) noexcept {

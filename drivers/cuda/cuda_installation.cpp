@@ -4,6 +4,7 @@
 
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/installation.hpp"
+#include "drivers/cuda/starter.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {
@@ -49,8 +50,17 @@ Driver inspect_driver() {
 }
 
 Inventory list_gpus() {
+  // The parent's own copy of the CUDA runtime may have started the driver.
+  int count = 0;
+  if (Starter::was_an_ancestor() ||
+      (fork_generation() > 0 && cudaGetDeviceCount(&count) == cudaErrorInitializationError)) {
+    return {{},
+            "CUDA was started before this process was forked: fork first, or exec in the child",
+            true};
+  }
   const Driver driver = inspect_driver();
   if (driver.state != DriverState::usable) return no_gpus(driver);
+  Starter::claim();
   Inventory inventory;
   for (int ordinal = 0; ordinal < driver.gpus; ++ordinal) {
     cudaDeviceProp properties{};

@@ -8,6 +8,7 @@
 
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/installation.hpp"
+#include "drivers/cuda/starter.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {
@@ -29,6 +30,7 @@ PointerQuery find_pointer_query() {
   static std::atomic<PointerQuery> query{nullptr};
   static std::atomic<unsigned long long> looked_at{0};
   if (query.load() != nullptr) return query.load();
+  const ForkDelay delay;  // For the loader's locks.
   // A look that finds nothing searches the disk.
   if (const unsigned long long count = libraries_ever_loaded(); count != looked_at.load()) {
     if (void* const driver = ::dlopen(kDriverLibrary, RTLD_LAZY | RTLD_NOLOAD)) {
@@ -42,7 +44,7 @@ PointerQuery find_pointer_query() {
 }  // namespace
 
 bool is_device_memory(const void* memory) {
-  const PointerQuery query = find_pointer_query();
+  const PointerQuery query = Starter::was_an_ancestor() ? nullptr : find_pointer_query();
   unsigned type = 0;
   unsigned is_managed = 0;
   std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};

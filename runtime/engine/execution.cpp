@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "drivers/cuda/kernel_errors.hpp"
@@ -29,6 +30,12 @@ const Failure* lost_input(const TaskSlot& task) {
     earliest = earlier(earliest, handle.whole.losses().cause(handle.box));
   }
   return earliest;
+}
+
+/// It has no workers to go back to, and no caller to throw to.
+[[noreturn]] void end_forked_child(const TaskSlot& task) {
+  warn("the child of a fork in " + describe_task(task) + " left the body: it must exec or exit");
+  std::_Exit(EXIT_FAILURE);
 }
 
 using Buffers = InlineArray<detail::Buffer, 4>;
@@ -73,6 +80,8 @@ void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu*
         task.failure = failures.add(task.sequence, code, message, cause);
       }
     }
+    if (context.forked) [[unlikely]]
+      end_forked_child(task);
     context.running = running.outer;
     context.parent = outer;
   }

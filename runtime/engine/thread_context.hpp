@@ -45,6 +45,7 @@ struct ThreadContext {
   Parent parent{};
   TaskSlot* being_retired = nullptr;  ///< A worker is destroying its arguments.
   TaskList unretired{};               ///< Ended beneath a worker's body or destructor.
+  bool forked = false;                ///< This is a child's copy of a thread that was in a body.
 
   [[nodiscard]] bool in_gpu_body() const { return running != nullptr && worker->kind == On::gpu; }
 };

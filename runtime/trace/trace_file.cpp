@@ -10,6 +10,8 @@
 #include <mutex>
 #include <system_error>
 
+#include "support/fork.hpp"
+
 namespace yoke::trace {
 namespace {
 
@@ -39,6 +41,7 @@ FileDescriptor open_for_writing(const fs::path& path) {
 }  // namespace
 
 TraceFile claim_trace_file(const fs::path& wanted) {
+  const ForkDelay delay;
   // Never destroyed, since a runtime may start in a static destructor.
   static auto* const claims = new Claims;
   const std::lock_guard lock(claims->mutex);

@@ -120,6 +120,11 @@ TEST_F(DoctorFindings, AMissingLibrary) {
   expect_only(Severity::note, {"not found", "energy"}, "install it");
 }
 
+TEST_F(DoctorFindings, ALibraryThatDoesNotServe) {
+  facts.libraries[0].unusable = "too new: install an older one";
+  expect_only(Severity::note, {"cannot serve", "energy"}, "an older one");
+}
+
 TEST_F(DoctorFindings, TooFewCores) {
   facts.cores.allowed = 1;
   expect_only(Severity::note, {"only 1 of 16 cores"}, "--bind-to none");
