@@ -262,10 +262,12 @@ void GpuWorker::lose_results(Stream stream, const Operation& operation) {
     }
     return;
   }
-  // After a failed upload, the download that anyone would need fails too.
   Handle& handle = *operation.copied;
-  if (handle.datum.is_coming_by(streams_.oldest_fence(stream)) &&
-      !handle.whole.losses().cover(handle.box)) {
+  if (stream == drivers::kUploadStream) {
+    // Its source is still good, and a download of its target would fail in turn.
+    if (handle.datum.home().node == node_) services_.fault.blame();
+  } else if (handle.datum.is_coming_by(streams_.oldest_fence(stream)) &&
+             !handle.whole.losses().cover(handle.box)) {
     handle.whole.losses().set(handle.box, services_.fault.blame());
   }
 }

@@ -115,7 +115,7 @@ TEST(Failure, ThatNobodyWaitedForIsPrintedAtShutdown) {
 TEST(Failure, ThatRepeatsIsPrintedOnceAndHidesNoOther) {
   testing::internal::CaptureStderr();
   {
-    yoke::Runtime rt({.gpus = 0});
+    yoke::Runtime rt({.cpus = 1, .gpus = 0});
     for (int i = 0; i < 100; ++i) rt.submit([] { throw std::runtime_error("common"); });
     rt.submit([] { throw std::runtime_error("rare"); });
   }

@@ -191,6 +191,7 @@ TEST_P(Sabotaged, EachRunEndsWithRightResultsOrAReportedErrorAndLeaksNothing) {
         .cpus = 2, .policy = kPolicies.at(round), .sim_gpus = 3 - round % 3, .gpu_memory = "112K"};
     std::size_t target = 0;
     while (run(config, 4 * shuffle + round, target) && !HasFailure()) ++target;
+    if (HasFailure()) break;
     EXPECT_GT(target, 0);
   }
   EXPECT_THAT(testing::internal::GetCapturedStderr(), Not(testing::HasSubstr("nobody waited")));
