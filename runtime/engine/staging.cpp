@@ -18,6 +18,8 @@ std::optional<Obstacle> approach_operand(TaskSlot& task, const Operand& operand,
   if (task.role != TaskRole::codelet && operand.need.reads) {
     if (auto obstacle = datum.approach(kHost, {}, nullptr).obstacle) return obstacle;
   }
+  // A guard that has failed is not granted, and must leave the data as it is.
+  if (task.role == TaskRole::guard && task.failure != nullptr) return std::nullopt;
   const Need need{wants_contents(task, operand), operand.need.writes};
   const Mover mover = copier != nullptr ? copier->mover() : Mover();
   const Mover* const at_hand = copier != nullptr ? &mover : nullptr;

@@ -197,6 +197,17 @@ TEST_P(Sabotaged, EachRunEndsWithRightResultsOrAReportedErrorAndLeaksNothing) {
   EXPECT_THAT(testing::internal::GetCapturedStderr(), Not(testing::HasSubstr("nobody waited")));
 }
 
+TEST(RefusedCopy, ForAGuardLeavesTheDataWhereItWas) {
+  const Sabotage sabotage(Step::copy, 0, Harm::refusal);
+  yoke::Runtime rt({.sim_gpus = 1, .gpu_memory = "4K"});  // Too little to probe the bus.
+  const auto data = rt.create<Words>(4);
+  rt.submit(kOnGpu, fill(), yoke::overwrite(data), 5U);
+  const auto is_refused = Fails(yoke::ErrorCode::task_failed, "from sim0 to cpu was refused");
+  EXPECT_THAT([&] { return data.modify(); }, is_refused);
+  EXPECT_THAT(contents(data), testing::Each(5));
+  EXPECT_THAT([&] { rt.wait(); }, is_refused);
+}
+
 INSTANTIATE_TEST_SUITE_P(, Sabotaged,
                          testing::Values(Plot{"allocation_refused", Step::allocation,
                                               Harm::refusal},
