@@ -162,12 +162,13 @@ TEST(ToolSettings, SimulateTakesStarPUsNamesForPolicies) {
 
 TEST(DoctorOnRealGpu, ChecksTheCardAndRunsATaskOnIt) {
   if (!has_real_gpu()) GTEST_SKIP() << "needs a CUDA GPU";
-  const std::string output = diagnosis({}, 0);
+  const TemporaryDirectory models;
+  const std::string output = diagnosis({{"YOKE_SAMPLING_DIR", models.path()}}, 0);
   EXPECT_THAT(output,
               Mentions("supports CUDA", "libcuda.so.1", "built for sm_", "right result on cuda0"));
   EXPECT_THAT(output, ContainsRegex("cuda0 +[^\n]*, sm_[0-9]+"));
   EXPECT_THAT(output, ContainsRegex("pinned 64.0 MiB|64.0 MiB was pinned"));
-  EXPECT_TRUE(fs::is_empty(sampling_dir()));
+  EXPECT_TRUE(fs::is_empty(models.path()));
 }
 
 TEST(DoctorOnRealGpu, SeesThatEveryGpuIsHidden) {

@@ -120,9 +120,9 @@ void pin_words(Word* memory, std::size_t words) {
 void unpin_words(Word* memory) { check(cudaHostUnregister(memory)); }
 
 void copy_words(Word* to, const Word* from, std::size_t words) {
-  check(cudaMemcpy(to, from, words * sizeof(Word), cudaMemcpyDefault));
-  // A copy from pageable memory returns once it is staged.
-  check(cudaStreamSynchronize(nullptr));
+  // The checking mode may have barred the legacy default stream.
+  check(cudaMemcpyAsync(to, from, words * sizeof(Word), cudaMemcpyDefault, cudaStreamPerThread));
+  check(cudaStreamSynchronize(cudaStreamPerThread));
 }
 
 }  // namespace test
