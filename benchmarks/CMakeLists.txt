@@ -44,9 +44,12 @@ if(YOKE_WITH_CUDA)
   yoke_benchmark_library(kernels
     SOURCES gpu/kernels.cu
     LIBRARIES yoke_benchmark_common CUDA::cudart_static)
+  # Only Yoke's programs use the launch helper, so the peers need no libyoke.
+  yoke_benchmark_library(helper_launch SOURCES gpu/helper_launch.cu LIBRARIES yoke::yoke)
   yoke_benchmark(yoke_gpu
-    SOURCES gpu/yoke_chain.cpp gpu/yoke_layered.cpp gpu/yoke_main.cpp gpu/yoke_scale.cpp
-    LIBRARIES yoke_benchmark_kernels yoke::yoke)
+    SOURCES gpu/yoke_chain.cpp gpu/yoke_launch.cpp gpu/yoke_layered.cpp gpu/yoke_main.cpp
+            gpu/yoke_scale.cpp
+    LIBRARIES yoke_benchmark_kernels yoke_benchmark_helper_launch)
 endif()
 
 if(YOKE_WITH_CUDA AND TARGET CUDA::cublas AND TARGET CUDA::cusolver)

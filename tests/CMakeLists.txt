@@ -60,7 +60,7 @@ target_link_libraries(opposites PRIVATE yoke_test_kernels yoke::yoke)
 yoke_warnings(opposites)
 
 yoke_test_program(cli_tests
-  SOURCES cli/import_test.cpp cli/models_test.cpp cli/steering_test.cpp cli/tool_test.cpp
+  SOURCES cli/import_test.cpp cli/models_test.cpp cli/steering_test.cpp cli/tool_test.cpp cli/troubleshooting_test.cpp
   LIBRARIES yoke_test_kernels yoke::yoke yoke_subprocess nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE
   YOKE_PATH="$<TARGET_FILE:yoke_tool>" OPPOSITES_PATH="$<TARGET_FILE:opposites>"

@@ -10,5 +10,6 @@ Job chain_trace_job();
 Job gpu_idle_job();
 Job scale_job(const char* name, Memory memory);
 Job layered_job();
+Job launch_job();
 
 }  // namespace bench

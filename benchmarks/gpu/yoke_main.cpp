@@ -6,5 +6,5 @@ int main(int argc, char** argv) {
   return run_program(
       argc, argv,
       {yoke_chain_job(), chain_trace_job(), gpu_idle_job(), scale_job("scale", Memory::pinned),
-       scale_job("scale-plain", Memory::plain), layered_job()});
+       scale_job("scale-plain", Memory::plain), layered_job(), launch_job()});
 }
