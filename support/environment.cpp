@@ -12,6 +12,11 @@ std::string environment_variable(const char* name) {
   return value != nullptr && !normalised(value).empty() ? value : "";
 }
 
+std::filesystem::path path_as_typed(const std::string& text) {
+  const std::string home = environment_variable("HOME");
+  return text.starts_with("~/") && !home.empty() ? home + text.substr(1) : text;
+}
+
 std::filesystem::path user_cache_directory(const char* folder) {
   namespace fs = std::filesystem;
   if (const fs::path cache = environment_variable("XDG_CACHE_HOME"); cache.is_absolute()) {

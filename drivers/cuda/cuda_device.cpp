@@ -9,6 +9,7 @@
 #include "drivers/cuda/cuda_copy.hpp"
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/cuda_stream.hpp"
+#include "drivers/cuda/cuda_thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {
@@ -40,7 +41,7 @@ class CudaDevice final : public Device {
     check(cudaDeviceGetStreamPriorityRange(&least_priority, &greatest_priority));
     info_ = {"cuda", properties.name, properties.totalGlobalMem, false, ordinal, threads.launching};
     for (Launcher& launcher : launchers_) {
-      launcher.wait_for(launcher.post_milestone([this] { check(cudaSetDevice(ordinal_)); }));
+      launcher.wait_for(launcher.post_milestone([this] { check(dedicate_thread_to(ordinal_)); }));
     }
     for (Stream s = 0; s < kStreams; ++s) {
       streams_.emplace_back(
@@ -60,7 +61,9 @@ class CudaDevice final : public Device {
 
   bool has_faulted(Gpu* gpu) override { return has_faulted_on(gpu->stream()); }
 
-  void attach(std::function<void()> /*on_completion*/) override { check(cudaSetDevice(ordinal_)); }
+  void attach(std::function<void()> /*on_completion*/) override {
+    check(dedicate_thread_to(ordinal_));
+  }
 
   void tell_times() override { commons_.clock.emplace(); }
 
@@ -78,12 +81,10 @@ class CudaDevice final : public Device {
   void* allocate(std::size_t bytes) override {
     if (bytes + spare_bytes() > free_bytes()) return nullptr;
     void* memory = nullptr;
-    const cudaError_t error = cudaMalloc(&memory, bytes);
-    if (error != cudaErrorMemoryAllocation) check(error);
-    return error == cudaSuccess ? memory : nullptr;
+    return is_done(cudaMalloc(&memory, bytes)) ? memory : nullptr;
   }
 
-  void deallocate(void* memory) override { check(cudaFree(memory)); }
+  void deallocate(void* memory) override { is_done(cudaFree(memory)); }
 
   bool has_room_for_code() override { return free_bytes() >= spare_bytes() / 8; }
 
@@ -133,6 +134,12 @@ class CudaDevice final : public Device {
     return !fault().empty();
   }
 
+  /// For a call whose refusal harms nothing else.
+  bool is_done(cudaError_t error) {
+    if (error != cudaSuccess) has_faulted_on(streams_[kUploadStream].handle());
+    return error == cudaSuccess;
+  }
+
   /// Left free, since libraries allocate workspaces, and the driver loads kernels, at any time.
   [[nodiscard]] std::size_t spare_bytes() const {
     return std::min(std::size_t{512} << 20U, info_.memory_bytes / 20);
@@ -141,7 +148,7 @@ class CudaDevice final : public Device {
   std::size_t free_bytes() {
     std::size_t free = 0;
     std::size_t total = 0;
-    return check(cudaMemGetInfo(&free, &total)) ? free : 0;
+    return is_done(cudaMemGetInfo(&free, &total)) ? free : 0;
   }
 
   /// Null if the copy is left to CUDA.

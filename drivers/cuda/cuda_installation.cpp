@@ -18,6 +18,7 @@ DriverState state_after(cudaError_t counting, const Driver& driver) {
     case cudaErrorStubLibrary:
       return DriverState::stub;
     case cudaErrorInsufficientDriver:  // Also the error for none at all.
+      if (!driver.load_error.empty()) return DriverState::unloadable;
       return driver.version == 0 && driver.library.empty() ? DriverState::absent
                                                            : DriverState::too_old;
     case cudaErrorSystemDriverMismatch:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "drivers/cuda/cuda_thread.hpp"
+
 namespace yoke::drivers::cuda {
 namespace {
 
@@ -58,7 +60,7 @@ void Stager::wait(const Progress& copy) {
 
 void Stager::serve(int ordinal, std::byte* buffer) {
   cudaEvent_t moved = nullptr;
-  cudaError_t health = cudaSetDevice(ordinal);
+  cudaError_t health = dedicate_thread_to(ordinal);
   if (health == cudaSuccess) health = cudaEventCreateWithFlags(&moved, cudaEventDisableTiming);
   std::unique_lock lock(mutex_);
   while (true) {

@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 #include <link.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <string_view>
+#include <system_error>
 
 #include "support/text.hpp"
 
@@ -19,6 +21,15 @@ std::string release_of(const std::filesystem::path& library) {
   std::error_code error;
   const std::string name = std::filesystem::canonical(library, error).filename();
   return name.starts_with(kStem) && name != kDriverLibrary ? name.substr(kStem.size()) : "";
+}
+
+/// For a load that has just failed. Empty if there is no such library.
+std::string error_of_loading_driver() {
+  const char* const text = ::dlerror();  // NOLINT(concurrency-mt-unsafe): it is per thread.
+  const std::string error = text != nullptr ? text : "";
+  const bool is_absent =
+      error.starts_with(kDriverLibrary) && error.ends_with(std::generic_category().message(ENOENT));
+  return is_absent ? "" : error;
 }
 
 std::string both_versions(const Driver& driver) {
@@ -49,6 +60,7 @@ std::filesystem::path find_library(const char* name) {
 
 void add_system_facts(Driver& driver) {
   driver.library = find_library(kDriverLibrary);
+  if (driver.library.empty()) driver.load_error = error_of_loading_driver();
   driver.library_release = release_of(driver.library);
   std::ifstream("/sys/module/nvidia/version") >> driver.module_release;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): we never set any.
@@ -83,6 +95,9 @@ Explanation explain(const Driver& driver) {
               fmt::format("take its directory off LD_LIBRARY_PATH or the loader's path, so that a "
                           "driver for CUDA {} is found",
                           major)};
+    case DriverState::unloadable:
+      return {"the NVIDIA driver cannot be loaded: " + printable(driver.load_error),
+              "take that file off LD_LIBRARY_PATH, or reinstall the driver"};
     case DriverState::too_old:
       return {"the NVIDIA driver is too old: " + both_versions(driver),
               fmt::format("install a driver for CUDA {} or later{}", major,

@@ -19,6 +19,7 @@ enum class DriverState {
   no_device,
   usable,
   stub,
+  unloadable,
   too_old,
   mismatched,  ///< The library does not go with the kernel module.
   failed,
@@ -35,6 +36,7 @@ struct Driver {
   std::string library_release{};  ///< Such as 580.65.06.
   std::string module_release{};
   std::optional<std::string> visible_devices{};  ///< CUDA_VISIBLE_DEVICES.
+  std::string load_error{};  ///< Set if there is a libcuda, and it cannot be loaded.
 
   /// Whether there is a driver, and it cannot be used.
   [[nodiscard]] bool is_unusable() const { return state >= DriverState::stub; }

@@ -37,8 +37,10 @@ bool is_cache_file(const fs::path& file) {
 }  // namespace
 
 fs::path kernel_cache_directory() {
-  if (fs::path own = environment_variable(kKernelCacheVariable); !own.empty()) return own;
-  if (const fs::path models = environment_variable("YOKE_SAMPLING_DIR"); !models.empty()) {
+  if (fs::path own = path_as_typed(environment_variable(kKernelCacheVariable)); !own.empty())
+    return own;
+  if (const fs::path models = path_as_typed(environment_variable("YOKE_SAMPLING_DIR"));
+      !models.empty()) {
     return models / "kernels";
   }
   return user_cache_directory("kernels");

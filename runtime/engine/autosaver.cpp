@@ -21,7 +21,7 @@ void Autosaver::work() {
     try {
       save_();
     } catch (const std::exception& error) {
-      warn(error.what());
+      warn(std::string("models are no longer saved during this run: ") + error.what());
       return;
     }
   }

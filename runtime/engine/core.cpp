@@ -243,7 +243,7 @@ void Core::shut_down() noexcept {
     failures_.warn_of_unseen();
     publish_measurements();
   } catch (const std::exception& error) {
-    warn(error.what());
+    warn(std::string("shutdown was cut short: ") + error.what());
   }
 }
 

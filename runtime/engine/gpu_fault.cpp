@@ -22,7 +22,11 @@ void GpuFault::testify(const std::string& gpu, const std::string& cause,
   if (has_retired_gpus()) return;
   const std::string message = describe(cause);
   failure_.store(failures_.add_shared(in_flight_, ErrorCode::device_failed, message));
-  if (in_flight_.empty()) warn(message);
+  if (in_flight_.empty()) {
+    warn(message);
+  } else {
+    blame();  // Even if those tasks have failed already.
+  }
   heard_.notify_all();
 }
 
@@ -61,8 +65,7 @@ std::string GpuFault::describe(const std::string& cause) const {
   if (listed.empty()) listed.emplace_back("no task of this runtime");
   return fmt::format(
       "a GPU had a fatal fault: {}. In flight: {}. All GPUs are retired: data that only they held "
-      "is "
-      "lost, and other tasks go on on the CPUs{}",
+      "is lost, and other tasks run on the CPUs{}",
       cause, fmt::join(listed, "; "),
       in_flight_.size() > 1 ? ". Run with YOKE_CHECK=1 to find the one task" : "");
 }

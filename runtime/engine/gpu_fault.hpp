@@ -32,8 +32,8 @@ class GpuFault {
     return has_retired_gpus() && failures_.was_shown(*failure_.load());
   }
 
-  /// The Failure, for a task or data that it has harmed. Until then it is only worth a warning.
-  /// Requires that the GPUs are retired.
+  /// The Failure, for a task or data that it has harmed. With no task in flight, it is only worth a
+  /// warning until then. Requires that the GPUs are retired.
   const Failure* blame();
 
  private:

@@ -319,7 +319,7 @@ bool GpuWorker::feed_starved() {
     give_back(task);
   } else {
     give_up(task, outcome == Outcome::gpu_is_full
-                      ? "too little of that is free"
+                      ? "other programs or libraries hold the rest of the card"
                       : "other data cannot be evicted: " + memory_.spill_error());
   }
   return true;

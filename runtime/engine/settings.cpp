@@ -56,6 +56,12 @@ Check parse_check(const Given& given) {
   refuse(given, "1, compare or 0");
 }
 
+fs::path parse_trace(const Given& given) {
+  const auto flag = flag_in(given);
+  if (flag == true) refuse(given, "the name of a file, such as run.json, or 0");
+  return flag ? fs::path() : path_as_typed(given.text);
+}
+
 double parse_energy_weight(const Given& given) {
   constexpr double kMost = 1e9;
   const auto weight = number_in<double>(normalised(given.text));
@@ -106,12 +112,12 @@ constexpr std::array<Setting, 11> kSettings{{
     {"YOKE_POLICY", "Config::policy", field_text<&Config::policy>,
      [](const Given& given, Settings& to) { to.policy = parse_policy(given.source, given.text); }},
     {"YOKE_SAMPLING_DIR", "Config::sampling_dir", field_text<&Config::sampling_dir>,
-     [](const Given& given, Settings& to) { to.sampling_dir = given.text; }},
+     [](const Given& given, Settings& to) { to.sampling_dir = path_as_typed(given.text); }},
     {"YOKE_CALIBRATE", "Config::calibrate", field_text<&Config::calibrate>,
      [](const Given& given, Settings& to) { to.calibrate = parse_flag(given); }},
     {"YOKE_TRACE", "Config::trace", field_text<&Config::trace>,
      [](const Given& given, Settings& to) {
-       to.trace = given.text;
+       to.trace = parse_trace(given);
        to.trace_source = given.source;
      }},
     {"YOKE_STATS", "Config::stats", field_text<&Config::stats>,

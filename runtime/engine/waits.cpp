@@ -154,10 +154,11 @@ bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, c
   const auto cancel = [&](TaskSlot& task) {
     if (task.role != TaskRole::codelet || task.failure != nullptr) return;
     if (failure == nullptr) {
-      failure = failures_.add(FailureLog::kNoTask, ErrorCode::deadlock,
-                              fmt::format("{} while a task of {} was still waiting for a guard or "
-                                          "task that could not end first",
-                                          reason, task.codelet->kind->describe()));
+      failure =
+          failures_.add(FailureLog::kNoTask, ErrorCode::deadlock,
+                        fmt::format("{} while a task of {} was still waiting for a guard or "
+                                    "task that could not end first, so such tasks were cancelled",
+                                    reason, task.codelet->kind->describe()));
     }
     task.failure = failure;
   };

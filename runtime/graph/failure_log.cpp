@@ -86,7 +86,10 @@ void FailureLog::throw_unreported() {
 void FailureLog::throw_unreported(GroupLog& group) {
   const std::lock_guard lock(mutex_);
   if (!group.unreported_.empty()) {
-    for (const auto& [task_id, failure] : group.unreported_) unreported_.erase(task_id);
+    for (const auto& [task_id, failure] : group.unreported_) {
+      // A shared failure may have harmed more than this group.
+      if (failure->sharers.empty()) erase_unreported(*failure);
+    }
     const Failure* const failure = group.unreported_.extract(group.unreported_.begin()).mapped();
     failure->shown = true;
     std::rethrow_exception(failure->error);
@@ -96,6 +99,13 @@ void FailureLog::throw_unreported(GroupLog& group) {
     if (!group.own_.contains(cause)) earliest = std::min(victim, earliest.value_or(victim));
   }
   if (earliest) std::rethrow_exception(show_stop(*earliest));
+}
+
+void FailureLog::erase_unreported(const Failure& failure) {
+  const auto [first, last] = unreported_.equal_range(failure.task_id);
+  const auto entry =
+      std::find_if(first, last, [&](auto other) { return other.second == &failure; });
+  if (entry != last) unreported_.erase(entry);
 }
 
 std::exception_ptr FailureLog::error_of(std::uint64_t task_id) {

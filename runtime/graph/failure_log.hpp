@@ -71,8 +71,8 @@ class FailureLog {
 
   /// Throws the earliest failure that this call has not thrown before, if any.
   void throw_unreported();
-  /// The same for a group, which thereby answers for all its failures. If it has none, this throws
-  /// for a task that was cancelled from outside.
+  /// The same for a group, which thereby answers for all its failures but shared ones. If it has
+  /// none, this throws for a task that was cancelled from outside.
   void throw_unreported(GroupLog& group);
   /// Why a task that has ended failed or was cancelled, or null.
   std::exception_ptr error_of(std::uint64_t task_id);
@@ -87,6 +87,7 @@ class FailureLog {
     const Failure* failure;
   };
 
+  void erase_unreported(const Failure& failure);
   std::exception_ptr show_stop(std::uint64_t task_id);
 
   std::mutex mutex_;

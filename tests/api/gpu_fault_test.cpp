@@ -36,6 +36,18 @@ TEST_F(RealGpu, ARefusedCopyFailsItsTaskAlone) {
   for (const std::size_t page : {0U, 2U}) unpin_words(&pages->words[page * kPage]);
 }
 
+TEST_F(RealGpu, AStreamCaptureOfTheProgramHarmsNothingAndIsNotHarmed) {
+  std::vector<Word> words(std::size_t{16} << 20U, 1);  // Enough to be staged.
+  yoke::Runtime rt;
+  const auto data = rt.manage(words);
+  EXPECT_NO_THROW(while_capturing([&] {
+    rt.submit(kOnGpu, add(), data, 1U);
+    EXPECT_EQ(std::ranges::count(*data.read(), 2), std::ssize(words));
+  }));
+  EXPECT_NO_THROW(rt.wait());
+  EXPECT_GT(rt.gpus(), 0);
+}
+
 /// A fault poisons CUDA for the whole process, so each scenario has one of its own.
 void expect_in_subprocess(const std::function<void()>& scenario) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");

@@ -100,6 +100,16 @@ TEST(UnusableDriver, AStubCostsARunOneWarningAndFailsTheDoctor) {
   EXPECT_THAT(warnings_of({OPPOSITES_PATH}, variables), ElementsAre());
 }
 
+TEST(UnusableDriver, OneThatCannotBeLoadedIsNotTakenForNone) {
+  if (fs::path(BROKEN_DRIVER_PATH).empty()) GTEST_SKIP() << "needs a build with CUDA";
+  const TemporaryDirectory libraries;
+  write_text(libraries.path() / "libcuda.so.1", "junk");
+  const Variables variables{{"LD_LIBRARY_PATH", libraries.path()}};
+  const auto explains = Mentions("cannot be loaded", libraries.path().native(), "reinstall");
+  EXPECT_THAT(diagnosis(variables, 1), explains);
+  EXPECT_THAT(warnings_of({OPPOSITES_PATH}, variables), ElementsAre(explains));
+}
+
 TEST(UnusableDriver, IsToldApartByWhatCudaSays) {
   if (fs::path(BROKEN_DRIVER_PATH).empty()) GTEST_SKIP() << "needs a build with CUDA";
   const TemporaryDirectory libraries;

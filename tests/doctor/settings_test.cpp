@@ -33,6 +33,16 @@ TEST(TypedSettings, AreReadInAnyCaseAndWithBlanks) {
   EXPECT_FALSE(resolve_settings({.stats = true}).stats);
 }
 
+TEST(TypedSettings, APathMayStartAtHomeAndIsNoSwitch) {
+  const ScopedVariable home("HOME", "/home/of");
+  EXPECT_EQ(given("YOKE_SAMPLING_DIR", "~/models").sampling_dir, "/home/of/models");
+  EXPECT_EQ(given("YOKE_TRACE", "~/run.json").trace, "/home/of/run.json");
+  EXPECT_EQ(given("YOKE_TRACE", "~run.json").trace, "~run.json");
+  EXPECT_EQ(given("YOKE_TRACE", "Off").trace, "");
+  EXPECT_THAT([] { given("YOKE_TRACE", "1"); },
+              testing::ThrowsMessage<Error>(HasSubstr("the name of a file")));
+}
+
 TEST(TypedSettings, AnEmptyVariableLeavesItsField) {
   const ScopedVariable unset("YOKE_SAMPLING_DIR", nullptr);
   for (const std::string& name : setting_variables()) {

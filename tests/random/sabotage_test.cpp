@@ -117,6 +117,9 @@ class Victim {
       case 0:
         check(data, serial);
         return;
+      case 1:
+        data.discard();
+        [[fallthrough]];
       case 2:
         std::ranges::fill(data.modify(), amount);
         assigns = true;
@@ -206,6 +209,16 @@ TEST(RefusedCopy, ForAGuardLeavesTheDataWhereItWas) {
   EXPECT_THAT([&] { return data.modify(); }, is_refused);
   EXPECT_THAT(contents(data), testing::Each(5));
   EXPECT_THAT([&] { rt.wait(); }, is_refused);
+}
+
+TEST(InjectedFault, IsReportedByTheRuntimeThoughAGroupHasThrownIt) {
+  const Sabotage sabotage(Step::launch, 0, Harm::fault);
+  yoke::Runtime rt({.sim_gpus = 1, .gpu_memory = "4K"});
+  yoke::TaskGroup group(rt);
+  group.submit(kOnGpu, fill(), yoke::overwrite(rt.create<Words>(4)), 5U);
+  EXPECT_THAT([&] { group.wait(); }, Fails(yoke::ErrorCode::device_failed, "\"fill\""));
+  EXPECT_THAT([&] { rt.wait(); }, Fails(yoke::ErrorCode::device_failed, "\"fill\""));
+  EXPECT_NO_THROW(rt.wait());
 }
 
 INSTANTIATE_TEST_SUITE_P(, Sabotaged,

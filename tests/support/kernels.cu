@@ -98,6 +98,17 @@ void idle_on_the_default_stream(bool of_this_thread) {
   idle_kernel<<<1, 1, 0, of_this_thread ? cudaStreamPerThread : nullptr>>>(0);
 }
 
+void while_capturing(const std::function<void()>& work) {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  work();
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphDestroy(graph));
+  check(cudaStreamDestroy(stream));
+}
+
 Word* allocate_on_device(std::size_t words) {
   Word* memory = nullptr;
   check(cudaMalloc(&memory, words * sizeof(Word)));

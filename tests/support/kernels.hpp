@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <yoke/yoke.hpp>
 
 #ifdef __CUDACC__
@@ -51,6 +52,8 @@ void launch_too_many_threads(yoke::Gpu& gpu);
 void write_to_a_wild_address(yoke::Gpu& gpu);
 void fail_a_device_assertion(yoke::Gpu& gpu);
 void idle_on_the_default_stream(bool of_this_thread);
+/// Calls `work` while this thread captures a stream in the global mode. Throws if that is spoilt.
+void while_capturing(const std::function<void()>& work);
 
 /// Memory on the current GPU that no runtime knows of. These throw if CUDA fails.
 Word* allocate_on_device(std::size_t words);

@@ -25,6 +25,7 @@ void launch_too_many_threads(yoke::Gpu& /*gpu*/) { no_cuda(); }
 void write_to_a_wild_address(yoke::Gpu& /*gpu*/) { no_cuda(); }
 void fail_a_device_assertion(yoke::Gpu& /*gpu*/) { no_cuda(); }
 void idle_on_the_default_stream(bool /*of_this_thread*/) { no_cuda(); }
+void while_capturing(const std::function<void()>& /*work*/) { no_cuda(); }
 std::size_t free_device_bytes() { no_cuda(); }
 void pin_words(Word* /*memory*/, std::size_t /*words*/) { no_cuda(); }
 void unpin_words(Word* /*memory*/) { no_cuda(); }
