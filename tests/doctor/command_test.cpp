@@ -1,4 +1,5 @@
 // `yoke doctor`, and the warnings of other commands and programs, from the outside.
+#include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
@@ -25,6 +26,12 @@ std::string diagnosis(const Variables& variables, int status) {
 std::vector<std::string> warnings_of(const std::vector<std::string>& command,
                                      const Variables& variables) {
   return yoke::tool::run_process(command, variables).warnings;
+}
+
+/// Yoke's own dependencies may be on the path already.
+std::string searched_first(const TemporaryDirectory& libraries) {
+  const char* const rest = std::getenv("LD_LIBRARY_PATH");  // NOLINT(concurrency-mt-unsafe)
+  return libraries.path().native() + (rest != nullptr ? std::string(":") + rest : "");
 }
 
 TEST(Doctor, PassesAHealthyMachineAndLeavesNothingBehind) {
@@ -89,7 +96,7 @@ TEST(UnusableDriver, AStubCostsARunOneWarningAndFailsTheDoctor) {
   const TemporaryDirectory libraries;
   const fs::path stub = libraries.path() / "libcuda.so.1";
   fs::create_symlink(STUB_DRIVER_PATH, stub);
-  Variables variables{{"LD_LIBRARY_PATH", libraries.path()}};
+  Variables variables{{"LD_LIBRARY_PATH", searched_first(libraries)}};
   const auto explains = Mentions(stub.native(), "stub", "built with CUDA 1", "LD_LIBRARY_PATH");
   EXPECT_THAT(diagnosis(variables, 1), explains);
   EXPECT_THAT(warnings_of({OPPOSITES_PATH}, variables), ElementsAre(explains));
@@ -104,7 +111,7 @@ TEST(UnusableDriver, OneThatCannotBeLoadedIsNotTakenForNone) {
   if (fs::path(BROKEN_DRIVER_PATH).empty()) GTEST_SKIP() << "needs a build with CUDA";
   const TemporaryDirectory libraries;
   write_text(libraries.path() / "libcuda.so.1", "junk");
-  const Variables variables{{"LD_LIBRARY_PATH", libraries.path()}};
+  const Variables variables{{"LD_LIBRARY_PATH", searched_first(libraries)}};
   const auto explains = Mentions("cannot be loaded", libraries.path().native(), "reinstall");
   EXPECT_THAT(diagnosis(variables, 1), explains);
   EXPECT_THAT(warnings_of({OPPOSITES_PATH}, variables), ElementsAre(explains));
@@ -116,7 +123,7 @@ TEST(UnusableDriver, IsToldApartByWhatCudaSays) {
   fs::copy_file(BROKEN_DRIVER_PATH, libraries.path() / "libcuda.so.520.61");
   fs::create_symlink("libcuda.so.520.61", libraries.path() / "libcuda.so.1");
   const auto driver = [&](const char* version, const char* error) {
-    return Variables{{"LD_LIBRARY_PATH", libraries.path()},
+    return Variables{{"LD_LIBRARY_PATH", searched_first(libraries)},
                      {"CUDA_VISIBLE_DEVICES", "7"},
                      {"BROKEN_DRIVER_VERSION", version},
                      {"BROKEN_DRIVER_ERROR", error}};

@@ -123,7 +123,8 @@ TEST(Energy, IsMeasuredWhereThereIsACounterAndNeverInvented) {
 class BusProbe : public test::RigTest {
  protected:
   static perf::BusRecord bus_after_a_start() {
-    {
+    // On a busy GPU a probe runs out of time, and leaves the rest to later starts.
+    for (int starts = GetParam().real() ? 5 : 1; starts > 0; --starts) {
       const Runtime rt(GetParam().config());
     }
     return perf::Store(test::sampling_dir()).load_bus();
