@@ -13,7 +13,7 @@ namespace {
 using yoke::ErrorCode;
 
 template <class... Parts>
-auto overlaps(Parts... parts) {
+auto overlaps(const Parts&... parts) {
   return Fails(ErrorCode::invalid_argument, "overlap", parts...);
 }
 

@@ -138,12 +138,19 @@ inline void occupy_a_worker(yoke::Runtime& rt, Gate& gate) {
   started->pass();
 }
 
+inline testing::Matcher<const yoke::Error&> is_error(yoke::ErrorCode code,
+                                                     const std::vector<std::string>& parts) {
+  using namespace testing;
+  std::vector<Matcher<const yoke::Error&>> all{Property(&yoke::Error::code, code)};
+  for (const std::string& part : parts)
+    all.emplace_back(Property(&yoke::Error::what, HasSubstr(part)));
+  return AllOfArray(all);
+}
+
 /// Matches a callable that throws a yoke::Error with this code, whose text has all these parts.
 template <class... Parts>
-auto Fails(yoke::ErrorCode code, Parts... parts) {  // NOLINT(readability-identifier-naming)
-  using namespace testing;
-  return Throws<yoke::Error>(
-      AllOf(Property(&yoke::Error::code, code), Property(&yoke::Error::what, HasSubstr(parts))...));
+auto Fails(yoke::ErrorCode code, const Parts&... parts) {  // NOLINT(readability-identifier-naming)
+  return testing::Throws<yoke::Error>(is_error(code, {std::string(parts)...}));
 }
 
 }  // namespace test

@@ -89,7 +89,7 @@ constexpr NumberType numbers_in() {
       requires(T t, typename T::value_type v) { t.imag(v); } ||
       requires(T t, typename T::value_type v) {
         t.fill(v);
-        std::tuple_size<T>::value;
+        typename std::tuple_size<T>::type;
       }) {
     return numbers_in<typename T::value_type>();
   } else {
