@@ -20,6 +20,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/core.cpp
   engine/core_data.cpp
   engine/core_models.cpp
+  engine/core_transfers.cpp
   engine/cpu_workers.cpp
   engine/crews.cpp
   engine/dispatcher.cpp
@@ -34,6 +35,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/gpu_worker.cpp
   engine/holds.cpp
   engine/homes.cpp
+  engine/host_share.cpp
   engine/instruments.cpp
   engine/ledger.cpp
   engine/locator.cpp

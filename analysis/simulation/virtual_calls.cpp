@@ -48,7 +48,7 @@ void VirtualCalls::make(const Step& step, const Strand& strand, Stamp since) {
     submit(step.task);
   } else if (step.kind == Step::Kind::end_guard) {
     guards_.erase(step.task);
-    engine_.dispatcher.end_guard(*refs_[step.task - 1].slot);
+    engine_.dispatcher.end_claimed(*refs_[step.task - 1].slot);
   }
 }
 

@@ -156,8 +156,8 @@ struct DataAccess {
   static Data<View> wrap(std::shared_ptr<Handle> handle) {
     return Data<View>(std::move(handle));
   }
-  template <class View>
-  static Handle* handle(const Data<View>& data) {
+  template <class AnyData>
+  static auto* handle(const AnyData& data) {
     return data.handle_.get();
   }
 };

@@ -19,6 +19,8 @@ enum class ErrorCode {
   deadlock,          ///< The wait could never end.
   out_of_resources,  ///< Memory or threads ran out.
   device_failed,     ///< A GPU reported a fault.
+  ranks_differ,      ///< The ranks of a yoke::mpi::Runtime made different calls.
+  mpi_failed,        ///< MPI reported an error, or lacks what Yoke needs.
 };
 
 /// What Yoke throws. An exception from user code is nested in it (see std::rethrow_if_nested).

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <ranges>
 #include <tuple>
 #include <type_traits>
@@ -43,9 +44,7 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   template <class Range>
     requires(!detail::View<std::remove_cvref_t<Range>> && std::ranges::contiguous_range<Range>)
   [[nodiscard]] auto manage(Range&& range) {
-    static_assert(std::ranges::borrowed_range<Range>,
-                  "yoke: a temporary container would be gone before its tasks run");
-    return manage(Vector(std::ranges::data(range), std::ranges::size(range)));
+    return manage(detail::vector_over(std::forward<Range>(range)));
   }
 
   /// Borrows memory that is on one of the runtime's GPUs, and that no unfinished work uses.
@@ -98,6 +97,9 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
         std::forward<Given>(given)...);
     return predictions;
   }
+
+ protected:
+  explicit Runtime(std::shared_ptr<detail::Core> core) : Submitter(std::move(core)) {}
 
  private:
   void run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet, detail::CopyArguments copy,

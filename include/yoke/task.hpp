@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "yoke/detail/bridge.hpp"
@@ -20,6 +21,8 @@ class Submitter;
 struct TaskOptions {
   int priority = 0;  ///< Among ready tasks, higher runs first.
   On on = On::any;   ///< Restricts the task to one kind of device.
+  /// Where a yoke::mpi::Runtime runs the task, in place of its own choice. Others ignore it.
+  std::optional<int> rank{};
 };
 
 /// Refers to a submitted task. It is cheap to copy and to ignore, and may outlive its runtime.

@@ -20,15 +20,6 @@ void delete_unless_inherited(const detail::Core* core) {
   if (!core->is_inherited()) delete core;
 }
 
-std::shared_ptr<detail::Core> start_core(const Config& config) {
-  try {
-    return {new detail::Core(runtime::resolve_settings(config)), delete_unless_inherited};
-  } catch (const std::system_error& error) {
-    throw Error(ErrorCode::out_of_resources,
-                std::string("cannot start the workers' threads: ") + error.what());
-  }
-}
-
 detail::Core& core_of(const detail::Handle* handle) {
   if (handle == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
   return unless_inherited(*handle->core);
@@ -36,9 +27,22 @@ detail::Core& core_of(const detail::Handle* handle) {
 
 }  // namespace
 
+std::shared_ptr<detail::Core> detail::Core::start(const Config& config,
+                                                  const runtime::HostShare& share) {
+  runtime::Settings settings = runtime::resolve_settings(config);
+  settings.share = share;
+  settings.trace = runtime::file_of_rank(settings.trace, share.rank);
+  try {
+    return {new Core(std::move(settings)), delete_unless_inherited};
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::out_of_resources,
+                std::string("cannot start the workers' threads: ") + error.what());
+  }
+}
+
 Runtime::Runtime() : Runtime(Config{}) {}
 
-Runtime::Runtime(const Config& config) : Submitter(start_core(config)) {}
+Runtime::Runtime(const Config& config) : Runtime(detail::Core::start(config)) {}
 
 Runtime::~Runtime() {
   if (core()->is_inherited()) return;

@@ -215,7 +215,9 @@ void Core::publish_measurements() {
   const Stats totals = stats();
   if (settings_.stats) {
     std::ostringstream text;
-    text << "yoke: statistics for " << machine_.describe_workers() << '\n' << totals;
+    text << "yoke: statistics for ";
+    if (settings_.share.rank) text << "rank " << *settings_.share.rank << ", with ";
+    text << machine_.describe_workers() << '\n' << totals;
     static_cast<void>(std::fputs(text.str().c_str(), stderr));
   }
   instruments_.finish_trace(graph_.submit_lock(), totals);

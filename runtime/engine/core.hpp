@@ -8,6 +8,7 @@
 
 #include "runtime/engine/autosaver.hpp"
 #include "runtime/engine/calibrator.hpp"
+#include "runtime/engine/carrier.hpp"
 #include "runtime/engine/compared_tasks.hpp"
 #include "runtime/engine/dispatcher.hpp"
 #include "runtime/engine/machine.hpp"
@@ -29,6 +30,7 @@ namespace yoke::detail {
 class Core : public std::enable_shared_from_this<Core> {
  public:
   explicit Core(runtime::Settings settings);
+  static std::shared_ptr<Core> start(const Config& config, const runtime::HostShare& share = {});
 
   [[nodiscard]] const runtime::Machine& machine() const { return machine_; }
   [[nodiscard]] runtime::GpuCounters counters(unsigned gpu) {
@@ -41,6 +43,7 @@ class Core : public std::enable_shared_from_this<Core> {
   [[nodiscard]] Stats stats() { return dispatcher_.stats(); }
   /// Whether this thread is a worker, or is in a callback.
   [[nodiscard]] bool is_inside() const { return waits_.is_inside(); }
+  void refuse_inside_task(const char* call) const { waits_.refuse_inside_task(call); }
   [[nodiscard]] const runtime::Graph& graph() const { return graph_; }
   /// Whether it came to this process by `fork`. Its threads are gone then, and its locks may be
   /// held.
@@ -71,6 +74,16 @@ class Core : public std::enable_shared_from_this<Core> {
   void discard(Handle& handle);
   TaskSlot& begin_guard(Handle& handle, Access access, Buffer* buffers);
   void end_guard(TaskSlot& guard);
+
+  // Transfers between processes, in core_transfers.cpp, where Port has the contracts.
+  void add_transfer(Handle& handle, Access access, runtime::Carrier& carrier,
+                    runtime::TaskRef after);
+  void fail_transfer(TaskSlot& task, const runtime::Fault& fault, bool reported);
+  void end_transfer(TaskSlot& task) { dispatcher_.end_claimed(task); }
+  void lose(Handle& handle, const runtime::Fault& fault);
+  runtime::TaskRef add_mark(Handle& handle);
+  bool is_written(Handle& handle);
+  bool any_stuck(const std::function<bool(const TaskSlot&)>& chosen);
 
   // Models, in core_models.cpp.
   void calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArguments copy,

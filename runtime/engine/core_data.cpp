@@ -108,7 +108,8 @@ void Core::abandon(Whole& whole) {
   const std::vector<Handle*> all = handles_of(whole);
   const std::unordered_set<const Handle*> handles(all.begin(), all.end());
   const auto uses_memory = [&](const TaskSlot& task) {
-    return task.role == TaskRole::codelet && !runtime::Graph::has_released_successors(task) &&
+    return (task.role == TaskRole::codelet || is_transfer(task.role)) &&
+           !runtime::Graph::has_released_successors(task) &&
            std::ranges::any_of(task.operands, [&](const runtime::Operand& operand) {
              return !operand.is_lane && handles.contains(operand.handle);
            });
@@ -228,7 +229,7 @@ void Core::end_guard(TaskSlot& guard) {
     const std::lock_guard lock(graph_.submit_lock());
     holds_.remove_guard(guard);
   }
-  dispatcher_.end_guard(guard);
+  dispatcher_.end_claimed(guard);
 }
 
 }  // namespace yoke::detail

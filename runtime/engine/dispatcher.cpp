@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/engine/callbacks.hpp"
+#include "runtime/engine/carrier.hpp"
 #include "runtime/engine/eligibility.hpp"
 #include "runtime/engine/execution.hpp"
 #include "runtime/engine/staging.hpp"
@@ -126,7 +127,7 @@ void Dispatcher::finished(TaskSlot& task, std::optional<sched::WorkerId> release
   drain(batch);
 }
 
-void Dispatcher::end_guard(TaskSlot& task) {
+void Dispatcher::end_claimed(TaskSlot& task) {
   if (recorder_ != nullptr) recorder_->passed(task);
   finished(task, std::nullopt);
 }
@@ -265,13 +266,13 @@ bool Dispatcher::reach_host(TaskSlot& task) {
 }
 
 void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
-  if (task.claimed) {
+  if (task.claimed && !is_transfer(task.role)) {
     task.on_host.store(true);
     progress_.notify();
   } else if (task.role == TaskRole::codelet && task.failure == nullptr) {
     task.on_host.store(true, std::memory_order_relaxed);
     wake(policy_->push(task, batch.releaser));
-  } else {
+  } else if (!task.claimed || !task.carrier().take(Turn(task))) {
     if (recorder_ != nullptr) recorder_->passed(task);
     settle_data(task);
     end(task, batch);
@@ -281,7 +282,10 @@ void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
 /// The effect of a task that runs no body.
 void Dispatcher::settle_data(const TaskSlot& task) {
   if (task.failure != nullptr) publish_outcome(task);
-  if (task.role == TaskRole::codelet || task.role == TaskRole::join) return;
+  if (task.role == TaskRole::codelet || task.role == TaskRole::join ||
+      task.role == TaskRole::send) {
+    return;
+  }
   for (const Operand& operand : task.operands) {
     Handle& handle = *operand.handle;
     if (task.role == TaskRole::flush) {

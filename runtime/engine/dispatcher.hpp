@@ -35,8 +35,8 @@ class Dispatcher final : private WorkerHost {
 
   /// For tasks that were ready when they were linked.
   void dispatch(TaskList ready);
-  /// For a guard's task, once it is `on_host`.
-  void end_guard(TaskSlot& task);
+  /// For a guard's task once it is `on_host`, and a transfer that its carrier has taken.
+  void end_claimed(TaskSlot& task);
 
   /// Notified when a watched task ends, a claimed one reaches the host, an awaited tally or a
   /// group drains, or the window reopens.

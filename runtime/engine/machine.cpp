@@ -25,12 +25,14 @@ drivers::cuda::HostThreads threads_for_each_gpu(const Settings& settings, unsign
           staging_threads(cores)};
 }
 
-void open_real_gpus(const Settings& settings, Machine& machine) {
+/// Returns how many ranks use each of them.
+unsigned open_real_gpus(const Settings& settings, Machine& machine) {
   const std::optional<unsigned> wanted = settings.gpus;
   const auto threads = threads_for_each_gpu(settings, machine.cores.default_workers());
   const drivers::cuda::Inventory inventory = drivers::cuda::list_gpus();
   machine.why_no_gpus = inventory.why_none;
-  const std::size_t found = inventory.gpus.size();
+  const auto [first, found, users] =
+      share_of(static_cast<unsigned>(inventory.gpus.size()), settings.share.gpus);
   if (inventory.driver_is_unusable) {
     warn_once("going on without GPUs: " + inventory.why_none);
   } else if (wanted && *wanted > found) {
@@ -41,17 +43,18 @@ void open_real_gpus(const Settings& settings, Machine& machine) {
   std::vector<std::future<std::unique_ptr<drivers::Device>>> opening(
       std::min<std::size_t>(wanted.value_or(found), found));
   for (std::size_t i = 0; i < opening.size(); ++i) {
-    opening[i] =
-        std::async(std::launch::async, drivers::cuda::open_gpu, static_cast<int>(i), threads);
+    opening[i] = std::async(std::launch::async, drivers::cuda::open_gpu,
+                            static_cast<int>(first + i), threads);
   }
   for (std::size_t i = 0; i < opening.size(); ++i) {
     try {
       machine.gpus.push_back(opening[i].get());
     } catch (const Error& error) {
       machine.why_no_gpus = error.what();
-      warn(fmt::format("going on without CUDA device {}: {}", i, error.what()));
+      warn(fmt::format("going on without CUDA device {}: {}", first + i, error.what()));
     }
   }
+  return users;
 }
 
 Routes connect_gpus(const Machine& machine) {
@@ -84,9 +87,12 @@ std::string Machine::describe_workers() const {
 
 Machine open_machine(const Settings& settings) {
   Machine machine;
-  machine.cores = drivers::cpu::detect_cores();
+  const drivers::cpu::Cores in_reach = drivers::cpu::detect_cores();
+  warn_if_bound_to_one_core(in_reach, settings.share);
+  machine.cores = share_of(in_reach, settings.share);
   machine.workers.cpus = settings.cpus.value_or(machine.cores.default_workers());
   machine.workers.energy_weight = settings.energy_weight;
+  MemoryBudget budget = settings.gpu_memory;
   if (settings.sim_gpus > 0) {
     const auto info = drivers::sim::describe_gpu(machine.cores.model, settings.sim_gpu_bytes);
     for (unsigned i = 0; i < settings.sim_gpus; ++i) {
@@ -95,7 +101,8 @@ Machine open_machine(const Settings& settings) {
   } else if (settings.gpus == 0U) {
     machine.why_no_gpus = "the settings ask for none";
   } else {
-    open_real_gpus(settings, machine);
+    const unsigned users = open_real_gpus(settings, machine);
+    if (budget == MemoryBudget()) budget.share /= users;
   }
 
   machine.routes = connect_gpus(machine);
@@ -106,7 +113,7 @@ Machine open_machine(const Settings& settings) {
         std::ranges::find(machine.hardware, hardware) - machine.hardware.begin());
     if (index == machine.hardware.size()) machine.hardware.push_back(hardware);
     machine.workers.gpus.push_back(index);
-    machine.gpu_budgets.push_back(settings.gpu_memory.of(gpu->info().memory_bytes));
+    machine.gpu_budgets.push_back(budget.of(gpu->info().memory_bytes));
   }
   if (machine.workers.count() == 0) {
     throw Error(ErrorCode::invalid_setting,

@@ -12,6 +12,7 @@
 
 #include "drivers/cpu/rapl.hpp"
 #include "drivers/sim/sim_device.hpp"
+#include "runtime/engine/host_share.hpp"
 #include "runtime/graph/check.hpp"
 #include "sched_policies/policies.hpp"
 #include "yoke/config.hpp"
@@ -25,6 +26,8 @@ inline constexpr unsigned kMostGpus = 64;
 struct MemoryBudget {
   double bytes = std::numeric_limits<double>::infinity();
   double share = 1;
+
+  bool operator==(const MemoryBudget&) const = default;
 
   [[nodiscard]] std::size_t of(std::size_t card_bytes) const {
     return static_cast<std::size_t>(std::min(bytes, share * static_cast<double>(card_bytes)));
@@ -48,6 +51,7 @@ struct Settings {
   double energy_weight = 0;
   Check check = Check::none;
   std::filesystem::path powercap_folder = drivers::cpu::kPowercapFolder;
+  HostShare share;
 };
 
 /// These two throw an Error that names `source`, and says what it accepts.

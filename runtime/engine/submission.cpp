@@ -34,7 +34,7 @@ TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
   }
   TaskSlot& task = services_.graph.prepare(role, uses, after);
   after_ = after;
-  if (role == TaskRole::codelet || role == TaskRole::release) {
+  if (role == TaskRole::codelet || role == TaskRole::release || is_transfer(role)) {
     Tally* const inherited = parent_tally();
     task.tally = inherited != nullptr ? inherited : &services_.graph.tallies().current();
   }

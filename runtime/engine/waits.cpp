@@ -152,13 +152,14 @@ bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, c
   const auto noted = note(trace::WaitKind::all);
   const Failure* failure = nullptr;
   const auto cancel = [&](TaskSlot& task) {
-    if (task.role != TaskRole::codelet || task.failure != nullptr) return;
+    const bool is_codelet = task.role == TaskRole::codelet;
+    if ((!is_codelet && !is_transfer(task.role)) || task.failure != nullptr) return;
     if (failure == nullptr) {
-      failure =
-          failures_.add(FailureLog::kNoTask, ErrorCode::deadlock,
-                        fmt::format("{} while a task of {} was still waiting for a guard or "
-                                    "task that could not end first, so such tasks were cancelled",
-                                    reason, task.codelet->kind->describe()));
+      failure = failures_.add(
+          FailureLog::kNoTask, ErrorCode::deadlock,
+          fmt::format("{} while a task of {} was still waiting for a guard or "
+                      "task that could not end first, so such tasks were cancelled",
+                      reason, is_codelet ? task.codelet->kind->describe() : "the MPI layer"));
     }
     task.failure = failure;
   };

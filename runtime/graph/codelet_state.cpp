@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "support/fork.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -28,6 +29,7 @@ const CodeletKind* intern(CodeletKind kind) {
   static auto* const registry = new Registry;
   const std::lock_guard lock(registry->mutex);
   kind.index = registry->kinds.size();
+  kind.identity = mix_hash(stable_hash(kind.name), stable_hash(kind.signature));
   const std::tuple key(kind.name, kind.signature, kind.cpu_variants, kind.cuda_variants,
                        kind.version);
   return &registry->kinds.try_emplace(key, std::move(kind)).first->second;

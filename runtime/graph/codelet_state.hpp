@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct CodeletKind {
   std::size_t cuda_variants = 0;
   std::size_t index = 0;  ///< Small and dense, for a runtime's table of models.
   unsigned version = 0;
+  std::uint64_t identity = 0;  ///< A hash of the name and signature, the same in every process.
 
   /// How messages name it: `codelet "gemm"`.
   [[nodiscard]] std::string describe() const;

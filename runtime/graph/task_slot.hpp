@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -33,7 +34,15 @@ enum class TaskRole : std::uint8_t {
   close,    ///< Gives up a datum's other copies, before a handle that overlaps it is written.
   release,  ///< Ends a whole's life, bringing borrowed data home.
   recall,   ///< Brings data home and off the GPUs, outside the graph's order.
+  send,     ///< Holds a datum on the host while it goes to another process.
+  receive,  ///< The same while it comes from one.
 };
+
+constexpr bool is_transfer(TaskRole role) {
+  return role == TaskRole::send || role == TaskRole::receive;
+}
+
+class Carrier;
 
 /// A calibration chooses a task's variant and its GPU, and whether it is timed.
 enum class Probe : std::uint8_t { none, untimed, timed };
@@ -72,7 +81,7 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
   runtime::TaskRole role = runtime::TaskRole::codelet;
   bool cpu_allowed = false;                     ///< Unlike `on_cpu`, calibration leaves this alone.
   bool bound = false;                           ///< The policy has yet to hear that it finished.
-  bool claimed = false;                         ///< A thread is waiting for `on_host` to run it.
+  bool claimed = false;                         ///< A thread awaits `on_host`, or it has a carrier.
   std::atomic<bool> on_host{false};             ///< Nothing stands in its way on the host.
   std::atomic<bool> watched{false};             ///< A thread may be waiting for it to end.
   bool commutes = false;                        ///< On any of its operands.
@@ -87,7 +96,7 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
   double predicted_us = 0;  ///< On that GPU.
   /// Why it failed or was cancelled. If this is set before it starts, it only takes its turn.
   const runtime::Failure* failure = nullptr;
-  runtime::Tally* tally = nullptr;  ///< Only for codelets and releases: `wait` ignores the rest.
+  runtime::Tally* tally = nullptr;  ///< For codelets, releases and transfers, which `wait` covers.
   runtime::CallbackList callbacks;
   std::shared_ptr<GroupState> group;
 
@@ -111,6 +120,15 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
     return boxed_arguments ? boxed_arguments.get() : inline_arguments.data();
   }
   [[nodiscard]] runtime::TaskRef ref() { return {this, sequence}; }
+
+  /// These two are for a transfer, which has no other arguments.
+  void give_to(runtime::Carrier& its_carrier) {
+    claimed = true;
+    new (inline_arguments.data()) runtime::Carrier*(&its_carrier);
+  }
+  [[nodiscard]] runtime::Carrier& carrier() const {
+    return **std::launder(static_cast<runtime::Carrier* const*>(arguments()));
+  }
 };
 
 }  // namespace yoke::detail

@@ -74,11 +74,18 @@ struct Reducer {
   bool operator==(const Reducer&) const = default;
 };
 
-struct Use {
-  Handle* handle = nullptr;
+template <class Target>
+struct UseOf {
+  Target* handle = nullptr;
   Access access = Access::read;
   const Reducer* reducer = nullptr;
+
+  /// Scratch that has yet to be made. An empty handle that is overwritten has a `reducer`.
+  [[nodiscard]] bool is_scratch() const {
+    return handle == nullptr && access == Access::overwrite && reducer == nullptr;
+  }
 };
+using Use = UseOf<Handle>;
 
 /// One implementation of a codelet. `gpu` is null for a CPU body.
 struct Body {

@@ -103,13 +103,18 @@ std::size_t count_handles(const Given& given) {
 }
 
 /// `use` has the access that the handles get unless they are refined.
-template <class Given>
-void append_uses(Use*& next, const Given& given, Use use) {
-  if constexpr (Offered<Given>::kMany && std::ranges::range<const Given>) {
+template <class AnyUse, class Given>
+void append_uses(AnyUse*& next, const Given& given, AnyUse use) {
+  if constexpr (kIsScratch<Given>) {
+    *next++ = {nullptr, Access::overwrite};
+  } else if constexpr (Offered<Given>::kMany && std::ranges::range<const Given>) {
     for (const auto& element : given) append_uses(next, element, use);
   } else if constexpr (Offered<Given>::kRefined) {
     append_uses(next, given.handles, {nullptr, given.access, &given.reducer});
   } else {
+    static_assert(std::is_same_v<decltype(DataAccess::handle(given)), decltype(use.handle)>,
+                  "yoke: a yoke::Runtime takes yoke::Data, and a yoke::mpi::Runtime takes "
+                  "yoke::mpi::Data");
     use.handle = DataAccess::handle(given);
     *next++ = use;
   }

@@ -70,13 +70,13 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
     }
   }
 
-  template <class... Given>
+  template <class AnyUse = Use, class... Given>
   static auto uses(const Given&... given) {
     constexpr std::size_t kSingles = (std::size_t{View<Parameters>} + ... + 0);
     constexpr bool kHasSpans = (OperandSpan<Parameters> || ...);
-    std::conditional_t<kHasSpans, std::vector<Use>, std::array<Use, kSingles>> result;
+    std::conditional_t<kHasSpans, std::vector<AnyUse>, std::array<AnyUse, kSingles>> result;
     if constexpr (kHasSpans) result.resize((kSingles + ... + span_length<Parameters>(given)));
-    [[maybe_unused]] Use* next = result.data();
+    [[maybe_unused]] AnyUse* next = result.data();
     (append_use<Parameters>(next, given), ...);
     return result;
   }
@@ -151,8 +151,8 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
     }
   }
 
-  template <class Parameter, class Given>
-  static void append_use([[maybe_unused]] Use*& next, [[maybe_unused]] const Given& given) {
+  template <class Parameter, class AnyUse, class Given>
+  static void append_use([[maybe_unused]] AnyUse*& next, [[maybe_unused]] const Given& given) {
     if constexpr (OperandParameter<Parameter>) {
       constexpr bool kWrites = WritableView<typename OperandView<Parameter>::Type>;
       append_uses(next, given, {nullptr, kWrites ? Access::modify : Access::read});

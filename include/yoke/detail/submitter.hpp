@@ -9,45 +9,13 @@
 #include "yoke/detail/bridge.hpp"
 #include "yoke/detail/macros.hpp"
 #include "yoke/detail/operands.hpp"
-#include "yoke/detail/plain_callable.hpp"
+#include "yoke/detail/submit_calls.hpp"
 #include "yoke/task.hpp"
 
 namespace yoke::detail {
 
 /// Gives a Runtime and a TaskGroup their `submit`.
-class YOKE_DETAIL_EXPORT Submitter {
- public:
-  /// Submits a task and does not wait for it. `work` is a Codelet, or a lambda or function that
-  /// stands for a CPU-only one. Blocks while the window of pending tasks is full, except inside a
-  /// task or while a guard is alive.
-  template <class Work, class... Given>
-  Task submit(const TaskOptions& options, Work&& work, Given&&... given) {
-    using Plain = std::decay_t<Work>;
-    if constexpr (AnyCodelet<Plain>) {
-      if constexpr (SignatureOf<Plain>::Type::template accepts<Given...>()) {
-        return submit_codelet(options, work, provide(std::forward<Given>(given))...);
-      }
-    } else if constexpr (PlainCallable<Plain>) {
-      using Parameters = decltype(parameters_of(std::declval<Plain>()));
-      static_assert(Parameters::Declared::kValid);
-      if constexpr (Parameters::Declared::template accepts<Given...>()) {
-        return submit_codelet(options, Parameters::template codelet<Plain>(),
-                              provide(std::forward<Given>(given))...,
-                              typename Parameters::template Owned<Plain>{std::forward<Work>(work)});
-      }
-    } else {
-      static_assert(PlainCallable<Plain>,
-                    "yoke: submit takes a Codelet, or a callable with no auto parameters");
-    }
-    return {};  // Reached only after a compile error above.
-  }
-
-  template <class Work, class... Given>
-    requires(!std::is_same_v<std::remove_cvref_t<Work>, TaskOptions>)
-  Task submit(Work&& work, Given&&... given) {
-    return submit(TaskOptions{}, std::forward<Work>(work), std::forward<Given>(given)...);
-  }
-
+class YOKE_DETAIL_EXPORT Submitter : public SubmitCalls<Submitter, Task> {
  protected:
   explicit Submitter(std::shared_ptr<Core> core) : core_(std::move(core)) {}
   /// For a new group on the other's runtime.
@@ -59,9 +27,7 @@ class YOKE_DETAIL_EXPORT Submitter {
 
   template <class V>
   Data<V> adopt(const V& view, Origin origin) {
-    // At -O1, g++ 12 otherwise loses sight of the view's pointers, and takes the memory for
-    // private.
-    asm volatile("" : : "r"(&view) : "memory");
+    let_escape(view);
     return DataAccess::wrap<V>(add_data(describe(view), origin));
   }
 
@@ -79,10 +45,7 @@ class YOKE_DETAIL_EXPORT Submitter {
   }
 
  private:
-  template <class Pack>
-  static Arguments::Boxed box(Pack* pack) {
-    return {pack, [](void* own) { delete static_cast<Pack*>(own); }};
-  }
+  friend class SubmitCalls<Submitter, Task>;
 
   template <class Signature, class Visitor, class... Given>
   static void examine_provided(const Visitor& visit, Given&&... given) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <ranges>
 #include <type_traits>
 
 #include "yoke/detail/bridge.hpp"
@@ -128,6 +129,20 @@ auto describe(const V& view) {
     described.writable = WritableView<V>;
     return described;
   }
+}
+
+/// Call it on a view that is borrowed. At -O1, g++ 12 otherwise loses sight of its pointers, and
+/// takes the memory for private.
+template <View V>
+void let_escape(const V& view) {
+  asm volatile("" : : "r"(&view) : "memory");
+}
+
+template <std::ranges::contiguous_range Range>
+auto vector_over(Range&& range) {
+  static_assert(std::ranges::borrowed_range<Range>,
+                "yoke: a temporary container would be gone before its tasks run");
+  return Vector(std::ranges::data(range), std::ranges::size(range));
 }
 
 /// A view of these extents that points nowhere.
