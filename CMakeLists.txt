@@ -3,6 +3,8 @@ project(yoke VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A task runtime for CPUs an
 
 set(YOKE_CUDA AUTO CACHE STRING "Build the CUDA driver: AUTO, ON or OFF")
 set_property(CACHE YOKE_CUDA PROPERTY STRINGS AUTO ON OFF)
+set(YOKE_MPI AUTO CACHE STRING "Build yoke::mpi: AUTO, ON or OFF")
+set_property(CACHE YOKE_MPI PROPERTY STRINGS AUTO ON OFF)
 option(YOKE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -16,6 +18,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
+include(cmake/Mpi.cmake)
 include(cmake/Targets.cmake)
 
 find_package(Threads REQUIRED)
@@ -40,10 +43,11 @@ add_library(yoke::yoke ALIAS yoke)
 target_link_libraries(yoke
   PUBLIC yoke_headers
   PRIVATE yoke_runtime)
-target_link_options(yoke PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-set_target_properties(yoke PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
+yoke_shared_library(yoke)
 
+if(YOKE_WITH_MPI)
+  add_subdirectory(runtime/mpi)
+endif()
 add_subdirectory(analysis)
 add_subdirectory(examples)
 add_subdirectory(tools)

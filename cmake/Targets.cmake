@@ -20,3 +20,10 @@ function(yoke_internal_library target type)
   target_compile_options(${target} PRIVATE ${YOKE_LIBRARY_OPTIONS})
   yoke_warnings(${target})
 endfunction()
+
+# Versions a shared library, and has it export Yoke's own names alone.
+function(yoke_shared_library target)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set_target_properties(${target} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()

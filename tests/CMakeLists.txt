@@ -51,8 +51,8 @@ set_tests_properties(WhatTasksWriteIsSeenAtO1 PROPERTIES
 
 yoke_test_program(unit_tests
   SOURCES unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
-          unit/gpu_memory_test.cpp unit/measuring_test.cpp unit/memory_plan_test.cpp
-          unit/models_test.cpp unit/policies_test.cpp
+          unit/gpu_memory_test.cpp unit/host_share_test.cpp unit/measuring_test.cpp
+          unit/memory_plan_test.cpp unit/models_test.cpp unit/policies_test.cpp
   LIBRARIES yoke_test_kernels yoke_runtime)
 
 add_executable(opposites cli/opposites.cpp)
@@ -83,3 +83,6 @@ add_subdirectory(random)
 add_subdirectory(report)
 add_subdirectory(store)
 add_subdirectory(trace)
+if(YOKE_WITH_MPI)
+  add_subdirectory(mpi)
+endif()

@@ -4,7 +4,7 @@ target_link_libraries(yoke_mistakes PRIVATE yoke_headers)
 function(yoke_compile_error mistake message)
   add_test(NAME CompileError.${mistake}
     COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -D${mistake}
-            -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.cpp)
+            -I${PROJECT_SOURCE_DIR}/include ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.cpp)
   set_tests_properties(CompileError.${mistake} PROPERTIES
     LABELS uninstrumented PASS_REGULAR_EXPRESSION "error[^\n]*yoke: ${message}")
 endfunction()
@@ -30,3 +30,7 @@ yoke_compile_error(REDUCES_LAYOUT "sum, min and max reduce a Scalar, Vector, Mat
 yoke_compile_error(COMBINE_WRITES_BOTH "init is a Codelet<View> and combine a")
 yoke_compile_error(WRONG_EXTENTS "give one integer extent for each dimension")
 yoke_compile_error(POINTER_FIELD "a layout's field is a Scalar")
+if(YOKE_WITH_MPI)
+  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_includes)
+  yoke_compile_error(HANDLE_OF_RANKS "a yoke::Runtime takes yoke::Data" ${mpi_includes})
+endif()

@@ -5,6 +5,9 @@
 #include <tuple>
 #include <vector>
 #include <yoke/yoke.hpp>
+#if defined(HANDLE_OF_RANKS)
+#include <yoke/mpi.hpp>
+#endif
 
 using Floats = yoke::Vector<float>;
 using ConstFloats = yoke::Vector<const float>;
@@ -70,6 +73,8 @@ namespace {
   static_cast<void>(yoke::scratch<yoke::Matrix<float>>(3));
 #elif defined(POINTER_FIELD)
   static_cast<void>(rt.manage(Raw{}));
+#elif defined(HANDLE_OF_RANKS)
+  rt.submit(axpy, yoke::mpi::Data<Floats>(), data, 2.0F);
 #endif
 }
 

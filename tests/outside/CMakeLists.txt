@@ -21,6 +21,10 @@ endfunction()
 
 add_program(plain plain.cpp)
 add_program(source source.cpp)
+if(TARGET yoke::mpi)
+  add_program(ranks ranks.cpp)
+  target_link_libraries(ranks PRIVATE yoke::mpi)
+endif()
 
 include(CheckLanguage)
 check_language(CUDA)

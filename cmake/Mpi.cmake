@@ -1,0 +1,26 @@
+# Turns the YOKE_MPI option into YOKE_WITH_MPI.
+string(TOUPPER "${YOKE_MPI}" yoke_mpi_choice)
+if(NOT yoke_mpi_choice MATCHES "^(AUTO|ON|OFF|TRUE|FALSE|YES|NO|1|0)$")
+  message(FATAL_ERROR "YOKE_MPI is \"${YOKE_MPI}\", but must be AUTO, ON or OFF")
+endif()
+
+set(YOKE_WITH_MPI OFF)
+set(yoke_no_mpi "YOKE_MPI is OFF")
+if(yoke_mpi_choice)
+  if(PROJECT_IS_TOP_LEVEL)
+    set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's old C++ bindings")
+  endif()
+  # Version 3 brought matched probes.
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+  set(YOKE_WITH_MPI ${MPI_CXX_FOUND})
+  set(yoke_no_mpi "no MPI 3 or later was found (on Debian, install libopenmpi-dev)")
+  if(NOT YOKE_WITH_MPI AND NOT yoke_mpi_choice STREQUAL "AUTO")
+    message(FATAL_ERROR "YOKE_MPI is ON, but ${yoke_no_mpi}")
+  endif()
+endif()
+
+if(YOKE_WITH_MPI)
+  message(STATUS "Yoke: with MPI ${MPI_CXX_VERSION}")
+else()
+  message(STATUS "Yoke: without MPI: ${yoke_no_mpi}")
+endif()

@@ -1,0 +1,287 @@
+// One program over the ranks of an MPI communicator. Link yoke::mpi.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "yoke/detail/mpi_bridge.hpp"
+#include "yoke/detail/submit_calls.hpp"
+#include "yoke/yoke.hpp"
+
+namespace yoke::mpi {
+
+template <class View>
+class Data;
+
+/// A yoke::Guard on a rank that has the data, and empty on the others.
+template <class View>
+class [[nodiscard]] Guard {
+ public:
+  explicit operator bool() const noexcept { return local_.has_value(); }
+
+  /// These throw an Error if it is empty.
+  View operator*() const { return *local(); }
+  const View* operator->() const { return local().operator->(); }
+  auto begin() const
+    requires std::ranges::range<yoke::Guard<View>>
+  {
+    return local().begin();
+  }
+  auto end() const
+    requires std::ranges::range<yoke::Guard<View>>
+  {
+    return local().end();
+  }
+
+ private:
+  template <class>
+  friend class Data;
+
+  explicit Guard(int owner) : owner_(owner) {}
+  explicit Guard(yoke::Guard<View> local) : local_(std::move(local)) {}
+
+  const yoke::Guard<View>& local() const {
+    if (!local_) detail::refuse_empty_guard(owner_);
+    return *local_;
+  }
+
+  std::optional<yoke::Guard<View>> local_;
+  int owner_ = 0;
+};
+
+/// A shared handle, on every rank, to data that one rank owns. On the owner, dropping the last
+/// handle to managed memory waits for its tasks and leaves the result there.
+template <class View>
+class Data {
+  using ReadOnly = typename yoke::detail::ViewTraits<View>::ReadOnly;
+
+ public:
+  /// An empty handle, which refers to no data.
+  Data() = default;
+
+  /// A handle converts to one that can only read.
+  template <yoke::detail::WritableView Other>
+    requires(!yoke::detail::WritableView<View> &&
+             std::is_same_v<typename yoke::detail::ViewTraits<Other>::ReadOnly, View>)
+  Data(Data<Other> other) : handle_(std::move(other.handle_)) {}
+
+  explicit operator bool() const noexcept { return handle_ != nullptr; }
+  [[nodiscard]] int owner() const { return detail::owner_of(handle_.get()); }
+
+  /// Has the data on the owner, and where `gather` or `broadcast` has brought it since it was last
+  /// written. Between two waits, call these three on every rank; after a wait the owner may call
+  /// them alone, except to change data that was gathered or broadcast.
+  Guard<ReadOnly> read() const {
+    const yoke::Data<View> local = local_for(yoke::detail::Access::read);
+    return local ? Guard<ReadOnly>(local.read()) : Guard<ReadOnly>(owner());
+  }
+
+  /// Has the data on the owner.
+  Guard<View> modify() const
+    requires yoke::detail::WritableView<View>
+  {
+    const yoke::Data<View> local = local_for(yoke::detail::Access::modify);
+    return local ? Guard<View>(local.modify()) : Guard<View>(owner());
+  }
+
+  void discard() const
+    requires yoke::detail::WritableView<View>
+  {
+    detail::discard(handle_.get());
+  }
+
+ private:
+  template <class>
+  friend class Data;
+  friend class Runtime;
+  friend struct yoke::detail::DataAccess;
+
+  explicit Data(std::shared_ptr<detail::Record> record) : handle_(std::move(record)) {}
+
+  yoke::Data<View> local_for(yoke::detail::Access access) const {
+    return yoke::detail::DataAccess::wrap<View>(detail::prepare_guard(handle_.get(), access));
+  }
+
+  std::shared_ptr<detail::Record> handle_;
+};
+
+}  // namespace yoke::mpi
+
+namespace yoke::detail {
+
+template <class V>
+inline constexpr bool kIsHandle<mpi::Data<V>> = true;
+template <class V>
+struct Offered<mpi::Data<V>> : Offered<Data<V>> {};
+
+}  // namespace yoke::detail
+
+namespace yoke::mpi {
+
+/// Deals tiles out over a grid of ranks, which are numbered row by row.
+class YOKE_DETAIL_EXPORT BlockCyclic {
+ public:
+  /// The squarest grid of this many ranks, with no more rows than columns.
+  explicit BlockCyclic(int ranks);
+  BlockCyclic(int rows, int cols);
+
+  [[nodiscard]] int rows() const noexcept { return rows_; }
+  [[nodiscard]] int cols() const noexcept { return cols_; }
+  [[nodiscard]] int owner(std::size_t tile_row, std::size_t tile_col) const noexcept {
+    return static_cast<int>(tile_row % static_cast<std::size_t>(rows_)) * cols_ +
+           static_cast<int>(tile_col % static_cast<std::size_t>(cols_));
+  }
+
+ private:
+  int rows_;
+  int cols_;
+};
+
+/// What one rank has exchanged with the others, counting elements alone. Later releases add fields
+/// at the end.
+struct Traffic {
+  std::uint64_t transfers_sent = 0;
+  std::uint64_t bytes_sent = 0;
+  std::uint64_t transfers_received = 0;
+  std::uint64_t bytes_received = 0;
+  std::uint64_t bytes_in_copies = 0;  ///< Of other ranks' data, that it keeps for later tasks.
+};
+
+/// Runs each task on one rank, with the results of running them one by one. Every rank makes the
+/// same calls in the same order, from the thread that made its runtime, and never from a task. Its
+/// base class has `submit`, which returns nothing.
+class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, void> {
+ public:
+  /// Collective, on a duplicate of the communicator, which is MPI_COMM_WORLD by default. It starts
+  /// MPI unless the program has, and then finalises it at exit.
+  Runtime();
+  explicit Runtime(const Config& config);
+  explicit Runtime(MPI_Comm communicator, const Config& config = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  /// Collective. MPI_Finalize does its work, if that comes first.
+  ~Runtime();
+
+  [[nodiscard]] int rank() const noexcept;
+  [[nodiscard]] int ranks() const noexcept;
+
+  /// These four are of this rank alone, and any rank may call them.
+  [[nodiscard]] unsigned cpus() const noexcept;
+  [[nodiscard]] unsigned gpus() const noexcept;
+  [[nodiscard]] Stats stats() const;
+  [[nodiscard]] Traffic traffic() const;
+
+  /// Borrows host memory on the owner. The others use only the view's extents, so their pointers
+  /// may be null.
+  template <yoke::detail::View View>
+  [[nodiscard]] Data<View> manage(int owner, View view) {
+    yoke::detail::let_escape(view);
+    return Data<View>(add(owner, yoke::detail::describe(view), yoke::detail::Origin::host));
+  }
+
+  /// Borrows the elements of a contiguous range, which has the same size on every rank.
+  template <class Range>
+    requires(!yoke::detail::View<std::remove_cvref_t<Range>> &&
+             std::ranges::contiguous_range<Range>)
+  [[nodiscard]] auto manage(int owner, Range&& range) {
+    return manage(owner, yoke::detail::vector_over(std::forward<Range>(range)));
+  }
+
+  /// Makes data that the runtime owns, on one rank.
+  template <yoke::detail::WritableView View, class... Extents>
+  [[nodiscard]] Data<View> create(int owner, Extents... extents) {
+    return Data<View>(add(owner, yoke::detail::describe(yoke::detail::shape_of<View>(extents...)),
+                          yoke::detail::Origin::runtime));
+  }
+
+  /// Lets `root` read the data as it stands in program order. Like the next two, it takes a handle
+  /// or a container of them, and does not wait.
+  template <class Handles>
+  void gather(int root, const Handles& data) {
+    publish(root, uses_of(data));
+  }
+
+  /// Lets every rank read it.
+  template <class Handles>
+  void broadcast(const Handles& data) {
+    publish(std::nullopt, uses_of(data));
+  }
+
+  /// Frees the other ranks' copies once the tasks submitted so far have used them.
+  template <class Handles>
+  void release_copies(const Handles& data) {
+    release(uses_of(data));
+  }
+
+  /// Collective. Waits for every rank's tasks and transfers. Then every rank throws the same
+  /// failure, the first that it has not thrown before, if any.
+  void wait();
+
+ private:
+  friend class yoke::detail::SubmitCalls<Runtime, void>;
+
+  template <class Handles>
+  static std::vector<detail::Use> uses_of(const Handles& data) {
+    using Offer = yoke::detail::Offered<Handles>;
+    static_assert(!std::is_void_v<typename Offer::ReadOnly> && !Offer::kRefined,
+                  "yoke: give a yoke::mpi::Data handle, or a container of them");
+    std::vector<detail::Use> uses(1);
+    if constexpr (Offer::kMany) uses.resize(yoke::detail::count_handles(data));
+    detail::Use* next = uses.data();
+    yoke::detail::append_uses(next, data, {});
+    return uses;
+  }
+
+  template <class Given>
+  static Given&& provide(Given&& given) {
+    return std::forward<Given>(given);
+  }
+
+  template <class Given>
+  static void add_if_scratch(detail::Launch& launch, [[maybe_unused]] const Given& given) {
+    if constexpr (yoke::detail::kIsScratch<Given>) {
+      launch.add_scratch(yoke::detail::describe(given.shape));
+    }
+  }
+
+  template <class Work, class... Given>
+  void submit_codelet(const TaskOptions& options, const Work& codelet, Given&&... given) {
+    using Signature = typename yoke::detail::SignatureOf<Work>::Type;
+    using Pack = typename Signature::Pack;
+    const auto uses = Signature::template uses<detail::Use>(given...);
+    const auto fill = [&](detail::Launch& launch) {
+      (add_if_scratch(launch, given), ...);
+      if constexpr (Signature::kFitsInline) {
+        const Pack pack = Signature::pack(std::forward<Given>(given)...);
+        launch.start({.bytes = &pack, .size = sizeof(pack)});
+      } else {
+        launch.start(
+            {.boxed = yoke::detail::box(new Pack(Signature::pack(std::forward<Given>(given)...)))});
+      }
+    };
+    enqueue(options, yoke::detail::CodeletAccess::state(codelet), uses,
+            {&fill, [](const void* callable, detail::Launch& launch) {
+               (*static_cast<decltype(fill)*>(callable))(launch);
+             }});
+  }
+
+  std::shared_ptr<detail::Record> add(int owner, const yoke::detail::DataDescription& data,
+                                      yoke::detail::Origin origin);
+  void enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
+               std::span<const detail::Use> uses, detail::Launcher launcher);
+  void publish(std::optional<int> root, std::span<const detail::Use> data);
+  void release(std::span<const detail::Use> data);
+
+  std::shared_ptr<detail::Coordinator> coordinator_;
+};
+
+}  // namespace yoke::mpi

@@ -1,0 +1,103 @@
+// The public entry points, which forward to the Coordinator.
+#include <fmt/format.h>
+
+#include <climits>
+
+#include "runtime/mpi/coordinator.hpp"
+#include "yoke/mpi.hpp"
+
+namespace yoke::mpi {
+namespace {
+
+/// Destroying an inherited Coordinator would join a thread that does not exist.
+void delete_unless_inherited(const detail::Coordinator* coordinator) {
+  if (!coordinator->is_inherited()) delete coordinator;
+}
+
+template <class AnyRecord>
+AnyRecord& unless_empty(AnyRecord* record) {
+  if (record == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
+  return *record;
+}
+
+int rows_of_squarest_grid(int ranks) {
+  int rows = 1;
+  for (int divisor = 2; divisor <= ranks / divisor; ++divisor) {
+    if (ranks % divisor == 0) rows = divisor;
+  }
+  return rows;
+}
+
+}  // namespace
+
+BlockCyclic::BlockCyclic(int ranks)
+    : BlockCyclic(rows_of_squarest_grid(ranks), ranks / rows_of_squarest_grid(ranks)) {}
+
+BlockCyclic::BlockCyclic(int rows, int cols) : rows_(rows), cols_(cols) {
+  if (rows < 1 || cols < 1 || rows > INT_MAX / cols) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("there is no grid of {} by {} ranks", rows, cols));
+  }
+}
+
+Runtime::Runtime() : Runtime(Config{}) {}
+
+Runtime::Runtime(const Config& config) : Runtime(MPI_COMM_WORLD, config) {}
+
+Runtime::Runtime(MPI_Comm communicator, const Config& config)
+    : coordinator_(new detail::Coordinator(communicator, config), delete_unless_inherited) {}
+
+Runtime::~Runtime() { coordinator_->shut_down(); }
+
+int Runtime::rank() const noexcept { return coordinator_->station().rank; }
+
+int Runtime::ranks() const noexcept { return coordinator_->station().ranks; }
+
+unsigned Runtime::cpus() const noexcept {
+  const auto& port = coordinator_->station().port;
+  return port ? port->cpus() : 0;
+}
+
+unsigned Runtime::gpus() const noexcept {
+  const auto& port = coordinator_->station().port;
+  return port ? port->gpus() : 0;
+}
+
+Stats Runtime::stats() const { return coordinator_->stats(); }
+
+Traffic Runtime::traffic() const { return coordinator_->traffic(); }
+
+void Runtime::wait() { coordinator_->wait(); }
+
+std::shared_ptr<detail::Record> Runtime::add(int owner, const yoke::detail::DataDescription& data,
+                                             yoke::detail::Origin origin) {
+  return coordinator_->add(owner, data, origin);
+}
+
+void Runtime::enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
+                      std::span<const detail::Use> uses, detail::Launcher launcher) {
+  coordinator_->submit(options, codelet, uses, launcher);
+}
+
+void Runtime::publish(std::optional<int> root, std::span<const detail::Use> data) {
+  coordinator_->publish(root, data);
+}
+
+void Runtime::release(std::span<const detail::Use> data) { coordinator_->release_copies(data); }
+
+int detail::owner_of(const Record* record) { return unless_empty(record).owner; }
+
+std::shared_ptr<yoke::detail::Handle> detail::prepare_guard(Record* record, Access access) {
+  return unless_empty(record).coordinator->prepare_guard(*record, access);
+}
+
+void detail::discard(Record* record) { unless_empty(record).coordinator->discard(*record); }
+
+void detail::refuse_empty_guard(int owner) {
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("the guard is empty, since the data is on rank {}: test the guard first, "
+                          "or gather or broadcast the data",
+                          owner));
+}
+
+}  // namespace yoke::mpi

@@ -1,0 +1,204 @@
+// Submitting, waiting and shutting down.
+#include "runtime/mpi/coordinator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "runtime/mpi/placement.hpp"
+#include "support/text.hpp"
+
+namespace yoke::mpi::detail {
+namespace {
+
+/// How long a rank that an exception is taking away waits for the others, which may be waiting for
+/// it in the program's own MPI calls.
+constexpr std::chrono::seconds kPatienceWhenUnwinding{5};
+
+class LocalLaunch final : public Launch {
+ public:
+  LocalLaunch(runtime::Port& port, const TaskOptions& options,
+              const yoke::detail::CodeletPtr& codelet, std::span<yoke::detail::Use> uses)
+      : port_(port), options_(options), codelet_(codelet), uses_(uses) {}
+
+  void add_scratch(const yoke::detail::DataDescription& shape) override {
+    scratch_.push_back(port_.add(shape, yoke::detail::Origin::scratch));
+    std::ranges::find(uses_, nullptr, &yoke::detail::Use::handle)->handle = scratch_.back().get();
+  }
+  void start(yoke::detail::Arguments arguments) override {
+    port_.run(options_, codelet_, uses_, std::move(arguments));
+  }
+
+ private:
+  runtime::Port& port_;
+  const TaskOptions& options_;
+  const yoke::detail::CodeletPtr& codelet_;
+  std::span<yoke::detail::Use> uses_;
+  std::vector<std::shared_ptr<Handle>> scratch_;
+};
+
+}  // namespace
+
+Coordinator::Coordinator(MPI_Comm communicator, const Config& config)
+    : station_(communicator, config) {}
+
+Traffic Coordinator::traffic() const {
+  const Exchange& exchange = station_.courier->exchange();
+  return {exchange.sent().transfers, exchange.sent().bytes, exchange.received().transfers,
+          exchange.received().bytes, copies_.bytes()};
+}
+
+Stats Coordinator::stats() const {
+  if (!station_.port) throw Error(ErrorCode::mpi_failed, "stats was called after MPI_Finalize");
+  return station_.port->stats();
+}
+
+void Coordinator::refuse(const char* call) {
+  if (!station_.port) {
+    throw Error(ErrorCode::mpi_failed, fmt::format("{} was called after MPI_Finalize", call));
+  }
+  if (is_at_home()) throw_breakage();
+  station_.port->refuse_inherited();
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} was called in a task or on another thread, but only the thread that "
+                          "made a yoke::mpi::Runtime may use it, so that all ranks see one order",
+                          call));
+}
+
+void Coordinator::throw_breakage() {
+  breakage_was_thrown_ = true;
+  throw Error(breakage()->code, breakage()->message);
+}
+
+void Coordinator::break_for_exception() {
+  if (breakage() == nullptr) {
+    station_.courier->abort(
+        located({ErrorCode::out_of_resources,
+                 fmt::format("{} was cut short: {}", station_.journal.describe_current(),
+                             text_of(std::current_exception()))},
+                station_.rank));
+  }
+  station_.journal.end();
+  throw_breakage();
+}
+
+void Coordinator::submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
+                         std::span<const Use> uses, Launcher launcher) {
+  admit("submit");
+  if (!codelet) throw Error(ErrorCode::invalid_argument, "the codelet has been moved from");
+  const Placement placement = place(*this, station_.ranks, options, *codelet->kind, uses);
+  const int rank = placement.rank;
+  const auto work = [&] {
+    for (const auto& [record, access, reducer] : uses) {
+      if (record == nullptr) continue;
+      if (access == Access::reduce) {
+        partials_.contribute(*record, *reducer, rank);
+        continue;
+      }
+      if (partials_.is_open(*record)) partials_.close(*record);
+      if (access != Access::overwrite) copies_.provide(*record, rank);
+    }
+    if (rank == station_.rank) launch(options, codelet, uses, launcher);
+    const std::uint64_t position = station_.journal.current().position;
+    for (const auto& [record, access, reducer] : uses) {
+      if (record == nullptr || access == Access::read) continue;
+      if (std::exchange(record->last_written, position) == position) continue;
+      copies_.note_written(*record, access == Access::reduce ? record->owner : rank);
+    }
+  };
+  step(Call::submit, placement.fingerprint, work, codelet->kind);
+}
+
+void Coordinator::launch(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
+                         std::span<const Use> uses, Launcher launcher) {
+  local_uses_.clear();
+  for (const auto& [record, access, reducer] : uses) {
+    Handle* handle = nullptr;
+    if (record != nullptr) {
+      handle = access == Access::reduce ? &partials_.target(*record) : &copies_.local(*record);
+    }
+    local_uses_.push_back({handle, access, reducer});
+  }
+  LocalLaunch local(*station_.port, options, codelet, local_uses_);
+  try {
+    launcher.invoke(launcher.callable, local);
+  } catch (...) {
+    station_.fail_task(local_uses_);
+  }
+}
+
+// All at once, so that ranks which each read their own result here make the same call.
+void Coordinator::end_reductions() {
+  if (partials_.any_open()) step(Call::end_reductions, 0, [&] { partials_.close_all(); });
+}
+
+bool Coordinator::is_any_transfer_stuck() const {
+  return station_.courier->any_awaits_its_turn() && station_.port->stuck().transfers;
+}
+
+void Coordinator::break_for_guard(const char* call) const {
+  station_.courier->abort(located(
+      {ErrorCode::deadlock,
+       fmt::format("{} might never return: a task or transfer is waiting for a guard that this "
+                   "thread holds",
+                   call)},
+      station_.rank));
+}
+
+void Coordinator::wait_for_own_tasks() {
+  if (const auto [tasks, transfers] = station_.port->stuck(); tasks || transfers) {
+    return break_for_guard("Runtime::wait");
+  }
+  while (true) {
+    try {
+      return station_.port->wait();
+    } catch (const Error&) {
+      station_.failures.add_current("wait");
+    }
+  }
+}
+
+void Coordinator::wait() {
+  if (!is_at_home() || !station_.port) refuse("Runtime::wait");
+  end_reductions();
+  Note failure;
+  step(Call::wait, 0, [&] {
+    wait_for_own_tasks();
+    if (breakage() == nullptr) failure = station_.agree(station_.failures.first());
+    if (breakage() != nullptr) throw_breakage();
+  });
+  copies_.begin_epoch();
+  if (failure) station_.failures.raise(*failure);
+}
+
+void Coordinator::shut_down() noexcept {
+  if (!station_.port || is_inherited()) return;
+  finalize_hook_.disarm();
+  const bool was_thrown = breakage_was_thrown_;
+  try {
+    if (std::uncaught_exceptions() > exceptions_at_start_) {
+      station_.courier->abort_after(
+          kPatienceWhenUnwinding,
+          {ErrorCode::ranks_differ,
+           fmt::format("an exception destroyed rank {}'s runtime, and the other ranks went on",
+                       station_.rank)});
+    }
+    end_reductions();
+    step(Call::shut_down, 0, [&] {
+      if (is_any_transfer_stuck()) break_for_guard("the runtime's destruction");
+      station_.port.reset();
+      if (breakage() != nullptr) throw_breakage();
+      std::ignore = station_.agree(std::nullopt);
+    });
+  } catch (const std::exception& error) {
+    if (!was_thrown) warn(std::string("nobody waited for this failure: ") + error.what());
+  }
+  station_.port.reset();
+  station_.failures.warn_of_rest();
+  station_.courier->finish();
+  station_.communicator.free();
+}
+
+}  // namespace yoke::mpi::detail

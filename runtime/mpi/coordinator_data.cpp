@@ -1,0 +1,127 @@
+// The life of a handle, its copies, and host access to it.
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "runtime/mpi/coordinator.hpp"
+#include "runtime/mpi/placement.hpp"
+#include "support/text.hpp"
+
+namespace yoke::mpi::detail {
+
+using yoke::detail::Origin;
+
+std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDescription& data,
+                                         Origin origin) {
+  const bool borrowed = origin == Origin::host;
+  admit(borrowed ? "manage" : "create");
+  check_rank(owner, station_.ranks, "the owner");
+  std::shared_ptr<Record> record(new Record{.coordinator = shared_from_this(),
+                                            .id = records_ + 1,
+                                            .owner = owner,
+                                            .borrowed = borrowed,
+                                            .shape = Shape(data)},
+                                 [](Record* last) {
+                                   last->coordinator->drop(*last);
+                                   delete last;
+                                 });
+  ++records_;
+  step(borrowed ? Call::manage : Call::create, mix_hash(record->shape.hash(), owner), [&] {
+    if (owner != station_.rank) return;
+    try {
+      record->local = station_.port->add(data, origin);
+    } catch (const Error&) {
+      record->local = station_.create(record->shape);
+      station_.fail_task(std::array{yoke::detail::Use{record->local.get(), Access::overwrite}});
+    }
+  });
+  return record;
+}
+
+void Coordinator::drop(Record& record) noexcept {
+  copies_.note_dropped(record);
+  if (!record.borrowed || !is_at_home() || !station_.port || station_.journal.is_in_call()) return;
+  try {
+    if (partials_.is_open(record)) end_reductions();
+    if (record.owner == station_.rank && is_any_transfer_stuck()) {
+      break_for_guard("dropping the last handle to managed memory");
+    }
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+}
+
+std::uint64_t Coordinator::fingerprint_of(std::span<const Use> data, const char* call) const {
+  std::uint64_t fingerprint = 0;
+  for (const Use& use : data) {
+    if (use.handle == nullptr || use.handle->coordinator.get() != this) {
+      throw Error(
+          ErrorCode::invalid_argument,
+          fmt::format("{} was given {}", call,
+                      use.handle == nullptr ? "an empty handle" : "a handle of another runtime"));
+    }
+    fingerprint = mix_hash(fingerprint, use.handle->id);
+  }
+  return fingerprint;
+}
+
+void Coordinator::publish(std::optional<int> root, std::span<const Use> data) {
+  const char* const name = root ? "gather" : "broadcast";
+  admit(name);
+  if (root) check_rank(*root, station_.ranks, "the root");
+  const int first = root.value_or(0);
+  const int last = root.value_or(station_.ranks - 1);
+  step(root ? Call::gather : Call::broadcast, mix_hash(fingerprint_of(data, name), first), [&] {
+    for (const Use& use : data) {
+      if (partials_.is_open(*use.handle)) partials_.close(*use.handle);
+      for (int reader = first; reader <= last; ++reader) copies_.publish(*use.handle, reader);
+    }
+  });
+}
+
+void Coordinator::release_copies(std::span<const Use> data) {
+  admit("release_copies");
+  step(Call::release_copies, fingerprint_of(data, "release_copies"), [&] {
+    for (const Use& use : data) copies_.release(*use.handle);
+  });
+}
+
+/// A change is one of the journal's calls only if some rank trusts a copy. So the owner may make it
+/// alone wherever that is safe, and the ranks are found to differ wherever it is not.
+void Coordinator::prepare_host_access(Record& record, const char* call,
+                                      std::optional<Call> change) {
+  if (!station_.port) {
+    if (change) record.certain_until = 0;
+    return;
+  }
+  if (!is_at_home()) refuse(call);
+  if (partials_.is_open(record)) end_reductions();
+  if (!change) return;
+  if (copies_.any_is_certain(record)) {
+    step(*change, record.id, [&] { copies_.release(record); });
+  } else {
+    copies_.release(record);
+  }
+}
+
+std::shared_ptr<Handle> Coordinator::prepare_guard(Record& record, Access access) {
+  if (access == Access::read) {
+    prepare_host_access(record, "Data::read", std::nullopt);
+  } else {
+    prepare_host_access(record, "Data::modify", Call::modify);
+  }
+  if (record.owner != station_.rank && record.certain_until != kForever) return nullptr;
+  if (station_.port && is_any_transfer_stuck()) {
+    throw Error(ErrorCode::deadlock,
+                "the guard might never be granted: a transfer between ranks is waiting for another "
+                "guard that this thread holds");
+  }
+  return record.local;
+}
+
+void Coordinator::discard(Record& record) {
+  prepare_host_access(record, "Data::discard", Call::discard);
+  if (record.owner == station_.rank) yoke::detail::discard(record.local.get());
+}
+
+}  // namespace yoke::mpi::detail

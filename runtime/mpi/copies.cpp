@@ -1,0 +1,65 @@
+#include "runtime/mpi/copies.hpp"
+
+#include <fmt/format.h>
+
+namespace yoke::mpi::detail {
+
+Handle& Copies::local(Record& record) {
+  if (!record.local) {
+    record.local = station_.create(record.shape);
+    bytes_ += record.shape.bytes();
+  }
+  return *record.local;
+}
+
+void Copies::offer(Record& record, int reader, Epoch until) {
+  const Key key = station_.key(Purpose::copy, reader, record.id);
+  const auto guest = std::ranges::find(record.guests, reader, &Record::Guest::rank);
+  if (guest != record.guests.end()) {
+    if (guest->certain_until < epoch_) station_.courier->tell(key, std::nullopt);
+    guest->certain_until = std::max(guest->certain_until, until);
+    return;
+  }
+  record.guests.push_back({reader, until});
+  if (station_.port->is_written(*record.local)) return station_.send(key, *record.local);
+  station_.courier->tell(
+      key, station_.failures.add(
+               {ErrorCode::data_unwritten,
+                fmt::format("{} needs data that was discarded or has never been written: give it "
+                            "to its first task as yoke::overwrite(data)",
+                            station_.journal.describe_current())}));
+}
+
+// A new version waits for the old one's readers, so that a rank holds one at a time.
+void Copies::fetch(Record& record, Epoch until) {
+  if (record.certain_until < epoch_) {
+    const bool may_keep = record.local != nullptr;
+    station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(record), may_keep,
+                     record.last_copy_gone);
+  }
+  record.certain_until = std::max(record.certain_until, until);
+}
+
+void Copies::bring_home(Record& record, int writer) {
+  record.copied_until = epoch_;
+  if (record.owner == rank_) {
+    station_.receive(station_.key(Purpose::result, writer, record.id), *record.local);
+    record.guests.push_back({writer, epoch_});
+  } else if (writer == rank_) {
+    station_.send(station_.key(Purpose::result, record.owner, record.id), *record.local);
+    record.certain_until = epoch_;
+  }
+}
+
+void Copies::free_copy(Record& record) {
+  record.last_copy_gone = station_.port->mark(*record.local);
+  note_dropped(record);
+  record.local.reset();
+  record.certain_until = 0;
+}
+
+void Copies::note_dropped(const Record& record) {
+  if (record.local && record.owner != rank_) bytes_ -= record.shape.bytes();
+}
+
+}  // namespace yoke::mpi::detail

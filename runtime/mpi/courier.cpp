@@ -1,0 +1,246 @@
+#include "runtime/mpi/courier.hpp"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace yoke::mpi::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Steady = std::chrono::steady_clock;
+
+constexpr auto kAuditPeriod = 50ms;
+
+// MPI cannot wake a thread, and a thread that only spins takes a worker's core. So it spins while
+// the next event is likely near, and naps for longer as the quiet lasts.
+constexpr auto kSpinAfterEvent = 60us;
+constexpr auto kSpinWhileMovingData = 1ms;
+constexpr Steady::duration kShortestNap = 20us;
+constexpr Steady::duration kLongestNap = 200us;
+constexpr Steady::duration kNapWhenNothingIsDue = 5ms;
+constexpr unsigned long kTimerSlackNs = 5000;
+
+}  // namespace
+
+struct Courier::Order {
+  enum class Kind : std::uint8_t {
+    announce_send,
+    announce_receive,
+    send,
+    receive,
+    tell,
+    listen,
+    abort,
+    abort_later,
+    finish,
+    halt,
+  };
+
+  Kind kind{};
+  Key key{};
+  bool may_keep = false;
+  std::optional<runtime::Turn> turn{};
+  Note note{};
+  std::optional<std::promise<Note>> answer{};
+  Steady::time_point when{};
+};
+
+class Courier::Inbox {
+ public:
+  /// Returns false if the thread has gone.
+  bool add(Order order) {
+    const bool is_urgent =
+        order.kind != Order::Kind::announce_send && order.kind != Order::Kind::announce_receive;
+    {
+      const std::lock_guard lock(mutex_);
+      if (closed_) return false;
+      orders_.push_back(std::move(order));
+      urgent_ = urgent_ || is_urgent;
+    }
+    if (is_urgent) arrival_.notify_one();
+    return true;
+  }
+
+  void take_all(std::vector<Order>& orders) {
+    orders.clear();
+    const std::lock_guard lock(mutex_);
+    orders.swap(orders_);
+    urgent_ = false;
+  }
+
+  void wait_for(Steady::duration nap) {
+    std::unique_lock lock(mutex_);
+    arrival_.wait_for(lock, nap, [&] { return urgent_; });
+  }
+
+  bool close_if_empty() {
+    const std::lock_guard lock(mutex_);
+    closed_ = orders_.empty();
+    return closed_;
+  }
+
+  std::atomic<std::size_t> tickets{0};
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable arrival_;
+  std::vector<Order> orders_;
+  bool urgent_ = false;
+  bool closed_ = false;
+};
+
+/// Stands for a transfer until its turn, which a guard can put off beyond the Courier's life.
+class Courier::Ticket final : public runtime::Carrier {
+ public:
+  Ticket(std::shared_ptr<Inbox> inbox, Order::Kind kind, const Key& key)
+      : inbox_(std::move(inbox)), kind_(kind), key_(key) {
+    ++inbox_->tickets;
+  }
+  Ticket(const Ticket&) = delete;
+  Ticket& operator=(const Ticket&) = delete;
+  ~Ticket() override { --inbox_->tickets; }
+
+  bool take(runtime::Turn turn) noexcept override {
+    const std::unique_ptr<Ticket> self(this);
+    return inbox_->add({.kind = kind_, .key = key_, .turn = turn});
+  }
+
+ private:
+  std::shared_ptr<Inbox> inbox_;
+  Order::Kind kind_;
+  Key key_;
+};
+
+Courier::Courier(const Communicator& communicator, const Journal& journal)
+    : journal_(journal),
+      inbox_(std::make_shared<Inbox>()),
+      exchange_(communicator, journal),
+      thread_([this] { run(); }) {}
+
+Courier::~Courier() {
+  if (!thread_.joinable()) return;
+  inbox_->add({Order::Kind::halt});
+  thread_.join();
+}
+
+void Courier::send(const Key& key, runtime::Port& port, yoke::detail::Handle& handle) {
+  auto ticket = std::make_unique<Ticket>(inbox_, Order::Kind::send, key);
+  inbox_->add({Order::Kind::announce_send, key});
+  port.send(handle, *ticket);
+  std::ignore = ticket.release();
+}
+
+void Courier::receive(const Key& key, runtime::Port& port, yoke::detail::Handle& handle,
+                      bool may_keep, runtime::Port::Mark after) {
+  auto ticket = std::make_unique<Ticket>(inbox_, Order::Kind::receive, key);
+  inbox_->add({Order::Kind::announce_receive, key, may_keep});
+  port.receive(handle, *ticket, may_keep, after);
+  std::ignore = ticket.release();
+}
+
+bool Courier::any_awaits_its_turn() const { return inbox_->tickets > 0; }
+
+void Courier::tell(const Key& key, Note note) {
+  inbox_->add({.kind = Order::Kind::tell, .key = key, .note = std::move(note)});
+}
+
+std::future<Note> Courier::listen(const Key& key) {
+  std::promise<Note> answer;
+  std::future<Note> heard = answer.get_future();
+  inbox_->add({.kind = Order::Kind::listen, .key = key, .answer = std::move(answer)});
+  return heard;
+}
+
+void Courier::abort(Fault fault) {
+  std::promise<Note> answer;
+  const std::future<Note> done = answer.get_future();
+  inbox_->add({.kind = Order::Kind::abort, .note = std::move(fault), .answer = std::move(answer)});
+  done.wait();
+}
+
+void Courier::abort_after(std::chrono::milliseconds delay, Fault fault) {
+  inbox_->add(
+      {.kind = Order::Kind::abort_later, .note = std::move(fault), .when = Steady::now() + delay});
+}
+
+void Courier::finish() {
+  inbox_->add({Order::Kind::finish});
+  thread_.join();
+}
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): each kind of order has its own fields.
+void Courier::carry_out(Order& order) {
+  switch (order.kind) {
+    case Order::Kind::announce_send:
+      return exchange_.announce_send(order.key);
+    case Order::Kind::announce_receive:
+      return exchange_.announce_receive(order.key, order.may_keep);
+    case Order::Kind::send:
+      return exchange_.send(order.key, *order.turn);
+    case Order::Kind::receive:
+      return exchange_.receive(order.key, *order.turn);
+    case Order::Kind::tell:
+      return exchange_.tell(order.key, order.note);
+    case Order::Kind::listen:
+      return exchange_.listen(order.key, std::move(*order.answer));
+    case Order::Kind::abort:
+      exchange_.abort(*order.note);
+      return order.answer->set_value({});
+    case Order::Kind::abort_later:
+      deadline_ = order.when;
+      fault_at_deadline_ = std::move(*order.note);
+      return;
+    case Order::Kind::finish:
+      finishing_ = true;
+      deadline_ = Steady::time_point::max();
+      return exchange_.say_bye();
+    case Order::Kind::halt:
+      halted_ = true;
+      return;
+  }
+}
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+void Courier::rest(Steady::duration idle) {
+  const bool moves_data = exchange_.is_moving_data();
+  if (!moves_data && !exchange_.expects_messages()) {
+    if (idle > kSpinAfterEvent) inbox_->wait_for(kNapWhenNothingIsDue);
+  } else if (idle > (moves_data ? kSpinWhileMovingData : kSpinAfterEvent)) {
+    inbox_->wait_for(std::clamp(idle / 4, kShortestNap, kLongestNap));
+  }
+  if (idle <= kSpinAfterEvent) std::this_thread::yield();
+}
+
+void Courier::run() {
+  ::pthread_setname_np(::pthread_self(), "yoke-mpi");
+  ::prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
+  std::vector<Order> orders;
+  Steady::time_point last_event = Steady::now();
+  Steady::time_point last_audit = last_event;
+  while (!((halted_ || (finishing_ && exchange_.is_over())) && inbox_->close_if_empty())) {
+    const Journal::Progress progress = journal_.progress();
+    inbox_->take_all(orders);
+    for (Order& order : orders) carry_out(order);
+    const bool happened = exchange_.poll(progress) || !orders.empty();
+
+    const Steady::time_point now = Steady::now();
+    if (now - last_audit > kAuditPeriod) {
+      last_audit = now;
+      exchange_.audit(progress);
+      if (now > deadline_) exchange_.abort(fault_at_deadline_);
+    }
+    if (happened) {
+      last_event = now;
+    } else {
+      rest(now - last_event);
+    }
+  }
+}
+
+}  // namespace yoke::mpi::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <future>
+#include <memory>
+#include <thread>
+
+#include "runtime/engine/port.hpp"
+#include "runtime/mpi/exchange.hpp"
+
+namespace yoke::mpi::detail {
+
+/// The thread that drives an Exchange, so that transfers go on while every other thread computes.
+/// Only `abort` and `finish` wait for it.
+class Courier {
+ public:
+  Courier(const Communicator& communicator, const Journal& journal);
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+  ~Courier();
+
+  /// As a Port's calls of these names.
+  void send(const Key& key, runtime::Port& port, yoke::detail::Handle& handle);
+  void receive(const Key& key, runtime::Port& port, yoke::detail::Handle& handle, bool may_keep,
+               runtime::Port::Mark after);
+  [[nodiscard]] bool any_awaits_its_turn() const;
+
+  void tell(const Key& key, Note note);
+  std::future<Note> listen(const Key& key);
+
+  void abort(Fault fault);
+  void abort_after(std::chrono::milliseconds delay, Fault fault);
+  /// Returns once every rank has called it or is broken. MPI is not used afterwards.
+  void finish();
+
+  [[nodiscard]] const Exchange& exchange() const { return exchange_; }
+
+ private:
+  struct Order;
+  class Inbox;
+  class Ticket;
+
+  void run();
+  void carry_out(Order& order);
+  void rest(std::chrono::steady_clock::duration idle);
+
+  const Journal& journal_;
+  std::shared_ptr<Inbox> inbox_;
+
+  // These are the thread's own.
+  Exchange exchange_;
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
+  Fault fault_at_deadline_;
+  bool finishing_ = false;
+  bool halted_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace yoke::mpi::detail

@@ -1,0 +1,256 @@
+#include "runtime/mpi/exchange.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace yoke::mpi::detail {
+namespace {
+
+using Kind = Header::Kind;
+
+/// With its header, this much is one eager message in Open MPI's shared memory.
+constexpr std::size_t kMostInlineBytes = 3900;
+/// After this many small sends to a rank, one waits to be taken. So a rank that runs ahead comes to
+/// fill its own window, and not the other's memory.
+constexpr unsigned kMostUnconfirmed = 63;
+constexpr int kMostMessagesAtOnce = 256;
+
+void count(Exchange::Flow& flow, std::size_t bytes) {
+  ++flow.transfers;
+  flow.bytes += bytes;
+}
+
+void fail_and_end(runtime::Turn turn, const Fault& fault) {
+  turn.fail(fault, false);
+  turn.end();
+}
+
+/// Sets `fault` and returns nothing, if the turn cannot go ahead.
+std::vector<Chunk> open(runtime::Turn turn, Note& fault) {
+  fault = turn.fault();
+  if (fault) return {};
+  try {
+    return chunks_of(turn.open());
+  } catch (const Error& error) {
+    fault = {error.code(), fmt::format("a transfer between ranks failed: {}", error.what())};
+    turn.fail(*fault, true);
+    return {};
+  }
+}
+
+Note note_in(const Message& message) {
+  if (message.header.kind != Kind::fault) return std::nullopt;
+  return Fault{message.header.code, message.body};
+}
+
+}  // namespace
+
+Exchange::Exchange(const Communicator& communicator, const Journal& journal)
+    : rank_(communicator.rank()),
+      ranks_(communicator.ranks()),
+      journal_(journal),
+      wire_(communicator.get()),
+      sent_unconfirmed_(ranks_) {}
+
+/// Once MPI has failed, its state is undefined: the others get one try at a warning, and no more.
+template <class Action>
+void Exchange::use_wire(const Action& action) {
+  if (wire_fault_) return;
+  try {
+    action();
+  } catch (const Error& error) {
+    const Fault& fault = wire_fault_.emplace(located({error.code(), error.what()}, rank_));
+    for (int peer = 0; peer < ranks_ && !said_bye_; ++peer) {
+      if (peer == rank_) continue;
+      try {
+        wire_.send(peer, {.kind = Kind::abort, .code = fault.code}, fault.message);
+        wire_.send(peer, {.kind = Kind::bye});
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    wire_.give_up(fault);
+  }
+}
+
+void Exchange::say(int peer, const Header& header, std::string_view body) {
+  if (!said_bye_) use_wire([&] { wire_.send(peer, header, body); });
+}
+
+void Exchange::say_to_all(const Header& header, std::string_view body) {
+  for (int peer = 0; peer < ranks_; ++peer) {
+    if (peer != rank_) say(peer, header, body);
+  }
+}
+
+void Exchange::say_bye() {
+  say_to_all({.kind = Kind::bye});
+  said_bye_ = true;
+}
+
+void Exchange::tell(const Key& key, const Note& note) {
+  if (note) {
+    say(key.peer, {Kind::fault, key.topic, note->code}, located(*note, rank_).message);
+  } else {
+    say(key.peer, {Kind::nothing, key.topic});
+  }
+}
+
+void Exchange::send(const Key& key, runtime::Turn turn) {
+  sends_.erase(key);
+  if (said_bye_ || wire_fault_) return turn.end();
+  Note fault;
+  const std::vector<Chunk> chunks = open(turn, fault);
+  if (fault) {
+    tell(key, fault);
+    return turn.end();
+  }
+  const std::size_t bytes = bytes_of(chunks);
+  count(sent_, bytes);
+  unsigned& unconfirmed = sent_unconfirmed_[key.peer];
+  if (bytes <= kMostInlineBytes && unconfirmed++ < kMostUnconfirmed) {
+    say(key.peer, {Kind::bytes, key.topic}, pack(chunks));
+    return turn.end();
+  }
+  unconfirmed = 0;
+  use_wire([&] { wire_.send(key.peer, key.topic, chunks, turn); });
+}
+
+void Exchange::announce_receive(const Key& key, bool may_keep) {
+  add_receive(key, {.may_keep = may_keep});
+}
+
+void Exchange::listen(const Key& key, std::promise<Note> listener) {
+  add_receive(key, {.listener = std::move(listener)});
+}
+
+void Exchange::add_receive(const Key& key, Receive receive) {
+  if (breakage() != nullptr) return fail(receive);
+  if (auto early = unclaimed_.extract(key)) receive.message = std::move(early.mapped());
+  deliver_if_ready(receives_.emplace(key, std::move(receive)).first);
+}
+
+void Exchange::receive(const Key& key, runtime::Turn turn) {
+  if (breakage() != nullptr) return fail_and_end(turn, fault_);
+  const auto entry = receives_.find(key);
+  entry->second.turn = turn;
+  deliver_if_ready(entry);
+}
+
+void Exchange::deliver_if_ready(Receives::iterator entry) {
+  if (!entry->second.message || !(entry->second.turn || entry->second.listener)) return;
+  auto [may_keep, turn, listener, message] = std::move(receives_.extract(entry).mapped());
+  if (turn && message) deliver(*message, *turn, may_keep);
+  if (listener && message) listener->set_value(note_in(*message));
+}
+
+void Exchange::deliver(Message& message, runtime::Turn turn, bool may_keep) {
+  if (message.header.kind == Kind::nothing) {
+    if (may_keep) return turn.end();
+    abort({ErrorCode::ranks_differ,
+           fmt::format("ranks {} and {} run different programs: rank {} called modify() or "
+                       "discard() on data, and its owner did not",
+                       message.source, rank_, rank_)});
+    return fail_and_end(turn, fault_);
+  }
+  Note fault = note_in(message);
+  const std::vector<Chunk> chunks = fault ? std::vector<Chunk>() : open(turn, fault);
+  if (!fault) fault = wire_fault_;
+  if (fault) {
+    use_wire([&] { wire_.drain(message); });
+    return fail_and_end(turn, *fault);
+  }
+  count(received_, bytes_of(chunks));
+  if (message.header.kind == Kind::chunks) {
+    return use_wire([&] { wire_.take(message, chunks, turn); });
+  }
+  unpack(message.body, chunks);
+  turn.end();
+}
+
+void Exchange::hear(Message message, const Journal::Progress& progress) {
+  const Key key = message.key();
+  const auto entry = receives_.find(key);
+  const Kind kind = message.header.kind;
+  if (kind == Kind::bye) {
+    ++byes_;
+  } else if (breakage() != nullptr) {
+    use_wire([&] { wire_.drain(message); });
+  } else if (kind == Kind::abort) {
+    break_with({message.header.code, message.body});
+  } else if (kind == Kind::dispute) {
+    abort({ErrorCode::ranks_differ,
+           describe_difference(journal_.history(rank_), decode_history(message.body, key.peer))});
+  } else if (kind == Kind::query) {
+    if (progress.rules_out(key.topic.step) && !sends_.contains(key)) {
+      say(key.peer, {Kind::denial, key.topic});
+    }
+  } else if (kind == Kind::denial) {
+    // A transfer that was made before the query came has arrived before the denial.
+    if (entry != receives_.end() && !entry->second.message) dispute(key.peer);
+  } else if (entry == receives_.end()) {
+    unclaimed_.emplace(key, std::move(message));
+  } else {
+    entry->second.message = std::move(message);
+    deliver_if_ready(entry);
+  }
+}
+
+bool Exchange::poll(const Journal::Progress& progress) {
+  bool happened = false;
+  for (int i = 0; i < kMostMessagesAtOnce && byes_ + 1 < ranks_; ++i) {
+    std::optional<Message> message;
+    use_wire([&] { message = wire_.next_message(); });
+    if (!message) break;
+    hear(std::move(*message), progress);
+    happened = true;
+  }
+  use_wire([&] { happened = wire_.make_progress() || happened; });
+  if (wire_fault_) break_with(*wire_fault_);
+  return happened;
+}
+
+void Exchange::audit(const Journal::Progress& progress) {
+  for (const auto& [key, message] : unclaimed_) {
+    if (key.topic.step.position > progress.ended + 1) break;
+    if (progress.rules_out(key.topic.step)) return dispute(key.peer);
+  }
+  const auto oldest =
+      std::ranges::find_if(receives_, [](const auto& entry) { return !entry.second.message; });
+  if (oldest == receives_.end()) return;
+  const Key& key = oldest->first;
+  if (std::exchange(oldest_at_last_audit_, key) == key) say(key.peer, {Kind::query, key.topic});
+}
+
+/// The peer has the other half of the story, and so it is the one to abort.
+void Exchange::dispute(int peer) {
+  if (!std::exchange(disputed_, true)) say(peer, {Kind::dispute}, encode(journal_.history(rank_)));
+}
+
+void Exchange::abort(const Fault& fault) {
+  if (breakage() != nullptr) return;
+  say_to_all({.kind = Kind::abort, .code = fault.code}, fault.message);
+  break_with(fault);
+}
+
+void Exchange::fail(Receive& receive) {
+  if (receive.message) use_wire([&] { wire_.drain(*receive.message); });
+  if (receive.turn) fail_and_end(*receive.turn, fault_);
+  if (receive.listener) {
+    receive.listener->set_exception(std::make_exception_ptr(Error(fault_.code, fault_.message)));
+  }
+}
+
+// It says bye at once, so that no rank's shutdown waits for this one's program.
+void Exchange::break_with(const Fault& fault) {
+  if (breakage() != nullptr) return;
+  fault_ = fault;
+  breakage_.store(&fault_, std::memory_order_release);
+  say_bye();
+  for (auto& entry : std::exchange(unclaimed_, {})) use_wire([&] { wire_.drain(entry.second); });
+  for (auto& entry : std::exchange(receives_, {})) fail(entry.second);
+}
+
+}  // namespace yoke::mpi::detail

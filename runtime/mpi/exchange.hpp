@@ -1,0 +1,103 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <future>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "runtime/mpi/communicator.hpp"
+#include "runtime/mpi/wire.hpp"
+
+namespace yoke::mpi::detail {
+
+/// A fault, or word that there is none.
+using Note = std::optional<Fault>;
+
+/// Matches this rank's transfers with the other ranks', and finds those that can have no match.
+/// After that, or an `abort`, it is *broken*: every transfer fails, here and on all other ranks.
+/// One thread drives it. Any thread may call `breakage` and read the flows.
+class Exchange {
+ public:
+  struct Flow {
+    std::atomic<std::uint64_t> transfers{0};
+    std::atomic<std::uint64_t> bytes{0};
+  };
+
+  Exchange(const Communicator& communicator, const Journal& journal);
+
+  /// A transfer is announced during its call, and has its turn later.
+  void announce_send(const Key& key) { sends_.insert(key); }
+  void announce_receive(const Key& key, bool may_keep);
+  void send(const Key& key, runtime::Turn turn);
+  void receive(const Key& key, runtime::Turn turn);
+
+  /// A note needs no turn. It may answer a receive. A listener gets an Error if it breaks.
+  void tell(const Key& key, const Note& note);
+  void listen(const Key& key, std::promise<Note> listener);
+
+  /// Returns whether anything happened. `progress` dates from before the latest announcements.
+  bool poll(const Journal::Progress& progress);
+  /// Looks for a sign that the programs differ. Call it now and then.
+  void audit(const Journal::Progress& progress);
+
+  void abort(const Fault& fault);
+  void say_bye();
+
+  [[nodiscard]] const Fault* breakage() const { return breakage_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool is_moving_data() const { return !wire_fault_ && !wire_.is_idle(); }
+  [[nodiscard]] bool expects_messages() const { return !receives_.empty() || said_bye_; }
+  /// No message is on its way to or from this rank, and none will be.
+  [[nodiscard]] bool is_over() const {
+    return wire_fault_ || (said_bye_ && byes_ + 1 == ranks_ && wire_.is_idle());
+  }
+
+  [[nodiscard]] const Flow& sent() const { return sent_; }
+  [[nodiscard]] const Flow& received() const { return received_; }
+
+ private:
+  struct Receive {
+    bool may_keep = false;
+    std::optional<runtime::Turn> turn{};
+    std::optional<std::promise<Note>> listener{};
+    std::optional<Message> message{};
+  };
+  using Receives = std::map<Key, Receive>;
+
+  template <class Action>
+  void use_wire(const Action& action);
+  void say(int peer, const Header& header, std::string_view body = {});
+  void say_to_all(const Header& header, std::string_view body = {});
+
+  void hear(Message message, const Journal::Progress& progress);
+  void add_receive(const Key& key, Receive receive);
+  void deliver_if_ready(Receives::iterator entry);
+  void deliver(Message& message, runtime::Turn turn, bool may_keep);
+  void fail(Receive& receive);
+  void dispute(int peer);
+  void break_with(const Fault& fault);
+
+  const int rank_;
+  const int ranks_;
+  const Journal& journal_;
+  Wire wire_;
+
+  std::set<Key> sends_;  ///< Those that have yet to have their turn.
+  Receives receives_;
+  std::map<Key, Message> unclaimed_;
+  std::vector<unsigned> sent_unconfirmed_;  ///< By peer.
+  std::optional<Key> oldest_at_last_audit_;
+
+  Note wire_fault_;
+  bool disputed_ = false;
+  bool said_bye_ = false;
+  int byes_ = 0;
+  Fault fault_;
+  std::atomic<const Fault*> breakage_{nullptr};
+  Flow sent_;
+  Flow received_;
+};
+
+}  // namespace yoke::mpi::detail

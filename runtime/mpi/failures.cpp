@@ -1,0 +1,61 @@
+#include "runtime/mpi/failures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "support/text.hpp"
+
+namespace yoke::mpi::detail {
+
+Fault Failures::add(Fault fault, std::exception_ptr cause) {
+  entries_.push_back({located(std::move(fault), rank_), std::move(cause)});
+  return entries_.back().fault;
+}
+
+Fault Failures::add_current(const std::string& action) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    const auto* const nested = dynamic_cast<const std::nested_exception*>(&error);
+    return add({error.code(), error.what()}, nested != nullptr ? nested->nested_ptr() : nullptr);
+  } catch (...) {
+    const std::exception_ptr cause = std::current_exception();
+    return add({ErrorCode::task_failed, fmt::format("{} failed: {}", action, text_of(cause))},
+               cause);
+  }
+}
+
+Note Failures::first() const {
+  return entries_.empty() ? std::nullopt : Note(entries_.front().fault);
+}
+
+void Failures::raise(const Fault& fault) {
+  std::exception_ptr cause;
+  // A message names its rank.
+  if (!entries_.empty() && entries_.front().fault.message == fault.message) {
+    cause = std::move(entries_.front().cause);
+    entries_.pop_front();
+  }
+  if (!cause) throw Error(fault.code, fault.message);
+  try {
+    std::rethrow_exception(cause);
+  } catch (...) {
+    std::throw_with_nested(Error(fault.code, fault.message));
+  }
+}
+
+void Failures::warn_of_rest() {
+  constexpr std::size_t kMostListed = 20;
+  const std::size_t listed = std::min(kMostListed, entries_.size());
+  for (std::size_t i = 0; i < listed; ++i) {
+    warn("nobody waited for this failure: " + entries_[i].fault.message);
+  }
+  if (listed < entries_.size()) {
+    warn(fmt::format("and {} more, which Runtime::wait would throw", entries_.size() - listed));
+  }
+  entries_.clear();
+}
+
+}  // namespace yoke::mpi::detail

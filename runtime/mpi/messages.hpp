@@ -1,0 +1,70 @@
+// What ranks say to each other. All of them run the same build on the same kind of machine.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/engine/carrier.hpp"
+#include "runtime/mpi/journal.hpp"
+
+namespace yoke::mpi::detail {
+
+using runtime::Fault;
+
+enum class Purpose : std::uint8_t {
+  copy,     ///< From the owner to a rank that reads.
+  result,   ///< To the owner, from a rank that wrote.
+  partial,  ///< To the owner, from a rank that contributed to a reduction.
+  report,   ///< To rank 0, from a rank whose tasks have ended.
+  verdict,  ///< From rank 0, once all have reported.
+};
+
+/// Both ends of a transfer work this out alike, so that it takes the place of an MPI tag.
+struct Topic {
+  Step step;
+  std::uint64_t record = 0;
+  Purpose purpose{};
+
+  auto operator<=>(const Topic&) const = default;
+};
+
+/// A transfer as one of its ends sees it. The earliest call's come first.
+struct Key {
+  Topic topic;
+  int peer = 0;
+
+  auto operator<=>(const Key&) const = default;
+};
+
+struct Header {
+  enum class Kind : std::uint8_t {
+    // Each of these four answers a receive.
+    bytes,    ///< The body is the data.
+    chunks,   ///< The data travels apart.
+    nothing,  ///< A copy is still good, or there is no failure to tell of.
+    fault,
+
+    query,    ///< Is this transfer still to come?
+    denial,   ///< It is not.
+    dispute,  ///< The programs differ. The body is a History.
+    abort,    ///< The runtime is broken, by this fault.
+    bye,      ///< The sender's last message.
+  };
+
+  Kind kind{};
+  Topic topic{};
+  ErrorCode code{};  ///< Of a fault, whose message is the body.
+  std::uint32_t chunks = 0;
+};
+
+/// Starts a message with "on rank 2, ", unless it has come from another rank already.
+Fault located(Fault fault, int rank);
+
+std::string encode(const History& history);
+History decode_history(std::string_view text, int rank);
+
+}  // namespace yoke::mpi::detail

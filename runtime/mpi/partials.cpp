@@ -1,0 +1,60 @@
+#include "runtime/mpi/partials.hpp"
+
+#include <array>
+#include <utility>
+
+namespace yoke::mpi::detail {
+
+using LocalUse = yoke::detail::Use;
+
+void Partials::contribute(Record& record, const yoke::detail::Reducer& reducer, int contributor) {
+  if (is_open(record) && open_.at(record.id).reducer != reducer) close(record);
+  if (contributor == record.owner) return;
+  if (!is_open(record)) {
+    open_.emplace(record.id,
+                  Reduction{reducer, record.owner, record.borrowed, record.shape, record.local});
+    record.reduced_in = round_;
+  }
+  if (record.owner == station_.rank) open_.at(record.id).contributors.insert(contributor);
+  if (contributor != station_.rank) return;
+  std::shared_ptr<Handle>& partial = open_.at(record.id).partial;
+  if (partial) return;
+  partial = station_.create(record.shape);
+  station_.run(reducer.init, std::array{LocalUse{partial.get(), Access::overwrite}});
+}
+
+Handle& Partials::target(const Record& record) const {
+  return record.owner == station_.rank ? *record.local : *open_.at(record.id).partial;
+}
+
+void Partials::fold(std::uint64_t record, const Reduction& reduction) {
+  if (reduction.partial) {
+    station_.send(station_.key(Purpose::partial, reduction.owner, record), *reduction.partial);
+  }
+  if (reduction.owner != station_.rank) return;
+  const std::shared_ptr<Handle> data = reduction.data.lock();
+  if (!data && reduction.borrowed) {
+    station_.failures.add({ErrorCode::data_lost,
+                           "managed memory lacks the other ranks' contributions to a reduction, "
+                           "since its last handle was dropped on another thread"});
+  }
+  for (const int contributor : reduction.contributors) {
+    const std::shared_ptr<Handle> partial = station_.create(reduction.shape);
+    station_.receive(station_.key(Purpose::partial, contributor, record), *partial);
+    if (!data) continue;
+    station_.run(reduction.reducer.combine, std::array{LocalUse{data.get(), Access::modify},
+                                                       LocalUse{partial.get(), Access::read}});
+  }
+}
+
+void Partials::close(Record& record) {
+  record.reduced_in = 0;
+  fold(record.id, open_.extract(record.id).mapped());
+}
+
+void Partials::close_all() {
+  ++round_;
+  for (const auto& [record, reduction] : std::exchange(open_, {})) fold(record, reduction);
+}
+
+}  // namespace yoke::mpi::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "runtime/mpi/station.hpp"
+
+namespace yoke::mpi::detail {
+
+/// Reductions that ranks other than the owner contribute to. Each reduces into a partial result of
+/// its own, which the owner combines with the data, in the order of the ranks, before its next use.
+/// Every rank makes each of these calls but `target`.
+class Partials {
+ public:
+  explicit Partials(Station& station) : station_(station) {}
+
+  [[nodiscard]] bool is_open(const Record& record) const { return record.reduced_in == round_; }
+  [[nodiscard]] bool any_open() const { return !open_.empty(); }
+
+  void contribute(Record& record, const yoke::detail::Reducer& reducer, int contributor);
+  /// What a contribution on this rank reduces into.
+  [[nodiscard]] Handle& target(const Record& record) const;
+
+  /// Requires that it is open.
+  void close(Record& record);
+  void close_all();
+
+ private:
+  struct Reduction {
+    yoke::detail::Reducer reducer;
+    int owner;
+    bool borrowed;
+    Shape shape;
+    std::weak_ptr<Handle> data;         ///< On the owner.
+    std::set<int> contributors{};       ///< On the owner.
+    std::shared_ptr<Handle> partial{};  ///< On a contributor.
+  };
+
+  void fold(std::uint64_t record, const Reduction& reduction);
+
+  Station& station_;
+  std::map<std::uint64_t, Reduction> open_;  ///< By record, which may be dropped meanwhile.
+  std::uint64_t round_ = 1;                  ///< `close_all` ends one.
+};
+
+}  // namespace yoke::mpi::detail

@@ -1,0 +1,64 @@
+// What every rank knows of a handle.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include "runtime/engine/port.hpp"
+#include "yoke/detail/mpi_bridge.hpp"
+
+namespace yoke::mpi::detail {
+
+using yoke::detail::Access;
+using yoke::detail::Handle;
+
+/// A DataDescription without its memory or strides.
+class Shape {
+ public:
+  /// Throws an Error if no memory could hold it.
+  explicit Shape(const yoke::detail::DataDescription& data);
+
+  [[nodiscard]] yoke::detail::DataDescription description() const {
+    return {arrays_, values_, custom_};
+  }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t hash() const;
+
+ private:
+  std::vector<yoke::detail::Array> arrays_;
+  std::vector<std::byte> values_;
+  bool custom_;
+  std::size_t bytes_ = 0;
+};
+
+/// Counts the spans between waits, from 1. After a wait the owner may change its data unseen, so a
+/// copy is certain only until the end of some epoch. Beyond that, its owner must vouch for it.
+using Epoch = std::uint64_t;
+inline constexpr Epoch kForever = std::numeric_limits<Epoch>::max();
+
+struct Record {
+  struct Guest {
+    int rank;
+    Epoch certain_until;
+  };
+
+  // These are alike on every rank.
+  std::shared_ptr<Coordinator> coordinator;
+  std::uint64_t id = 0;
+  int owner = 0;
+  bool borrowed = false;
+  Epoch copied_until = 0;          ///< Of the longest certain copy on any rank.
+  std::uint64_t reduced_in = 0;    ///< The round of Partials in which it was last opened.
+  std::uint64_t last_written = 0;  ///< The position of that call.
+
+  std::shared_ptr<Handle> local{};  ///< The data on its owner, and any copy elsewhere.
+  Epoch certain_until = 0;          ///< Of this rank's copy.
+  runtime::Port::Mark last_copy_gone{};
+  std::vector<Guest> guests{};  ///< On the owner: the ranks that have this version.
+  Shape shape;
+};
+
+}  // namespace yoke::mpi::detail

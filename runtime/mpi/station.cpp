@@ -1,0 +1,54 @@
+#include "runtime/mpi/station.hpp"
+
+#include <utility>
+#include <vector>
+
+namespace yoke::mpi::detail {
+
+Station::Station(MPI_Comm given, const Config& config) : communicator(given) {
+  const runtime::HostShare share = communicator.share_host();
+  try {
+    port = std::make_unique<runtime::Port>(config, share);
+    courier = std::make_unique<Courier>(communicator, journal);
+  } catch (...) {
+    failures.add_current("starting the runtime");
+  }
+  if (const Note fault = communicator.first_fault(failures.first())) failures.raise(*fault);
+}
+
+void Station::fail_task(std::span<const yoke::detail::Use> uses) {
+  const Fault fault = failures.add_current(journal.describe_current());
+  for (const yoke::detail::Use& use : uses) {
+    if (use.handle != nullptr && use.access != Access::read) port->lose(*use.handle, fault);
+  }
+}
+
+void Station::run(const yoke::detail::CodeletPtr& codelet,
+                  std::span<const yoke::detail::Use> uses) {
+  try {
+    port->run({}, codelet, uses, {});
+  } catch (...) {
+    fail_task(uses);
+  }
+}
+
+// Unlike one of MPI's collectives, this ends with an Error if a rank has made another call.
+Note Station::agree(const Note& own) const {
+  if (rank != 0) {
+    courier->tell(key(Purpose::report, 0), own);
+    return courier->listen(key(Purpose::verdict, 0)).get();
+  }
+  std::vector<std::future<Note>> reports;
+  for (int peer = 1; peer < ranks; ++peer) {
+    reports.push_back(courier->listen(key(Purpose::report, peer)));
+  }
+  Note verdict = own;
+  for (std::future<Note>& report : reports) {
+    Note heard = report.get();
+    if (!verdict) verdict = std::move(heard);
+  }
+  for (int peer = 1; peer < ranks; ++peer) courier->tell(key(Purpose::verdict, peer), verdict);
+  return verdict;
+}
+
+}  // namespace yoke::mpi::detail

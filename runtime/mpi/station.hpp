@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "runtime/mpi/courier.hpp"
+#include "runtime/mpi/failures.hpp"
+#include "runtime/mpi/record.hpp"
+
+namespace yoke::mpi::detail {
+
+/// One rank's parts, and the ways to give them the work of the journal's current call.
+struct Station {
+  /// Collective: if any rank cannot start, all throw its Error.
+  Station(MPI_Comm given, const Config& config);
+
+  [[nodiscard]] Key key(Purpose purpose, int peer, std::uint64_t record = 0) const {
+    return {{journal.current(), record, purpose}, peer};
+  }
+  [[nodiscard]] std::shared_ptr<Handle> create(const Shape& shape) const {
+    return port->add(shape.description(), yoke::detail::Origin::runtime);
+  }
+  void send(const Key& key, Handle& handle) const { courier->send(key, *port, handle); }
+  void receive(const Key& key, Handle& handle, bool may_keep = false,
+               runtime::Port::Mark after = {}) const {
+    courier->receive(key, *port, handle, may_keep, after);
+  }
+
+  /// The other ranks cannot see this one refuse a task. So for the exception in flight, the task
+  /// counts as failed, and what it would have written is lost.
+  void fail_task(std::span<const yoke::detail::Use> uses);
+  void run(const yoke::detail::CodeletPtr& codelet, std::span<const yoke::detail::Use> uses);
+
+  /// Collective. Gives every rank the note of the lowest rank that has one.
+  [[nodiscard]] Note agree(const Note& own) const;
+
+  Communicator communicator;
+  const int rank = communicator.rank();
+  const int ranks = communicator.ranks();
+  Failures failures{rank};
+  Journal journal;
+  std::unique_ptr<Courier> courier;
+  std::unique_ptr<runtime::Port> port;  ///< Null after shutdown.
+};
+
+}  // namespace yoke::mpi::detail

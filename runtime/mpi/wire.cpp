@@ -1,0 +1,158 @@
+#include "runtime/mpi/wire.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "runtime/mpi/library.hpp"
+
+namespace yoke::mpi::detail {
+namespace {
+
+constexpr int kEnvelopeTag = 0;
+constexpr int kChunkTag = 1;
+
+/// How MPI is told of a chunk. A request may outlive it.
+class ChunkType {
+ public:
+  explicit ChunkType(const Chunk& chunk) {
+    if (chunk.is_contiguous()) {
+      count_ = static_cast<int>(chunk.bytes());
+      return;
+    }
+    MPI_Datatype plane = MPI_DATATYPE_NULL;
+    check(MPI_Type_create_hvector(static_cast<int>(chunk.rows), static_cast<int>(chunk.row_bytes),
+                                  static_cast<MPI_Aint>(chunk.row_stride), MPI_BYTE, &plane),
+          "MPI_Type_create_hvector");
+    const int status =
+        MPI_Type_create_hvector(static_cast<int>(chunk.planes), 1,
+                                static_cast<MPI_Aint>(chunk.plane_stride), plane, &type_);
+    MPI_Type_free(&plane);
+    check(status, "MPI_Type_create_hvector");
+    check(MPI_Type_commit(&type_), "MPI_Type_commit");
+  }
+  ChunkType(const ChunkType&) = delete;
+  ChunkType& operator=(const ChunkType&) = delete;
+  ~ChunkType() {
+    if (type_ != MPI_BYTE) MPI_Type_free(&type_);
+  }
+
+  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] MPI_Datatype type() const { return type_; }
+
+ private:
+  int count_ = 1;
+  MPI_Datatype type_ = MPI_BYTE;
+};
+
+int bytes_in(const MPI_Status& status) {
+  int bytes = 0;
+  check(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+  return bytes;
+}
+
+void end_if_last(std::shared_ptr<runtime::Turn> turn) {
+  if (turn.use_count() == 1) turn->end();
+}
+
+}  // namespace
+
+MPI_Request* Wire::add(Flight flight) {
+  flights_.push_back(std::move(flight));
+  return &requests_.emplace_back(MPI_REQUEST_NULL);
+}
+
+void Wire::send(int peer, const Header& header, std::string_view body) {
+  std::vector<char> envelope(sizeof header + body.size());
+  std::memcpy(envelope.data(), &header, sizeof header);
+  body.copy(envelope.data() + sizeof header, body.size());
+  const std::span<const char> bytes = envelope;
+  check(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, peer, kEnvelopeTag,
+                  communicator_, add({std::move(envelope), nullptr})),
+        "MPI_Isend");
+}
+
+// The chunks go first, so that a peer which has the envelope never waits long to match them.
+void Wire::send(int peer, const Topic& topic, std::span<const Chunk> chunks, runtime::Turn turn) {
+  const auto shared = std::make_shared<runtime::Turn>(turn);
+  for (const Chunk& chunk : chunks) {
+    MPI_Request* const request = add({{}, shared});
+    const ChunkType type(chunk);
+    check(
+        MPI_Issend(chunk.start, type.count(), type.type(), peer, kChunkTag, communicator_, request),
+        "MPI_Issend");
+  }
+  send(peer, {.kind = Header::Kind::chunks,
+              .topic = topic,
+              .chunks = static_cast<std::uint32_t>(chunks.size())});
+}
+
+std::optional<Message> Wire::next_message() {
+  int found = 0;
+  MPI_Message handle = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  check(MPI_Improbe(MPI_ANY_SOURCE, kEnvelopeTag, communicator_, &found, &handle, &status),
+        "MPI_Improbe");
+  if (found == 0) return std::nullopt;
+
+  Message message{status.MPI_SOURCE, {}, std::string(bytes_in(status), '\0'), {}};
+  std::string& body = message.body;
+  check(MPI_Mrecv(body.data(), static_cast<int>(body.size()), MPI_BYTE, &handle, MPI_STATUS_IGNORE),
+        "MPI_Mrecv");
+  std::memcpy(&message.header, body.data(), sizeof(Header));
+  body.erase(0, sizeof(Header));
+  for (std::uint32_t i = 0; i < message.header.chunks; ++i) {
+    check(MPI_Mprobe(message.source, kChunkTag, communicator_, &handle, &status), "MPI_Mprobe");
+    message.parcels.push_back({handle, bytes_in(status)});
+  }
+  return message;
+}
+
+void Wire::take(Message& message, std::span<const Chunk> chunks, runtime::Turn turn) {
+  const auto shared = std::make_shared<runtime::Turn>(turn);
+  std::vector<Message::Parcel> parcels = std::exchange(message.parcels, {});
+  for (std::size_t i = 0; i < chunks.size(); ++i) {
+    MPI_Request* const request = add({{}, shared});
+    const ChunkType type(chunks[i]);
+    check(MPI_Imrecv(chunks[i].start, type.count(), type.type(), &parcels.at(i).handle, request),
+          "MPI_Imrecv");
+  }
+}
+
+void Wire::drain(Message& message) {
+  std::vector<char> sink;
+  for (auto& [handle, bytes] : std::exchange(message.parcels, {})) {
+    sink.resize(bytes);
+    check(MPI_Mrecv(sink.data(), bytes, MPI_BYTE, &handle, MPI_STATUS_IGNORE), "MPI_Mrecv");
+  }
+}
+
+bool Wire::make_progress() {
+  if (requests_.empty()) return false;
+  int count = 0;
+  completed_.resize(requests_.size());
+  check(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                     completed_.data(), MPI_STATUSES_IGNORE),
+        "MPI_Testsome");
+  if (count == 0) return false;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < requests_.size(); ++i) {
+    if (requests_[i] == MPI_REQUEST_NULL) {
+      end_if_last(std::move(flights_[i].turn));
+    } else {
+      requests_[kept] = requests_[i];
+      std::swap(flights_[kept++], flights_[i]);
+    }
+  }
+  requests_.resize(kept);
+  flights_.resize(kept);
+  return true;
+}
+
+void Wire::give_up(const Fault& fault) {
+  for (Flight& flight : flights_) {
+    if (flight.turn.use_count() == 1) flight.turn->fail(fault, false);
+    end_if_last(std::move(flight.turn));
+  }
+}
+
+}  // namespace yoke::mpi::detail

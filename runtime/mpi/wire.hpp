@@ -1,0 +1,67 @@
+// Messages over MPI, on two tags.
+#pragma once
+
+#include <mpi.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/mpi/chunks.hpp"
+#include "runtime/mpi/messages.hpp"
+
+namespace yoke::mpi::detail {
+
+struct Message {
+  /// A chunk that has been matched, and that stays with its sender until it is taken.
+  struct Parcel {
+    MPI_Message handle;
+    int bytes;
+  };
+
+  int source = 0;
+  Header header;
+  std::string body;
+  std::vector<Parcel> parcels;  ///< These must go to `take` or `drain`.
+
+  [[nodiscard]] Key key() const { return {header.topic, source}; }
+};
+
+/// For one thread. Two ranks' messages keep their order. Each call throws an Error if MPI fails.
+class Wire {
+ public:
+  explicit Wire(MPI_Comm communicator) : communicator_(communicator) {}
+
+  void send(int peer, const Header& header, std::string_view body = {});
+  /// Sends straight from the data, and ends the turn once the peer has taken it.
+  void send(int peer, const Topic& topic, std::span<const Chunk> chunks, runtime::Turn turn);
+
+  std::optional<Message> next_message();
+  /// Ends the turn once the parcels are in the chunks.
+  void take(Message& message, std::span<const Chunk> chunks, runtime::Turn turn);
+  void drain(Message& message);
+
+  /// Returns whether anything was completed.
+  bool make_progress();
+  [[nodiscard]] bool is_idle() const { return requests_.empty(); }
+  /// For when MPI no longer works: fails the turns that are under way.
+  void give_up(const Fault& fault);
+
+ private:
+  struct Flight {
+    std::vector<char> envelope;
+    std::shared_ptr<runtime::Turn> turn;  ///< The last flight to let go of it ends it.
+  };
+
+  MPI_Request* add(Flight flight);
+
+  MPI_Comm communicator_;
+  std::vector<MPI_Request> requests_;
+  std::vector<Flight> flights_;  ///< One for each request.
+  std::vector<int> completed_;
+};
+
+}  // namespace yoke::mpi::detail

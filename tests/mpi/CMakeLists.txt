@@ -1,0 +1,51 @@
+# Each rank runs the same tests, so a CTest test is one `mpirun`.
+add_executable(mpi_tests
+  data_test.cpp difference_test.cpp failure_test.cpp host_test.cpp lifetime_test.cpp
+  parts_test.cpp random_test.cpp traffic_test.cpp)
+target_link_libraries(mpi_tests PRIVATE
+  yoke_test_main yoke_random_loops yoke_test_kernels yoke_mpi_parts)
+target_compile_options(mpi_tests PRIVATE -O0)
+yoke_warnings(mpi_tests)
+
+# Open MPI 4 and 5 otherwise refuse root and more ranks than cores. It also leaks.
+set(environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_odls_base_sigkill_timeout=0 LSAN_OPTIONS=detect_leaks=0
+  YOKE_SAMPLING_DIR=${CMAKE_CURRENT_BINARY_DIR}/sampling)
+
+function(yoke_mpi_test name ranks program)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "ARGUMENTS;PROPERTIES")
+  add_test(NAME Mpi.${name} COMMAND ${MPIEXEC_EXECUTABLE} --bind-to none -n ${ranks}
+    $<TARGET_FILE:${program}> ${arg_ARGUMENTS})
+  set_tests_properties(Mpi.${name} PROPERTIES ENVIRONMENT "${environment}" ${arg_PROPERTIES})
+endfunction()
+
+function(yoke_mpi_tests name ranks filter)
+  yoke_mpi_test(${name} ${ranks} mpi_tests
+    ARGUMENTS --gtest_filter=${filter} --gtest_brief=1 --gtest_color=no ${ARGN})
+  # A filter that has gone stale must not pass.
+  set_tests_properties(Mpi.${name} PROPERTIES FAIL_REGULAR_EXPRESSION " 0 tests from")
+endfunction()
+
+foreach(ranks RANGE 1 4)
+  yoke_mpi_tests(RandomOn${ranks} ${ranks} *Random*-*real_gpu*)
+  yoke_mpi_tests(ApiOn${ranks} ${ranks} -*Random*:*RealGpu*:Apart.*)
+endforeach()
+yoke_mpi_tests(OnTwo_real_gpu 2 *real_gpu*:*RealGpu*
+  PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+
+# These start or end MPI in their own way, or take long.
+foreach(name IN ITEMS LowThreadLevelIsNamed FinalizeShutsDownALiveRuntime
+                      AnExceptionOnOneRankDoesNotHangTheOthers)
+  yoke_mpi_tests(${name} 2 Apart.${name})
+endforeach()
+yoke_mpi_tests(BindingToOneCoreIsWarnedOf 1 Apart.BindingToOneCoreIsWarnedOf)
+yoke_mpi_tests(MessagesAbove2GiB 2 Apart.MessagesAbove2GiB PROPERTIES LABELS uninstrumented)
+
+if(TARGET yoke_example_cholesky_mpi)
+  foreach(ranks IN ITEMS 2 4)
+    yoke_mpi_test(CholeskyExampleOn${ranks} ${ranks} yoke_example_cholesky_mpi ARGUMENTS 1000 96
+      PROPERTIES LABELS uninstrumented)
+  endforeach()
+endif()

@@ -1,0 +1,140 @@
+// Where tasks run, and who can see the data.
+#include <numeric>
+#include <span>
+#include <string>
+#include <thread>
+
+#include "tests/mpi/ranks.hpp"
+
+namespace test {
+namespace {
+
+using testing::ElementsAre;
+using yoke::ErrorCode;
+
+TEST_F(OnRanks, ATaskRunsWhereItsFirstWrittenOperandLives) {
+  const auto first = number(0, 0);
+  const auto final = number(last, 0);
+  std::vector<int> ran(5);
+  const auto note = [&](int task) { ran[task] = 1; };
+  rt.submit([&](ConstNumber, Number) { note(0); }, first, final);
+  rt.submit([&](Number, Number) { note(1); }, first, final);
+  rt.submit({.rank = last}, [&](Number) { note(2); }, first);
+  rt.submit([&](Number, ConstNumber) { note(3); }, yoke::reduce(first, yoke::sum), final);
+  rt.submit([&] { note(4); });
+  rt.wait();
+  const int on_first = rt.rank() == 0 ? 1 : 0;
+  const int on_last = rt.rank() == last ? 1 : 0;
+  EXPECT_THAT(ran, ElementsAre(on_last, on_first, on_last, on_last, on_first));
+}
+
+TEST_F(OnSeveralRanks, GuardsHaveDataOnTheOwnerAndWhereItWasGathered) {
+  const auto data = number(last, 7);
+  EXPECT_EQ(data.owner(), last);
+  EXPECT_EQ(static_cast<bool>(data.read()), rt.rank() == last);
+  rt.gather(0, data);
+  if (const auto guard = data.read(); rt.rank() == 0 || rt.rank() == last) {
+    EXPECT_EQ(**guard, 7);
+  } else {
+    EXPECT_THAT([&] { *guard; }, Fails(ErrorCode::invalid_argument, "empty", "on rank"));
+  }
+  if (const auto guard = data.modify()) **guard = 8;
+  EXPECT_EQ(static_cast<bool>(data.read()), rt.rank() == last);
+  EXPECT_EQ(everywhere(data), 8);
+}
+
+TEST_F(OnRanks, AfterAWaitTheOwnerAloneMayChangeItsData) {
+  const auto input = number(0, 1);
+  const auto total = number(last, 0);
+  for (int round = 1; round <= 3; ++round) {
+    rt.submit(kAdd, total, input);
+    rt.wait();
+    if (rt.rank() == 0) **input.modify() *= 10;
+  }
+  EXPECT_EQ(everywhere(total), 111);
+}
+
+TEST_F(OnRanks, ManagedMemoryHasTheResultOfOtherRanksOnceItIsDropped) {
+  std::vector<int> memory(3, 1);
+  int sum = 100;
+  {
+    const auto data = rt.manage(0, memory);
+    const auto total = rt.manage(last, Number{&sum});
+    for (int rank = 0; rank <= last; ++rank) {
+      rt.submit({.rank = rank}, [](yoke::Vector<int> v) { v[1] *= 2; }, data);
+      rt.submit({.rank = rank}, [](Number n) { ++*n; }, yoke::reduce(total, yoke::sum));
+    }
+  }
+  EXPECT_THAT(memory, ElementsAre(1, rt.rank() == 0 ? 2 << last : 1, 1));
+  EXPECT_EQ(sum, rt.rank() == last ? 101 + last : 100);
+}
+
+TEST_F(OnRanks, EachOwnerMayReadItsOwnReductionAlone) {
+  const auto init = yoke::Codelet<Number>("one").cpu([](Number n) { *n = 1; });
+  const auto times =
+      yoke::Codelet<Number, ConstNumber>("times").cpu([](Number a, ConstNumber b) { *a *= *b; });
+  std::vector<yoke::mpi::Data<Number>> products;
+  for (int owner = 0; owner <= last; ++owner) products.push_back(number(owner, owner + 1));
+  for (const auto& product : products) {
+    for (int rank = 0; rank <= last; ++rank) {
+      rt.submit({.rank = rank}, [](Number n) { *n *= 3; }, yoke::reduce(product, init, times));
+    }
+  }
+  int expected = rt.rank() + 1;
+  for (int rank = 0; rank <= last; ++rank) expected *= 3;
+  EXPECT_EQ(**products[rt.rank()].read(), expected);
+  rt.wait();
+}
+
+TEST_F(OnRanks, LayoutsTokensScratchAndLargeArgumentsWork) {
+  std::vector<int> values{2, 3, 5};
+  std::vector<int> columns{0, 1, 1};
+  std::vector<int> starts{0, 2, 3};
+  const auto matrix = rt.manage(
+      0, yoke::Csr<const int>(values.data(), columns.data(), starts.data(), 2, 9, values.size()));
+  const auto token = rt.create<yoke::Token>(0);
+  const auto result = number(last, 0);
+  for (int i = 0; i < 100; ++i) {
+    rt.submit(
+        [](Number out, yoke::Csr<const int> a, yoke::Vector<int> work, yoke::Token,
+           const std::string& text) {
+          work[3] = a.values()[a.row_starts()[1]] * static_cast<int>(a.cols() + text.size());
+          *out += work[3];
+        },
+        result, matrix, yoke::scratch<yoke::Vector<int>>(4), token, std::string(91, 'x'));
+  }
+  EXPECT_EQ(everywhere(result), 100 * 5 * 100);
+}
+
+TEST_F(OnRanks, MistakesThatEveryRankSeesAreThrownAtOnce) {
+  const auto data = number(0, 1);
+  Ranks other(kTwoCpus);
+  const auto foreign = other.create<Number>(0);
+  const auto refused = [](auto... parts) { return Fails(ErrorCode::invalid_argument, parts...); };
+  EXPECT_THAT([&] { std::ignore = rt.create<Number>(last + 1); }, refused("owner", "0 to"));
+  EXPECT_THAT([&] { std::ignore = rt.create<yoke::Vector<int>>(0, -1); }, refused("negative"));
+  EXPECT_THAT([&] { rt.submit({.rank = -1}, kSet, data, 1); }, refused("rank is -1"));
+  EXPECT_THAT([&] { rt.gather(last + 1, data); }, refused("root"));
+  EXPECT_THAT([&] { rt.submit(kAdd, data, foreign); }, refused("operand 2", "add", "another"));
+  EXPECT_THAT([&] { rt.broadcast(foreign); }, refused("broadcast", "another"));
+  EXPECT_THAT([&] { rt.submit(kSet, yoke::overwrite(yoke::mpi::Data<Number>()), 1); },
+              refused("empty"));
+  EXPECT_THAT([&] { rt.submit(kAdd, yoke::reduce(data, yoke::sum), data); }, refused("same data"));
+  EXPECT_THAT([] { yoke::mpi::BlockCyclic(0); }, refused("no grid"));
+  EXPECT_THAT([] { Ranks(MPI_COMM_NULL, kTwoCpus); }, refused("MPI_COMM_NULL"));
+  std::thread([&] { EXPECT_THAT([&] { rt.wait(); }, refused("another thread")); }).join();
+  EXPECT_EQ(everywhere(data), 1);
+}
+
+TEST(BlockCyclic, DealsTilesOverTheSquarestGrid) {
+  for (const auto& [ranks, rows] : {std::pair{1, 1}, {3, 1}, {4, 2}, {12, 3}, {64, 8}}) {
+    EXPECT_EQ(yoke::mpi::BlockCyclic(ranks).rows(), rows);
+    EXPECT_EQ(yoke::mpi::BlockCyclic(ranks).cols(), ranks / rows);
+  }
+  const yoke::mpi::BlockCyclic grid(2, 3);
+  EXPECT_THAT((std::vector{grid.owner(0, 2), grid.owner(1, 0), grid.owner(2, 3), grid.owner(3, 5)}),
+              ElementsAre(2, 3, 0, 5));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,99 @@
+// Ranks that run different programs.
+#include <functional>
+
+#include "tests/mpi/ranks.hpp"
+
+namespace test {
+namespace {
+
+class Differing : public OnSeveralRanks {
+ protected:
+  /// The error may come from any call after the ranks part.
+  template <class... Parts>
+  void expect_difference(const std::function<void()>& program, Parts... parts) {
+    const auto fails = Fails(yoke::ErrorCode::ranks_differ, "different programs", parts...);
+    const auto run_and_wait = [&] {
+      program();
+      rt.wait();
+    };
+    EXPECT_THAT(run_and_wait, fails);
+    EXPECT_THAT([&] { rt.submit(kSet, near, 1); }, fails);
+  }
+
+  const yoke::mpi::Data<Number> near = number(0, 1);
+  const yoke::mpi::Data<Number> far = number(last, 1);
+  const bool is_odd_one = rt.rank() == last;
+  const bool met = (rt.wait(), true);
+};
+
+TEST_F(Differing, InACodelet) {
+  expect_difference([&] { is_odd_one ? rt.submit(kSet, near, 1) : rt.submit(kAdd, near, near); },
+                    "call 6", "\"set\"", "\"add\"");
+}
+
+TEST_F(Differing, InAnOperand) {
+  expect_difference([&] { rt.submit(kSet, is_odd_one ? far : near, 1); }, "on both", "handles");
+}
+
+TEST_F(Differing, InAShape) {
+  expect_difference([&] { rt.broadcast(rt.create<yoke::Vector<int>>(0, is_odd_one ? 1 : 2)); },
+                    "create on both");
+}
+
+TEST_F(Differing, SoThatAReceiveHasNoSend) {
+  expect_difference([&] {
+    if (is_odd_one) rt.submit(kAdd, far, near);
+  });
+}
+
+TEST_F(Differing, SoThatALargeSendHasNoReceive) {
+  const auto large = rt.create<yoke::Vector<char>>(0, 20 << 20);
+  std::ignore = large.modify();
+  expect_difference([&] {
+    if (!is_odd_one) rt.gather(last, large);
+  });
+}
+
+TEST_F(Differing, WhileEachWaitsInAGuardForTheOther) {
+  const auto& [own, other] = is_odd_one ? std::tie(far, near) : std::tie(near, far);
+  rt.submit(kAdd, own, other);
+  if (rt.rank() == own.owner()) {
+    EXPECT_THAT([&] { std::ignore = own.read(); },
+                Fails(yoke::ErrorCode::data_lost, "different programs"));
+  }
+  expect_difference([] {});
+}
+
+TEST_F(Differing, ByAChangeThatOnlyTheOwnerSaw) {
+  expect_difference(
+      [&] {
+        rt.submit(kAdd, near, far);
+        if (is_odd_one) **far.modify() = 5;
+        rt.submit(kAdd, near, far);
+      },
+      "modify()");
+}
+
+TEST_F(Differing, LongBeforeTheyMeet) {
+  expect_difference(
+      [&] {
+        rt.submit(kSet, is_odd_one ? far : near, 1);
+        for (int i = 0; i < 10'000; ++i) rt.release_copies(near);
+      },
+      "or before");
+}
+
+TEST_F(OnSeveralRanks, ARankThatLeavesEarlyIsNamed) {
+  Ranks& outer = rt;
+  testing::internal::CaptureStderr();
+  {
+    Ranks inner(kTwoCpus);
+    if (outer.rank() != last) {
+      EXPECT_THAT([&] { inner.wait(); }, Fails(yoke::ErrorCode::ranks_differ, "destruction"));
+    }
+  }
+  EXPECT_EQ(testing::internal::GetCapturedStderr().empty(), outer.rank() != last);
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,109 @@
+// A failure on one rank, as the others see it.
+#include <stdexcept>
+#include <string>
+
+#include "tests/mpi/ranks.hpp"
+#include "tests/support/environment.hpp"
+
+namespace test {
+namespace {
+
+using testing::HasSubstr;
+using yoke::ErrorCode;
+
+const auto kThrow = yoke::Codelet<Number, std::string>("thrower").cpu(
+    [](Number, const std::string& text) { throw std::domain_error(text); });
+
+std::string on_rank(int rank) { return "on rank " + std::to_string(rank) + ", "; }
+
+TEST_F(OnRanks, AFailureReachesEveryWaitOnceAndLosesOnlyWhatDependsOnIt) {
+  const auto spoilt = number(last, 1);
+  const auto dependent = number(0, 1);
+  const auto sound = number(0, 5);
+  rt.submit(kThrow, spoilt, "boom");
+  rt.submit(kAdd, dependent, spoilt);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, on_rank(last), "thrower", "boom"));
+  rt.wait();
+  EXPECT_THAT([&] { everywhere(dependent); }, Fails(ErrorCode::data_lost, "thrower", "boom"));
+  EXPECT_EQ(everywhere(sound), 5);
+  rt.submit({.rank = last}, kSet, yoke::overwrite(dependent), 3);
+  EXPECT_EQ(everywhere(dependent), 3);
+  rt.wait();
+}
+
+TEST_F(OnRanks, FailuresOnAllRanksAreAllThrownAndKeepTheirCauseAtHome) {
+  for (int rank = 0; rank <= last; ++rank) rt.submit(kThrow, number(rank, 0), "boom");
+  for (int rank = 0; rank <= last; ++rank) {
+    try {
+      rt.wait();
+      ADD_FAILURE() << "nothing was thrown for rank " << rank;
+    } catch (const yoke::Error& error) {
+      EXPECT_THAT(error.what(), HasSubstr(on_rank(rank)));
+      EXPECT_EQ(dynamic_cast<const std::nested_exception*>(&error) != nullptr, rank == rt.rank());
+    }
+  }
+  rt.wait();
+}
+
+TEST_F(OnRanks, AFailedContributionLosesTheReduction) {
+  const auto total = number(0, 0);
+  rt.submit({.rank = last}, kThrow, yoke::reduce(total, yoke::sum), "boom");
+  EXPECT_THAT([&] { everywhere(total); }, Fails(ErrorCode::data_lost, "boom"));
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "boom"));
+}
+
+TEST_F(OnRanks, WhatOneRankRefusesComesFromWait) {
+  const auto data = number(0, 0);
+  rt.submit({.on = yoke::On::gpu, .rank = last}, kSet, data, 1);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::no_worker, on_rank(last), "set"));
+  EXPECT_THAT([&] { everywhere(data); }, Fails(ErrorCode::data_lost, "set"));
+
+  rt.submit(kAdd, number(last, 0), rt.create<Number>(0));
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::data_unwritten, on_rank(0), "add"));
+
+  int memory = 0;
+  const auto first = rt.manage(last, Number{&memory});
+  const auto second = rt.manage(last, Number{&memory});
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::invalid_argument, on_rank(last), "overlap"));
+
+  rt.submit({.rank = last}, [&] { rt.submit(kSet, data, 1); });
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "submit was called in a task"));
+  rt.wait();
+}
+
+TEST_F(OnRanks, ARankThatCannotStartStopsAll) {
+  const ScopedVariable policy("YOKE_POLICY", rt.rank() == last ? "nonsense" : nullptr);
+  EXPECT_THAT([] { Ranks{kTwoCpus}; },
+              Fails(ErrorCode::invalid_setting, on_rank(last), "YOKE_POLICY"));
+}
+
+TEST_F(OnSeveralRanks, AGuardThatHoldsUpATransferIsAnErrorAndNoHang) {
+  const auto held = number(0, 1);
+  const auto other = number(0, 1);
+  const auto remote = number(last, 1);
+  const auto guard = held.modify();
+  rt.submit(kAdd, remote, held);
+  rt.submit(kAdd, other, remote);
+  if (rt.rank() == 0) {
+    EXPECT_THAT([&] { std::ignore = other.read(); }, Fails(ErrorCode::deadlock, "another guard"));
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::deadlock, on_rank(0), "guard"));
+}
+
+TEST(Shutdown, PrintsFailuresThatNobodyWaitedFor) {
+  testing::internal::CaptureStderr();
+  int rank = 0;
+  {
+    Ranks rt(kTwoCpus);
+    rank = rt.rank();
+    rt.submit(kThrow, yoke::overwrite(rt.create<Number>(0)), "boom");
+    rt.submit(kSet, rt.create<Number>(0), 1);
+  }
+  const std::string printed = testing::internal::GetCapturedStderr();
+  EXPECT_EQ(printed.find("boom") != std::string::npos, rank == 0) << printed;
+  EXPECT_EQ(printed.find("never been written") != std::string::npos, rank == 0) << printed;
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,93 @@
+// Living beside the program's own use of MPI.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <stdexcept>
+
+#include "tests/mpi/ranks.hpp"
+
+namespace test {
+namespace {
+
+using yoke::ErrorCode;
+
+TEST_F(OnRanks, TheProgramsOwnMessagesAreLeftAlone) {
+  int heard = -1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(&heard, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
+  const auto total = number(0, 0);
+  for (int rank = 0; rank <= last; ++rank) rt.submit(kAdd, total, number(rank, 2));
+  const int own = rt.rank();
+  MPI_Send(&own, 1, MPI_INT, (own + 1) % rt.ranks(), 0, MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(heard, (own + last) % rt.ranks());
+  EXPECT_EQ(everywhere(total), 2 * rt.ranks());
+}
+
+TEST_F(OnRanks, ARuntimeKeepsToItsOwnCopyOfACommunicator) {
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rt.rank() % 2, 0, &half);
+  Ranks part(half, kTwoCpus);
+  MPI_Comm_free(&half);
+  EXPECT_EQ(part.rank(), rt.rank() / 2);
+  const auto data = part.create<Number>(part.ranks() - 1);
+  part.submit(kSet, yoke::overwrite(data), rt.rank() % 2);
+  part.broadcast(data);
+  EXPECT_EQ(**data.read(), rt.rank() % 2);
+}
+
+TEST(Shutdown, FinishesTheTransfersAndLeavesHandlesUsable) {
+  yoke::mpi::Data<Number> data;
+  {
+    Ranks rt(kTwoCpus);
+    data = rt.create<Number>(0);
+    rt.submit({.rank = rt.ranks() - 1}, kSet, yoke::overwrite(data), 4);
+    rt.broadcast(data);
+  }
+  EXPECT_EQ(**data.read(), 4);
+}
+
+TEST_F(OnRanks, AChildOfForkIsRefused) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::_exit(testing::Value([&] { rt.wait(); }, Fails(ErrorCode::invalid_argument, "fork")) ? 0 : 1);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Apart, LowThreadLevelIsNamed) {
+  int level = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level);
+  EXPECT_THAT([] { Ranks{kTwoCpus}; },
+              Fails(ErrorCode::mpi_failed, "MPI_THREAD_FUNNELED", "MPI_THREAD_MULTIPLE"));
+  MPI_Finalize();
+}
+
+TEST(Apart, FinalizeShutsDownALiveRuntime) {
+  int level = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  Ranks rt(kTwoCpus);
+  const auto data = rt.create<Number>(0);
+  rt.submit(kSet, yoke::overwrite(data), 4);
+  rt.broadcast(data);
+  MPI_Finalize();
+  EXPECT_EQ(**data.read(), 4);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::mpi_failed, "after MPI_Finalize"));
+  EXPECT_THAT([] { Ranks{kTwoCpus}; }, Fails(ErrorCode::mpi_failed, "finalised"));
+}
+
+TEST(Apart, AnExceptionOnOneRankDoesNotHangTheOthers) {
+  try {
+    Ranks rt(kTwoCpus);
+    if (rt.rank() == 0) throw std::domain_error("leaving");
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::ranks_differ, "exception", "rank 0"));
+  } catch (const std::domain_error&) {
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
+}  // namespace
+}  // namespace test

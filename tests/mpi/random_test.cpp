@@ -1,0 +1,243 @@
+// Seeded programs over all ranks. Each rank also runs the whole program serially, as its oracle.
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <set>
+#include <span>
+
+#include "tests/mpi/ranks.hpp"
+#include "tests/random/dice.hpp"
+#include "tests/random/pass.hpp"
+#include "tests/support/codelets.hpp"
+
+namespace test {
+namespace {
+
+using Handle = yoke::mpi::Data<Out>;
+using Targets = std::span<const Out>;
+using Sources = std::span<const In>;
+
+void run_passes(yoke::Gpu* gpu, Targets targets, Sources sources, Effect effect, Word salt) {
+  for (const Out target : targets) {
+    Pass pass{target, effect, salt, static_cast<unsigned>(sources.size())};
+    std::ranges::copy(sources, pass.sources);
+    gpu != nullptr ? run_on_gpu(*gpu, pass) : run_on_cpu(pass);
+  }
+}
+
+std::vector<Word> elements_of(In array) {
+  std::vector<Word> elements(array.size());
+  for (unsigned i = 0; i < elements.size(); ++i) elements[i] = element_at(array, i);
+  return elements;
+}
+
+struct Variable {
+  std::vector<Word> serial_memory;
+  Out serial;
+  std::vector<Word> memory;  ///< With padding, and on the owner of managed data alone.
+  Out managed;
+  Handle handle;
+  std::set<int> copies;   ///< The other ranks that should have this version.
+  std::set<int> readers;  ///< Those that it was gathered to.
+};
+
+class Program {
+ public:
+  /// Only a program that does not reduce predicts its traffic.
+  Program(Ranks& rt, std::uint64_t seed) : rt_(rt), dice_(seed), reduces_(seed % 2 == 0) {
+    for (Variable& variable : variables_) make(variable);
+  }
+
+  void run(unsigned steps) {
+    for (unsigned i = 0; i < steps; ++i) step();
+    for (Variable& variable : variables_) drop(variable);
+    rt_.wait();
+    const std::uint64_t bytes = sum_over_ranks(rt_.traffic().bytes_sent - bytes_before_);
+    if (!reduces_) {
+      EXPECT_EQ(bytes, expected_bytes_);
+    }
+    EXPECT_EQ(rt_.traffic().bytes_in_copies, 0);
+  }
+
+ private:
+  int any_rank() { return static_cast<int>(dice_.below(rt_.ranks())); }
+
+  void make(Variable& variable) {
+    const std::size_t nx = dice_.one_in(4) ? dice_.between(100, 300) : dice_.below(12);
+    const std::size_t ny = dice_.between(1, 4);
+    const std::size_t nz = dice_.between(1, 3);
+    const int owner = any_rank();
+    variable.serial_memory.assign(nx * ny * nz, 0);
+    variable.serial = {variable.serial_memory.data(), nx, ny, nz};
+    variable.managed = {};
+    if (dice_.one_in(2)) {
+      variable.handle = rt_.create<Out>(owner, nx, ny, nz);
+    } else {
+      const std::size_t ldy = nx + dice_.below(3);
+      const std::size_t ldz = ldy * ny + dice_.below(3);
+      variable.memory.assign(owner == rt_.rank() ? ldz * nz : 0, 0);
+      const Out view{
+          variable.memory.empty() ? nullptr : variable.memory.data(), nx, ny, nz, ldy, ldz};
+      if (owner == rt_.rank()) variable.managed = view;
+      variable.handle = rt_.manage(owner, view);
+    }
+    submit(Effect::assign, {&variable}, {});
+  }
+
+  void drop(Variable& variable) {
+    variable.handle = {};
+    if (variable.managed.data() != nullptr) {
+      EXPECT_EQ(elements_of(variable.managed), elements_of(variable.serial));
+    }
+  }
+
+  void count_copy(Variable& variable, int rank) {
+    if (rank != variable.handle.owner() && variable.copies.insert(rank).second) {
+      expected_bytes_ += variable.serial.size() * sizeof(Word);
+    }
+  }
+  static void forget_copies(Variable& variable) {
+    variable.copies.clear();
+    variable.readers.clear();
+  }
+
+  void submit(Effect effect, const std::vector<Variable*>& targets,
+              const std::vector<Variable*>& sources) {
+    yoke::TaskOptions options{.priority = static_cast<int>(dice_.below(3))};
+    if (dice_.one_in(3)) options.rank = any_rank();
+    if (dice_.one_in(2)) options.on = rt_.gpus() > 0 ? yoke::On::gpu : yoke::On::cpu;
+    const int rank = options.rank.value_or(targets[0]->handle.owner());
+    const Word salt = dice_.word();
+
+    std::vector<Handle> written;
+    std::vector<Handle> read;
+    std::vector<Out> serial_targets;
+    std::vector<In> serial_sources;
+    for (Variable* source : sources) {
+      read.push_back(source->handle);
+      serial_sources.emplace_back(source->serial);
+      count_copy(*source, rank);
+    }
+    for (Variable* target : targets) {
+      written.push_back(target->handle);
+      serial_targets.push_back(target->serial);
+      if (effect != Effect::assign) count_copy(*target, rank);
+      forget_copies(*target);
+      count_copy(*target, rank);
+    }
+    run_passes(nullptr, serial_targets, serial_sources, effect, salt);
+
+    const auto with = [&](const auto& given) {
+      rt_.submit(options, passes_, given, read, effect, salt);
+    };
+    if (effect == Effect::assign) return with(yoke::overwrite(written));
+    if (effect == Effect::stir) return with(written);
+    if (effect == Effect::max) return with(yoke::reduce(written, yoke::max));
+    with(reduces_ && dice_.one_in(2) ? yoke::reduce(written, yoke::sum) : yoke::commute(written));
+  }
+
+  void submit_any() {
+    const std::array effects{Effect::assign, Effect::stir, Effect::add,
+                             reduces_ ? Effect::max : Effect::stir};
+    const Effect effect = dice_.among(effects);
+    std::vector<Variable*> targets{&dice_.among(variables_)};
+    if (Variable* second = &dice_.among(variables_); dice_.one_in(4) && second != targets[0]) {
+      targets.push_back(second);
+    }
+    // Runs of commuting and reducing tasks are what can go wrong.
+    for (std::size_t run = dice_.between(1, 3); run > 0; --run) {
+      std::vector<Variable*> sources;
+      for (std::size_t i = dice_.below(4); i > 0; --i) {
+        Variable* const source = &dice_.among(variables_);
+        if (effect == Effect::stir || std::ranges::count(targets, source) == 0) {
+          sources.push_back(source);
+        }
+      }
+      submit(effect, targets, sources);
+    }
+  }
+
+  void check(const Variable& variable) {
+    const auto guard = variable.handle.read();
+    EXPECT_EQ(static_cast<bool>(guard),
+              rt_.rank() == variable.handle.owner() || variable.readers.contains(rt_.rank()));
+    if (guard) {
+      EXPECT_EQ(elements_of(*guard), elements_of(variable.serial));
+    }
+  }
+
+  void change_on_host(Variable& variable, bool calls) {
+    const Word salt = dice_.word();
+    run_on_cpu({variable.serial, Effect::stir, salt});
+    forget_copies(variable);
+    if (!calls) return;
+    if (const auto guard = variable.handle.modify()) run_on_cpu({*guard, Effect::stir, salt});
+  }
+
+  void publish(Variable& variable) {
+    const int root = any_rank();
+    const bool to_all = dice_.one_in(2);
+    to_all ? rt_.broadcast(variable.handle) : rt_.gather(root, variable.handle);
+    for (int rank = 0; rank < rt_.ranks(); ++rank) {
+      if (!to_all && rank != root) continue;
+      count_copy(variable, rank);
+      variable.readers.insert(rank);
+    }
+  }
+
+  void step() {
+    Variable& variable = dice_.among(variables_);
+    switch (dice_.below(24)) {
+      case 0:
+      case 1:
+        return check(variable);
+      case 2:
+        return change_on_host(variable, true);
+      case 3:
+        return publish(variable);
+      case 4:
+        rt_.release_copies(variable.handle);
+        return forget_copies(variable);
+      case 5:
+        variable.handle.discard();
+        return submit(Effect::assign, {&variable}, {});
+      case 6:
+        drop(variable);
+        return make(variable);
+      case 7:
+        rt_.wait();
+        return change_on_host(variable,
+                              rt_.rank() == variable.handle.owner() || !variable.readers.empty());
+      default:
+        return submit_any();
+    }
+  }
+
+  Ranks& rt_;
+  Dice dice_;
+  const bool reduces_;
+  std::array<Variable, 10> variables_;
+  const std::uint64_t bytes_before_ = rt_.traffic().bytes_sent;
+  std::uint64_t expected_bytes_ = 0;
+  const yoke::Codelet<Targets, Sources, Effect, Word> passes_ =
+      portable<Targets, Sources, Effect, Word>("passes", run_passes);
+};
+
+class RandomOnRanks : public RigTest {};
+
+TEST_P(RandomOnRanks, EqualsItsSerialRun) {
+  Ranks rt(GetParam().config(2));
+  // Only --gtest_shuffle with --gtest_random_seed, which all ranks share, varies the seeds.
+  const std::uint64_t first =
+      GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * 100 : 0;
+  for (std::uint64_t seed = first; seed < first + affordable(8); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed << " on rank " << rt.rank());
+    Program(rt, seed + 1000 * GetParam().policy.size()).run(150);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Rigs, RandomOnRanks, rigs({"history", "ws"}, {0, 2, Rig::kRealGpu}),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,122 @@
+// What travels, and what a rank keeps.
+#include <algorithm>
+#include <set>
+
+#include "tests/mpi/ranks.hpp"
+
+namespace test {
+namespace {
+
+TEST_F(OnSeveralRanks, AVersionGoesToARankOnceEvenAcrossWaits) {
+  const auto input = number(0, 1);
+  const auto total = number(last, 0);
+  for (int i = 0; i < 3; ++i) {
+    rt.submit(kAdd, total, input);
+    rt.submit(kAdd, total, input);
+    EXPECT_EQ(transfers(), 1);
+  }
+  rt.submit(kSet, input, 10);
+  rt.submit(kAdd, total, input);
+  EXPECT_EQ(transfers(), 2);
+  EXPECT_EQ(sum_over_ranks(rt.traffic().bytes_received), 2 * sizeof(int));
+  EXPECT_EQ(everywhere(total), 16);
+}
+
+TEST_F(OnSeveralRanks, ACopyIsFreedWhenOutdatedReleasedOrDropped) {
+  auto input = number(0, 1);
+  const auto total = number(last, 0);
+  const auto is_freed_by = [&](const auto& action) {
+    rt.submit(kAdd, total, input);
+    EXPECT_EQ(rt.traffic().bytes_in_copies, rt.rank() == last ? sizeof(int) : 0);
+    action();
+    return rt.traffic().bytes_in_copies == 0;
+  };
+  EXPECT_TRUE(is_freed_by([&] { rt.submit(kSet, input, 2); }));
+  EXPECT_TRUE(is_freed_by([&] { rt.release_copies(input); }));
+  EXPECT_TRUE(is_freed_by([&] { std::ignore = input.modify(); }));
+  EXPECT_TRUE(is_freed_by([&] { input = {}; }));
+  EXPECT_EQ(transfers(), 4);
+  EXPECT_EQ(everywhere(total), 7);
+}
+
+TEST_F(OnSeveralRanks, TransfersGoOnWhileEveryWorkerIsBusy) {
+  const auto data = rt.create<yoke::Vector<char>>(0, 1 << 20);
+  std::ignore = data.modify();
+  Gate gate;
+  for (int rank = 0; rank <= last; ++rank) {
+    for (unsigned i = 0; i < rt.cpus(); ++i) rt.submit({.rank = rank}, [&] { gate.pass(); });
+  }
+  rt.broadcast(data);
+  EXPECT_EQ(data.read()->size(), 1 << 20);
+  gate.open();
+  rt.wait();
+}
+
+TEST_F(OnRanks, CholeskySendsEachTileOnceToEachRankThatReadsIt) {
+  using Tile = yoke::Matrix<double>;
+  using Factor = yoke::Matrix<const double>;
+  constexpr std::size_t kTiles = 9;
+  constexpr std::size_t kOrder = 32;
+  const yoke::mpi::BlockCyclic grid(rt.ranks());
+  std::vector<std::vector<yoke::mpi::Data<Tile>>> a(kTiles);
+  std::size_t expected = 0;
+  for (std::size_t i = 0; i < kTiles; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      a[i].push_back(rt.create<Tile>(grid.owner(i, j), kOrder, kOrder));
+      std::ignore = a[i][j].modify();
+      // A finished tile is read along its row up to the diagonal, and then down that column.
+      std::set<int> ranks;
+      for (std::size_t col = j; col <= i; ++col) ranks.insert(grid.owner(i, col));
+      for (std::size_t row = i; row < kTiles; ++row) ranks.insert(grid.owner(row, i));
+      expected += (ranks.size() - 1) * kOrder * kOrder * sizeof(double);
+    }
+  }
+  for (std::size_t k = 0; k < kTiles; ++k) {
+    rt.submit([](Tile) {}, a[k][k]);
+    for (std::size_t i = k + 1; i < kTiles; ++i) rt.submit([](Factor, Tile) {}, a[k][k], a[i][k]);
+    for (std::size_t j = k + 1; j < kTiles; ++j) {
+      for (std::size_t i = j; i < kTiles; ++i) {
+        rt.submit([](Factor, Factor, Tile) {}, a[i][k], a[j][k], a[i][j]);
+      }
+    }
+  }
+  rt.wait();
+  EXPECT_EQ(sum_over_ranks(rt.traffic().bytes_sent), expected);
+  EXPECT_EQ(sum_over_ranks(rt.traffic().bytes_received), expected);
+}
+
+// The standard promises 32,767 tags. They also outnumber the window of pending tasks.
+TEST_F(OnSeveralRanks, MoreHandlesThanTagsMayBeInFlight) {
+  std::vector<int> values(affordable(40'000));
+  std::vector<yoke::mpi::Data<Number>> handles;
+  for (int& value : values) {
+    const int index = static_cast<int>(handles.size());
+    if (rt.rank() == index % rt.ranks()) value = index;
+    handles.push_back(rt.manage(index % rt.ranks(), Number{&value}));
+  }
+  rt.gather(last, handles);
+  rt.wait();
+  for (std::size_t i = 0; i < handles.size() && rt.rank() == last; ++i) {
+    ASSERT_EQ(**handles[i].read(), i);
+  }
+}
+
+TEST(Apart, MessagesAbove2GiB) {
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kBytes = (std::size_t{1} << 31U) + 3 * kPage;
+  Ranks rt(kTwoCpus);
+  // Pages that are only read take no memory, so the sender marks few.
+  constexpr std::size_t kStride = 1021 * kPage + 1;
+  const auto data = rt.create<yoke::Vector<unsigned char>>(0, kBytes);
+  const auto mark = [](std::size_t at) { return static_cast<unsigned char>(at % 251 + 1); };
+  if (const auto bytes = data.modify()) {
+    for (std::size_t at = kBytes - 1; at < kBytes; at -= kStride) (*bytes)[at] = mark(at);
+  }
+  rt.broadcast(data);
+  const auto bytes = data.read();
+  for (std::size_t at = kBytes - 1; at < kBytes; at -= kStride) ASSERT_EQ((*bytes)[at], mark(at));
+  EXPECT_EQ(rt.traffic().bytes_received, rt.rank() == 0 ? 0 : kBytes);
+}
+
+}  // namespace
+}  // namespace test
