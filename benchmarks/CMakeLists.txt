@@ -34,6 +34,15 @@ if(YOKE_STARPU_FOUND)
   yoke_benchmark(starpu SOURCES cpu/starpu.cpp LIBRARIES yoke_benchmark_common PkgConfig::YOKE_STARPU)
 endif()
 
+if(YOKE_WITH_MPI)
+  yoke_benchmark(yoke_mpi SOURCES mpi/yoke.cpp LIBRARIES yoke_benchmark_common yoke::mpi)
+  pkg_search_module(YOKE_STARPU_MPI QUIET IMPORTED_TARGET starpumpi-1.4 starpumpi-1.3)
+  if(YOKE_STARPU_MPI_FOUND)
+    yoke_benchmark(starpu_mpi
+      SOURCES mpi/starpu.cpp LIBRARIES yoke_benchmark_common PkgConfig::YOKE_STARPU_MPI MPI::MPI_CXX)
+  endif()
+endif()
+
 # Version 3.6 brought dependent asynchronous tasks.
 find_package(Taskflow QUIET)
 if(Taskflow_FOUND AND Taskflow_VERSION VERSION_GREATER_EQUAL 3.6)
@@ -79,7 +88,7 @@ endif()
 
 find_package(CLI11 2 REQUIRED)
 yoke_benchmark(compare
-  SOURCES driver/child.cpp driver/cpu_rows.cpp driver/gpu_rows.cpp driver/main.cpp
+  SOURCES driver/child.cpp driver/cpu_rows.cpp driver/gpu_rows.cpp driver/main.cpp driver/mpi_rows.cpp
           driver/outcome.cpp driver/output.cpp driver/plan.cpp driver/policy_rows.cpp
           driver/resource_rows.cpp driver/results.cpp driver/runner.cpp
   LIBRARIES CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
@@ -98,10 +107,12 @@ endfunction()
 yoke_copy_to_benchmarks(yoke_tool yoke)
 yoke_copy_to_benchmarks(yoke_example_heat heat)
 yoke_copy_to_benchmarks(yoke_example_cg cg)
+yoke_copy_to_benchmarks(yoke_example_cholesky_mpi cholesky_mpi)
 
 set(built "")
 set(left_out "")
-foreach(name IN ITEMS yoke_cpu yoke_gpu yoke_dense starpu openmp tbb taskflow cuda cudastf)
+foreach(name IN ITEMS yoke_cpu yoke_gpu yoke_dense yoke_mpi
+                      starpu starpu_mpi openmp tbb taskflow cuda cudastf)
   if(TARGET yoke_benchmark_${name})
     add_dependencies(yoke_benchmark_compare yoke_benchmark_${name})
     string(APPEND built " ${name}")

@@ -29,7 +29,7 @@ constexpr const char* kOutputFile = "output.txt";
   if (output >= 0 && ::dup2(output, STDOUT_FILENO) >= 0 && ::dup2(output, STDERR_FILENO) >= 0 &&
       ::chdir(directory.c_str()) == 0) {
     ::alarm(seconds);  // It survives the exec, and so holds even if the parent is gone.
-    ::execv(words[0], words.data());
+    ::execvp(words[0], words.data());
   }
   std::perror(words[0]);
   ::_exit(127);

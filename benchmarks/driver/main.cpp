@@ -57,7 +57,7 @@ void apply_options(const Options& options, Row& row) {
 
 std::vector<Row> chosen_rows(const Options& options) {
   std::vector<Row> rows;
-  for (const auto rows_of : {cpu_rows, gpu_rows, resource_rows, policy_rows}) {
+  for (const auto rows_of : {cpu_rows, gpu_rows, resource_rows, policy_rows, mpi_rows}) {
     for (const Row& row : rows_of(options.scope)) rows.push_back(row);
   }
   for (const std::string& start : options.rows) {

@@ -12,7 +12,7 @@ namespace bench {
 
 enum class Needs { nothing, gpu, real_gpu };
 
-/// One process.
+/// One process, or one `mpirun`.
 struct Run {
   auto operator<=>(const Run&) const = default;
 
@@ -23,6 +23,7 @@ struct Run {
   Variables variables{};
   /// Whether an earlier process leaves it models. Otherwise its sampling directory is empty.
   bool taught = false;
+  unsigned ranks = 0;  ///< If not 0, `mpirun` starts this many.
 };
 
 /// A line of a table.
@@ -72,6 +73,7 @@ std::vector<Row> cpu_rows(const Scope& scope);
 std::vector<Row> gpu_rows(const Scope& scope);
 std::vector<Row> resource_rows(const Scope& scope);
 std::vector<Row> policy_rows(const Scope& scope);
+std::vector<Row> mpi_rows(const Scope& scope);
 
 /// Splits a command at its spaces.
 Run run_of(const std::string& command, Needs needs = Needs::nothing, Variables variables = {});

@@ -100,6 +100,11 @@ ChildResult Runner::start(const Run& run, const fs::path& directory, const fs::p
   for (const auto& [name, value] : run.variables) variables[name] = value;
   std::vector<std::string> command = run.arguments;
   command.insert(command.begin(), programs_ / run.program);
+  if (run.ranks > 0) {
+    command.insert(command.begin(), {"mpirun", "--bind-to", "none", "--oversubscribe", "-n",
+                                     std::to_string(run.ranks)});
+    variables["OMPI_ALLOW_RUN_AS_ROOT"] = variables["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1";
+  }
   return run_child(command, variables, directory, seconds_a_process_);
 }
 

@@ -1,0 +1,59 @@
+// Several ranks on this host.
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "benchmarks/driver/plan.hpp"
+
+namespace bench {
+namespace {
+
+Row mpi_tasks_row(const Scope& scope) {
+  const auto table = [&](const char* job, const char* title, Target target) {
+    const auto entry = [&](const char* label, const char* peer) {
+      Run run = run_of(fmt::format("{}_mpi {}{}", peer, job, scope.quick ? " 200 1" : ""));
+      run.ranks = 2;
+      // Each rank has two workers, a thread that submits and one that communicates.
+      run.cores = scope.quick ? 1 : 8;
+      return Entry{label, peer, run, "ns"};
+    };
+    return Table{title,
+                 "ns a task",
+                 {entry("Yoke", "yoke"), entry("StarPU-MPI", "starpu")},
+                 {std::move(target)}};
+  };
+  const Target no_slower{"no slower than StarPU-MPI", 1, {"StarPU-MPI"}};
+  return {"mpi-tasks",
+          "Empty tasks on two ranks",
+          2,
+          {table("skip", "skipping another rank's task", {"under 100", 100}),
+           table("local", "with no transfer", no_slower),
+           table("remote", "each with a transfer", no_slower),
+           table("relay", "a chain that changes rank at each task", no_slower)}};
+}
+
+Row mpi_cholesky_row(const Scope& scope) {
+  const auto entry = [&](unsigned ranks, unsigned cores) {
+    Run run = run_of(scope.quick ? "cholesky_mpi 192 32" : "cholesky_mpi 16384 512 3",
+                     Needs::nothing, {{"YOKE_GPUS", "0"}, {"YOKE_CPUS", std::to_string(cores)}});
+    run.ranks = ranks;
+    run.cores = scope.quick ? 1 : ranks * cores;
+    return Entry{fmt::format("{} × {} cores", ranks, cores), "yoke", run, "ms"};
+  };
+  const Entry alone = entry(1, 16);
+  return {"mpi-cholesky",
+          "The cholesky_mpi example on CPUs",
+          2,
+          {{"by ranks",
+            "ms",
+            {entry(4, 4), alone},
+            {{"within 15% of one rank", 1.15, {alone.label}}}}}};
+}
+
+}  // namespace
+
+std::vector<Row> mpi_rows(const Scope& scope) {
+  return {mpi_tasks_row(scope), mpi_cholesky_row(scope)};
+}
+
+}  // namespace bench

@@ -1,0 +1,91 @@
+// Empty tasks over the ranks of MPI_COMM_WORLD. A `Peer` is made from the cells, of which rank r
+// owns those whose index is r modulo the ranks. It has `task(out, a, b)` and a collective `wait()`.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <iostream>
+#include <stdexcept>
+#include <vector>
+
+#include "benchmarks/common/timing.hpp"
+#include "benchmarks/cpu/cell.hpp"
+
+namespace bench {
+
+struct World {
+  World() {
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  }
+  [[nodiscard]] int owner(std::size_t cell) const { return static_cast<int>(cell) % ranks; }
+
+  int rank = 0;
+  int ranks = 0;
+};
+
+/// The cell that a task writes, and the two that it reads.
+using Operands = std::array<std::size_t, 3>;
+
+/// Reports ns a task. With `last_rank_submitting`, that is the time of the last rank's calls alone.
+template <class Peer, class Pattern>
+void measure_on_ranks(const Values& values, bool last_rank_submitting, const Pattern& pattern) {
+  const World world;
+  if (world.ranks < 2) throw std::invalid_argument("start it with mpirun, on two ranks or more");
+  constexpr std::size_t kCellsOnEachRank = 256;
+  const auto ranks = static_cast<std::size_t>(world.ranks);
+  Cells cells = numbered_cells(kCellsOnEachRank * ranks);
+  Cells expected = cells;
+  std::vector<Operands> tasks;
+  for (std::size_t i = 0; i < values[0]; ++i) tasks.push_back(pattern(i, ranks, cells.size()));
+  {
+    Peer peer(cells);
+    report_runs("ns", values[1], [&] {
+      for (const auto& [out, a, b] : tasks) update(&expected[out], &expected[a], &expected[b]);
+      peer.wait();
+      const Stopwatch watch;
+      for (const auto& [out, a, b] : tasks) peer.task(out, a, b);
+      double seconds = watch.seconds();
+      peer.wait();
+      if (!last_rank_submitting) seconds = watch.seconds();
+      MPI_Bcast(&seconds, 1, MPI_DOUBLE, world.ranks - 1, MPI_COMM_WORLD);
+      return seconds * 1e9 / static_cast<double>(tasks.size());
+    });
+  }
+  for (std::size_t i = world.rank; i < cells.size(); i += ranks) {
+    check_result(cells[i] == expected[i], "a cell");
+  }
+}
+
+template <class Peer>
+int run_on_ranks(int argc, char** argv) {
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+  if (World().rank != 0) std::cout.rdbuf(nullptr);
+  const auto job = [](const char* name, std::size_t tasks, bool skips, auto pattern) {
+    return Job{name, {{"TASKS", tasks}, {"REPEATS", 5}}, [=](const Values& values) {
+                 measure_on_ranks<Peer>(values, skips, pattern);
+               }};
+  };
+  using Size = std::size_t;
+  const auto among_own = [](Size cell, Size ranks, Size cells) {
+    return Operands{cell % cells, (cell + 64 * ranks) % cells, (cell + 128 * ranks) % cells};
+  };
+  const int status = run_program(
+      argc, argv,
+      {job("skip", 100'000, true,
+           [=](Size i, Size ranks, Size cells) { return among_own(i * ranks, ranks, cells); }),
+       job("local", 100'000, false, among_own),
+       job("remote", 20'000, false,
+           [](Size i, Size /*ranks*/, Size cells) {
+             return Operands{i % cells, (i + cells / 2 + 1) % cells, (i + cells / 2) % cells};
+           }),
+       job("relay", 5000, false, [](Size i, Size ranks, Size cells) {
+         return Operands{(i + 1) % cells, i % cells, (i + 1 + ranks) % cells};
+       })});
+  if (status == 0) MPI_Finalize();
+  return status;
+}
+
+}  // namespace bench
