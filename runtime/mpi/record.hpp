@@ -39,7 +39,8 @@ class Shape {
 using Epoch = std::uint64_t;
 inline constexpr Epoch kForever = std::numeric_limits<Epoch>::max();
 
-struct Record {
+/// All that skipping a task touches is in its first cache line.
+struct alignas(64) Record {
   struct Guest {
     int rank;
     Epoch certain_until;
