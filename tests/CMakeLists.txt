@@ -76,6 +76,7 @@ if(YOKE_BUILD_BENCHMARKS)
 endif()
 
 add_subdirectory(compile_errors)
+add_subdirectory(docs)
 add_subdirectory(doctor)
 add_subdirectory(kernels)
 add_subdirectory(misuse)

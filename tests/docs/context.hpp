@@ -1,0 +1,11 @@
+// What the manual's fragments may use without including it.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <iostream>
+#include <span>
+#include <tuple>
+#include <vector>
+#include <yoke/cuda.hpp>
+#include <yoke/yoke.hpp>
