@@ -44,6 +44,10 @@ void Datum::allocate_on_host() {
   if (storage_ != nullptr) storage_->data();
 }
 
+void Datum::expect_fill_on_host() {
+  if (storage_ != nullptr) storage_->expect_fill();
+}
+
 void Datum::pin_on_host() {
   if (storage_ != nullptr) storage_->expect_spill(layout_.bytes());
 }

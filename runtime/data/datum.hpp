@@ -95,13 +95,14 @@ class Datum {
   }
 
   /// Gives a body's `layout().buffers()` Buffers, and returns their end. A GPU needs `attach`.
-  /// These three allocate the host's copy if they must, and throw an Error if memory runs out.
+  /// These four allocate the host's copy if they must, and throw an Error if memory runs out.
   detail::Buffer* list_buffers(Node node, detail::Buffer* next) {
     for (std::size_t i = 0; i < layout_.arrays(); ++i) *next++ = buffer_on(node, i);
     if (layout_.buffers() > layout_.arrays()) *next++ = layout_.values();
     return next;
   }
   void allocate_on_host();
+  void expect_fill_on_host();
   /// For a real GPU's worker that is about to `spill`. It calls CUDA.
   void pin_on_host();
 

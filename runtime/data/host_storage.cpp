@@ -1,5 +1,6 @@
 #include "runtime/data/host_storage.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <new>
@@ -12,15 +13,20 @@ namespace yoke::runtime {
 namespace {
 
 constexpr std::size_t kSmallestPinned = std::size_t{1} << 20U;
+constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
 
 /// What may be pinned has its pages to itself.
-std::size_t alignment_for(std::size_t bytes) {
+std::size_t unit_for(std::size_t bytes) {
   return bytes >= kSmallestPinned ? static_cast<std::size_t>(::getpagesize())
                                   : detail::kBufferAlignment;
 }
 
+std::size_t alignment_for(std::size_t bytes) {
+  return bytes >= kHugePageBytes ? kHugePageBytes : unit_for(bytes);
+}
+
 std::size_t size_for(std::size_t bytes) {
-  const std::size_t unit = alignment_for(bytes);
+  const std::size_t unit = unit_for(bytes);
   return (bytes + unit - 1) / unit * unit;
 }
 
@@ -45,6 +51,10 @@ std::byte* HostStorage::allocate() {
   if (data_.compare_exchange_strong(existing, fresh)) return fresh;
   ::operator delete(fresh, alignment);
   return existing;
+}
+
+void HostStorage::expect_fill() {
+  if (bytes_ >= kHugePageBytes && !imaginary_) ::madvise(data(), bytes_, MADV_HUGEPAGE);
 }
 
 void HostStorage::expect_spill(std::size_t bytes) {

@@ -14,11 +14,14 @@ class HostStorage {
   HostStorage& operator=(const HostStorage&) = delete;
   ~HostStorage();
 
-  /// Throws an Error if memory runs out, as does `expect_spill`.
+  /// Throws an Error if memory runs out, as do the next two.
   std::byte* data() {
     std::byte* const existing = data_.load(std::memory_order_acquire);
     return existing != nullptr ? existing : allocate();
   }
+
+  /// For when all of it is about to be written. Faults on small pages take longer than that copy.
+  void expect_fill();
 
   /// Pins the memory, so that a real GPU copies it fast and asynchronously, once the spills into it
   /// make that pay. Pinning commits all of it, and a copy cannot span a pinned range's end.

@@ -1,6 +1,5 @@
 // Data that leaves for another process, or comes from one.
 #include <array>
-#include <cstring>
 
 #include "runtime/engine/core.hpp"
 #include "runtime/engine/execution.hpp"
@@ -75,6 +74,7 @@ std::optional<Fault> Turn::fault() const {
 
 std::vector<detail::Array> Turn::open() const {
   Handle& handle = *task_->operands[0].handle;
+  if (task_->role == TaskRole::receive) handle.datum.expect_fill_on_host();
   const DataLayout& layout = handle.datum.layout();
   std::vector<detail::Buffer> buffers(layout.buffers());
   handle.datum.list_buffers(kHost, buffers.data());
