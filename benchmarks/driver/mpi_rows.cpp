@@ -11,7 +11,9 @@ namespace {
 Row mpi_tasks_row(const Scope& scope) {
   const auto table = [&](const char* job, const char* title, Target target) {
     const auto entry = [&](const char* label, const char* peer) {
-      Run run = run_of(fmt::format("{}_mpi {}{}", peer, job, scope.quick ? " 200 1" : ""));
+      // StarPU would bind both ranks' threads to the same cores.
+      Run run = run_of(fmt::format("{}_mpi {}{}", peer, job, scope.quick ? " 20 1" : ""),
+                       Needs::nothing, {{"STARPU_WORKERS_NOBIND", "1"}});
       run.ranks = 2;
       // Each rank has two workers, a thread that submits and one that communicates.
       run.cores = scope.quick ? 1 : 8;

@@ -1,5 +1,5 @@
 # Builds and runs the code in README.md and docs/, which is extracted whenever a page has changed.
-# docs/building.md says how blocks are written.
+# docs/testing.md says how blocks are written.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   return()
 endif()
