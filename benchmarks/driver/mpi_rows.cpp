@@ -34,6 +34,15 @@ Row mpi_tasks_row(const Scope& scope) {
            table("relay", "a chain that changes rank at each task", no_slower)}};
 }
 
+Row mpi_gather_row(const Scope& scope) {
+  Run run = run_of(scope.quick ? "yoke_mpi gather 1 2 1" : "yoke_mpi gather");
+  run.ranks = 2;
+  return {"mpi-gather",
+          "Large transfers between two ranks",
+          1,
+          {{"tiles of 32 MiB", "GB/s", {{"Yoke", "yoke", run, "gb_per_s"}}, {}, Better::higher}}};
+}
+
 Row mpi_cholesky_row(const Scope& scope) {
   const auto entry = [&](unsigned ranks, unsigned cores) {
     Run run = run_of(scope.quick ? "cholesky_mpi 192 32" : "cholesky_mpi 16384 512 3",
@@ -55,7 +64,7 @@ Row mpi_cholesky_row(const Scope& scope) {
 }  // namespace
 
 std::vector<Row> mpi_rows(const Scope& scope) {
-  return {mpi_tasks_row(scope), mpi_cholesky_row(scope)};
+  return {mpi_tasks_row(scope), mpi_gather_row(scope), mpi_cholesky_row(scope)};
 }
 
 }  // namespace bench

@@ -25,14 +25,19 @@ struct World {
   int ranks = 0;
 };
 
+inline World several_ranks() {
+  const World world;
+  if (world.ranks < 2) throw std::invalid_argument("start it with mpirun, on two ranks or more");
+  return world;
+}
+
 /// The cell that a task writes, and the two that it reads.
 using Operands = std::array<std::size_t, 3>;
 
 /// Reports ns a task. With `last_rank_submitting`, that is the time of the last rank's calls alone.
 template <class Peer, class Pattern>
 void measure_on_ranks(const Values& values, bool last_rank_submitting, const Pattern& pattern) {
-  const World world;
-  if (world.ranks < 2) throw std::invalid_argument("start it with mpirun, on two ranks or more");
+  const World world = several_ranks();
   constexpr std::size_t kCellsOnEachRank = 256;
   const auto ranks = static_cast<std::size_t>(world.ranks);
   Cells cells = numbered_cells(kCellsOnEachRank * ranks);
@@ -59,7 +64,7 @@ void measure_on_ranks(const Values& values, bool last_rank_submitting, const Pat
 }
 
 template <class Peer>
-int run_on_ranks(int argc, char** argv) {
+int run_on_ranks(int argc, char** argv, std::vector<Job> jobs = {}) {
   int level = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   if (World().rank != 0) std::cout.rdbuf(nullptr);
@@ -72,8 +77,8 @@ int run_on_ranks(int argc, char** argv) {
   const auto among_own = [](Size cell, Size ranks, Size cells) {
     return Operands{cell % cells, (cell + 64 * ranks) % cells, (cell + 128 * ranks) % cells};
   };
-  const int status = run_program(
-      argc, argv,
+  jobs.insert(
+      jobs.begin(),
       {job("skip", 100'000, true,
            [=](Size i, Size ranks, Size cells) { return among_own(i * ranks, ranks, cells); }),
        job("local", 100'000, false, among_own),
@@ -84,6 +89,7 @@ int run_on_ranks(int argc, char** argv) {
        job("relay", 5000, false, [](Size i, Size ranks, Size cells) {
          return Operands{(i + 1) % cells, i % cells, (i + 1 + ranks) % cells};
        })});
+  const int status = run_program(argc, argv, jobs);
   if (status == 0) MPI_Finalize();
   return status;
 }
