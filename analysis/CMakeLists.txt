@@ -15,7 +15,8 @@ yoke_internal_library(yoke_simulation STATIC
   simulation/virtual_calls.cpp
   simulation/virtual_cores.cpp
   simulation/virtual_gpu.cpp
-  simulation/virtual_program.cpp)
+  simulation/virtual_program.cpp
+  simulation/virtual_ranks.cpp)
 target_link_libraries(yoke_simulation PUBLIC yoke_trace_reader PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(report)

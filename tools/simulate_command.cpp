@@ -159,6 +159,9 @@ void simulate(const SimulateOptions& options) {
   }
   (options.json ? print_results_as_json : print_results)(
       trace.setup, simulation::recorded_time(trace), scenario, results);
+  if (!options.json && std::ranges::any_of(trace.tasks, runtime::is_transfer, &trace::Task::role)) {
+    fmt::print("\nThis is one rank's trace. The other ranks keep their recorded pace.\n");
+  }
 }
 
 }  // namespace yoke::tool

@@ -103,7 +103,8 @@ std::vector<Cause> find_losses(const trace::Trace& trace, const Figures& figures
   };
   add(Bottleneck::submitter, stalls[Spent::submitter], kSubmitCostUs);
   add(Bottleneck::overhead, stalls[Spent::overhead], kStartCostUs);
-  if (!figures.links.empty()) lost[Bottleneck::link] = stalls[Spent::data];
+  if (!figures.links.empty()) lost[Bottleneck::link] = figures.copy_stalls_us();
+  if (figures.transfers > 0) lost[Bottleneck::ranks] = figures.transfer_stalls_us;
   lost[diagnosis.launches.long_calls_are_rare ? Bottleneck::cuda_setup : Bottleneck::cuda_bodies] =
       stalls[Spent::cuda_bodies];
 

@@ -23,10 +23,11 @@ enum class Bottleneck {
   trials,
   placement,
   schedule,
+  ranks,
 };
-inline constexpr std::array<std::string_view, 12> kBottleneckNames{
-    "none",     "critical_path", "work",        "link",   "submitter", "short_tasks",
-    "overhead", "cuda_setup",    "cuda_bodies", "trials", "placement", "schedule"};
+inline constexpr std::array<std::string_view, 13> kBottleneckNames{
+    "none",       "critical_path", "work",   "link",      "submitter", "short_tasks", "overhead",
+    "cuda_setup", "cuda_bodies",   "trials", "placement", "schedule",  "ranks"};
 
 inline std::string_view name_of(Bottleneck bottleneck) {
   return kBottleneckNames.at(static_cast<std::size_t>(bottleneck));

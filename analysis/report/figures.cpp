@@ -37,6 +37,7 @@ Figures find_figures(const trace::Trace& trace) {
   Figures figures;
   figures.span = trace.span();
   for (const trace::Task& task : trace.tasks) {
+    if (runtime::is_transfer(task.role)) ++figures.transfers;
     if (task.role != trace::Role::codelet) continue;
     ++figures.tasks;
     if (task.failed) ++figures.failed_tasks;
@@ -54,6 +55,9 @@ Figures find_figures(const trace::Trace& trace) {
   figures.shapes =
       find_shape_times(trace, figures.efforts, figures.critical_path, figures.comparable);
   figures.misplaced = find_misplacement(trace, chain.tasks, figures.efforts, costs);
+  for (const trace::TaskId id : chain.tasks) {
+    figures.transfer_stalls_us += figures.schedule.of(id).arrived - figures.schedule.of(id).ready;
+  }
 
   // A GPU's times are mapped onto the host's clock, so a task can seem to start before the one that
   // it follows has ended.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -34,6 +35,12 @@ struct Figures {
   std::vector<bool> comparable;
   std::vector<ShapeTimes> shapes;
   Misplacement misplaced;
+  std::size_t transfers = 0;      ///< To and from other ranks.
+  double transfer_stalls_us = 0;  ///< What the last chain's tasks lost in waiting for those.
+
+  [[nodiscard]] double copy_stalls_us() const {
+    return std::max(0.0, time.stalls[Spent::data] - transfer_stalls_us);
+  }
 };
 
 Figures find_figures(const trace::Trace& trace);

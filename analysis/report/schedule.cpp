@@ -90,6 +90,7 @@ void find_turns(const Trace& trace, Schedule& schedule) {
 struct Holdups {
   double guard_end = 0;
   double flush_end = 0;
+  double transfer_end = 0;
 };
 
 Holdups inherit(const Trace& trace, TaskId id, const std::vector<Holdups>& all,
@@ -99,6 +100,7 @@ Holdups inherit(const Trace& trace, TaskId id, const std::vector<Holdups>& all,
   for (const TaskId other : trace.predecessors(trace.task(id))) {
     holdups.guard_end = std::max(holdups.guard_end, all[other].guard_end);
     holdups.flush_end = std::max(holdups.flush_end, all[other].flush_end);
+    holdups.transfer_end = std::max(holdups.transfer_end, all[other].transfer_end);
     const TaskId ran = trace.task(other).track ? other : schedule.of(other).blocker;
     blocker = later_to_end(schedule, blocker, ran);
   }
@@ -128,6 +130,7 @@ Schedule find_schedule(const Trace& trace) {
     if (task.role == Role::flush || runtime::is_transfer(task.role)) {
       held.flush_end = std::max(held.flush_end, task.run.end);
     }
+    if (runtime::is_transfer(task.role)) held.transfer_end = held.flush_end;
     if (!task.track) continue;
 
     const double start = moments.work.start;
@@ -138,6 +141,7 @@ Schedule find_schedule(const Trace& trace) {
     moments.submitted = std::clamp(std::max(task.submitted, held.guard_end), first, start);
     moments.wanted = std::min(wanted, moments.submitted);
     moments.ready = std::clamp(unblocked, moments.submitted, start);
+    moments.arrived = std::clamp(held.transfer_end, moments.ready, start);
     moments.fetch = copies.fetch_of(task, device_of(trace, *task.track), {moments.ready, start});
     if (held.flush_end > moments.ready) {
       moments.fetch = {moments.ready, std::clamp(held.flush_end, moments.fetch.end, start)};

@@ -7,12 +7,13 @@
 
 namespace yoke::report {
 
-/// The times lie within the run, and none is before the one above it.
+/// The times lie within the run, and the first four are in order.
 struct Moments {
   double wanted = 0;     ///< From here on it lacked only its submission.
   double submitted = 0;  ///< Or the end of a guard that it follows, since the host decides both.
   double ready = 0;
-  trace::Interval fetch;  ///< The copies that it waited for.
+  double arrived = 0;     ///< The end of the transfers between ranks that it follows.
+  trace::Interval fetch;  ///< The copies and transfers that it waited for.
   trace::Interval work;
   trace::TaskId blocker = 0;  ///< Of the tasks that it follows and that ran, the last to end.
   trace::TaskId turn = 0;     ///< The commuting task that had its data just before it.

@@ -80,6 +80,11 @@ class VerdictWriter {
             "If the host-only time matters, make that work into tasks, or do it before waiting.");
       }
     }
+    if (figures_.transfers > 0) {
+      say("This is one rank's trace, with {}. Where its program waited for other ranks, in a wait "
+          "or a guard, that counts as the host's own time.",
+          counted(figures_.transfers, "transfer"));
+    }
     if (figures_.failed_tasks > 0) {
       say("Of {}, {} failed or {} cancelled, so the run did not do all its work.",
           counted(figures_.tasks, "task"), figures_.failed_tasks,
@@ -156,6 +161,8 @@ class VerdictWriter {
         return explain_misplacement(cause);
       case Bottleneck::schedule:
         return explain_schedule();
+      case Bottleneck::ranks:
+        return explain_ranks(cause.us);
       case Bottleneck::none:
         break;
     }
@@ -228,7 +235,7 @@ class VerdictWriter {
     const bool is_upload = trace_.tracks().stream_of(link.track) == drivers::kUploadStream;
     const std::string direction = (is_upload ? "to " : "from ") + gpu;
     say("Copying {} {} takes {}, and the run stalled on copies for {}.", format_bytes(link.bytes),
-        direction, portion(link.busy_us), format_time(figures_.time.stalls[Spent::data]));
+        direction, portion(link.busy_us), format_time(figures_.copy_stalls_us()));
 
     const bool is_pageable = link.pageable_bytes > link.bytes / 4;
     const std::size_t evictions = trace_.usage[link.gpu].evictions;
@@ -364,6 +371,14 @@ class VerdictWriter {
       advise("Use a policy that weighs each device's speed.", simulate_ + " --policy history");
     }
     return "tasks placed on a slow device";
+  }
+
+  std::string explain_ranks(double us) {
+    say("For {}, its next task waited for a transfer between ranks.", portion(us));
+    advise(
+        "Read the other ranks' reports. If one is busy throughout, give it less of the data. If "
+        "none is, let fewer tasks need another rank's results.");
+    return "waiting for other ranks";
   }
 
   std::string explain_schedule() {

@@ -24,7 +24,10 @@ struct TimedStep {
 
 void list_endings(const Trace& trace, Script& script) {
   for (const Task& task : trace.tasks) {
-    if (task.role != Role::codelet && task.role != Role::release) continue;
+    if (task.role != Role::codelet && task.role != Role::release &&
+        !runtime::is_transfer(task.role)) {
+      continue;
+    }
     const TaskId id = trace.id_of(task);
     script.endings[0].push_back(id);
     if (task.group != 0) script.endings[task.group].push_back(id);

@@ -121,6 +121,7 @@ class Replay {
       device(gpu).advance_to(now);
       any = let_worker_act(gpu, now) || any;
     }
+    any = ranks_.act() || any;
     return program_.act() || any;
   }
 
@@ -143,7 +144,7 @@ class Replay {
   }
 
   Stamp next_event(Stamp now) {
-    Stamp next = std::min(program_.next_event(), cores_->next_event());
+    Stamp next = std::min({program_.next_event(), cores_->next_event(), ranks_.next_event()});
     for (unsigned gpu = 0; gpu < gpus_.size(); ++gpu) {
       next = std::min(next, device(gpu).next_event());
       if (worker_free_at_[gpu] > now) next = std::min(next, worker_free_at_[gpu]);
@@ -191,7 +192,8 @@ class Replay {
                                   [this](runtime::WorkerHost& host) { return make_cores(host); }};
   const runtime::Submission::Services engine_{machine_, *models_,    failures_,
                                               graph_,   dispatcher_, instruments_.recorder()};
-  VirtualCalls calls_{stage_, engine_, stand_ins_};
+  VirtualRanks ranks_{stage_, engine_};
+  VirtualCalls calls_{stage_, engine_, stand_ins_, ranks_};
   VirtualProgram program_{stage_, calls_};
   std::vector<Stamp> worker_free_at_;  ///< By GPU: the end of its worker's last work.
 };

@@ -75,6 +75,7 @@ void VirtualCalls::submit(trace::TaskId id) {
     slot.claimed = true;
     guards_[id] = false;
   }
+  if (runtime::is_transfer(slot.role)) ranks_.carry(slot, id);
   stage_.logbook.of(id).submitted = stage_.timebase->now();
   refs_[id - 1] = submission.add(slot);
   stand_ins_.release_added_lanes(submission, id, refs_[id - 1]);

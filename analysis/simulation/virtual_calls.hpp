@@ -6,16 +6,19 @@
 #include <vector>
 
 #include "analysis/simulation/stand_ins.hpp"
+#include "analysis/simulation/virtual_ranks.hpp"
 
 namespace yoke::simulation {
 
 /// What a program's calls do to the engine, with their blocking turned into a question.
 class VirtualCalls {
  public:
-  VirtualCalls(Stage& stage, const runtime::Submission::Services& engine, StandIns& stand_ins)
+  VirtualCalls(Stage& stage, const runtime::Submission::Services& engine, StandIns& stand_ins,
+               VirtualRanks& ranks)
       : stage_(stage),
         engine_(engine),
         stand_ins_(stand_ins),
+        ranks_(ranks),
         refs_(stage.recording.trace.tasks.size()) {}
 
   /// Whether the step has nothing more to wait for.
@@ -37,6 +40,7 @@ class VirtualCalls {
   Stage& stage_;
   const runtime::Submission::Services& engine_;
   StandIns& stand_ins_;
+  VirtualRanks& ranks_;
   std::vector<runtime::TaskRef> refs_;  ///< By id, less one.
   std::vector<runtime::TaskRef> after_;
   std::map<trace::TaskId, bool> guards_;  ///< Those not ended, and whether each is granted.

@@ -157,6 +157,17 @@ TEST(Verdict, NamesKernelsTooShortForTheirWorkerThoughTheGpuLooksBusy) {
   EXPECT_THAT(verdict_on(sketch), AllOf(names("short_tasks"), HasSubstr("4.50 us to launch")));
 }
 
+TEST(Verdict, TellsWaitingForOtherRanksFromCopies) {
+  Sketch sketch(1, 1);
+  for (int i = 0; i < 4; ++i) {
+    sketch.pass(trace::Role::receive, slot(0, 0, i * 3000 + 1990), {modifies(1)});
+    sketch.copy(sketch.upload(), 1, 1000, slot(0, 10, i * 3000 + 1990));
+    sketch.run("step", sketch.stream(0), slot(0, 1000, i * 3000 + 2000), {modifies(1)});
+  }
+  EXPECT_THAT(verdict_on(sketch),
+              AllOf(names("ranks"), Mentions("7.96 ms", "4 transfers"), Not(HasSubstr("Copying"))));
+}
+
 TEST(Verdict, NamesLongDelaysBeforeLongTasks) {
   Sketch sketch(1, 0);
   for (int i = 0; i < 4; ++i) sketch.run("step", 0, slot(0, 1000, i * 3000 + 2000));

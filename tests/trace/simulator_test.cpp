@@ -67,6 +67,20 @@ TEST(Simulator, KernelsOverlapAsFarAsTheyWereSeenTo) {
   }
 }
 
+TEST(Simulator, OtherRanksKeepTheirRecordedPace) {
+  Sketch sketch(1, 0);
+  sketch.run("before", 0, {0, 1000}, {modifies(1)});
+  sketch.pass(trace::Role::send, {1000, 1000}, {reads(1)});
+  sketch.pass(trace::Role::receive, {9000, 9000}, {modifies(1)});
+  sketch.run("after", 0, {9000, 11000}, {reads(1)});
+  const trace::Trace& trace = sketch.finished();
+  Scenario scenario = scenario_of(trace, 1, 0);
+  for (const auto& [speed, us] : {std::pair(1.0, 11000), {2.0, 10000}, {0.1, 30000}}) {
+    scenario.cpu_speed = speed;
+    EXPECT_NEAR(Simulator(trace).run(scenario).time.total_us, us, kSlack) << speed;
+  }
+}
+
 TEST(Simulator, EachGpuPaysForItsOwnFirstCall) {
   Sketch sketch(1, 1);
   sketch.run("kernel", sketch.stream(0), {0, 50900}).issue.call = {0, 50000};
