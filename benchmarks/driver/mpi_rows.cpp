@@ -9,10 +9,10 @@ namespace bench {
 namespace {
 
 Row mpi_tasks_row(const Scope& scope) {
-  const auto table = [&](const char* job, const char* title, Target target) {
+  const auto table = [&](const char* job, const char* sizes, const char* title, Target target) {
     const auto entry = [&](const char* label, const char* peer) {
       // StarPU would bind both ranks' threads to the same cores.
-      Run run = run_of(fmt::format("{}_mpi {}{}", peer, job, scope.quick ? " 20 1" : ""),
+      Run run = run_of(fmt::format("{}_mpi {}{}", peer, job, scope.quick ? " 20 1" : sizes),
                        Needs::nothing, {{"STARPU_WORKERS_NOBIND", "1"}});
       run.ranks = 2;
       // Each rank has two workers, a thread that submits and one that communicates.
@@ -28,10 +28,11 @@ Row mpi_tasks_row(const Scope& scope) {
   return {"mpi-tasks",
           "Empty tasks on two ranks",
           2,
-          {table("skip", "skipping another rank's task", {"under 100", 100}),
-           table("local", "with no transfer", no_slower),
-           table("remote", "each with a transfer", no_slower),
-           table("relay", "a chain that changes rank at each task", no_slower)}};
+          {table("skip", "", "skipping another rank's task", {"under 100", 100}),
+           table("skip", " 100000 5 65536", "the same, among 131,072 handles", {"under 100", 100}),
+           table("local", "", "with no transfer", no_slower),
+           table("remote", "", "each with a transfer", no_slower),
+           table("relay", "", "a chain that changes rank at each task", no_slower)}};
 }
 
 Row mpi_gather_row(const Scope& scope) {

@@ -38,12 +38,11 @@ using Operands = std::array<std::size_t, 3>;
 template <class Peer, class Pattern>
 void measure_on_ranks(const Values& values, bool last_rank_submitting, const Pattern& pattern) {
   const World world = several_ranks();
-  constexpr std::size_t kCellsOnEachRank = 256;
   const auto ranks = static_cast<std::size_t>(world.ranks);
-  Cells cells = numbered_cells(kCellsOnEachRank * ranks);
+  Cells cells = numbered_cells(values[2] * ranks);
   Cells expected = cells;
-  std::vector<Operands> tasks;
-  for (std::size_t i = 0; i < values[0]; ++i) tasks.push_back(pattern(i, ranks, cells.size()));
+  std::vector<Operands> tasks(values[0]);
+  for (std::size_t i = 0; i < tasks.size(); ++i) tasks[i] = pattern(i, ranks, cells.size());
   {
     Peer peer(cells);
     report_runs("ns", values[1], [&] {
@@ -69,26 +68,28 @@ int run_on_ranks(int argc, char** argv, std::vector<Job> jobs = {}) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   if (World().rank != 0) std::cout.rdbuf(nullptr);
   const auto job = [](const char* name, std::size_t tasks, bool skips, auto pattern) {
-    return Job{name, {{"TASKS", tasks}, {"REPEATS", 5}}, [=](const Values& values) {
-                 measure_on_ranks<Peer>(values, skips, pattern);
-               }};
+    return Job{name,
+               {{"TASKS", tasks}, {"REPEATS", 5}, {"CELLS_ON_A_RANK", 256}},
+               [=](const Values& values) { measure_on_ranks<Peer>(values, skips, pattern); }};
   };
   using Size = std::size_t;
   const auto among_own = [](Size cell, Size ranks, Size cells) {
     return Operands{cell % cells, (cell + 64 * ranks) % cells, (cell + 128 * ranks) % cells};
   };
-  jobs.insert(
-      jobs.begin(),
-      {job("skip", 100'000, true,
-           [=](Size i, Size ranks, Size cells) { return among_own(i * ranks, ranks, cells); }),
-       job("local", 100'000, false, among_own),
-       job("remote", 20'000, false,
-           [](Size i, Size /*ranks*/, Size cells) {
-             return Operands{i % cells, (i + cells / 2 + 1) % cells, (i + cells / 2) % cells};
-           }),
-       job("relay", 5000, false, [](Size i, Size ranks, Size cells) {
-         return Operands{(i + 1) % cells, i % cells, (i + 1 + ranks) % cells};
-       })});
+  jobs.insert(jobs.begin(), {job("skip", 100'000, true,
+                                 [=](Size i, Size ranks, Size cells) {
+                                   // A stride that no prefetcher follows.
+                                   return among_own(i * 1021 * ranks, ranks, cells);
+                                 }),
+                             job("local", 100'000, false, among_own),
+                             job("remote", 20'000, false,
+                                 [](Size i, Size /*ranks*/, Size cells) {
+                                   return Operands{i % cells, (i + cells / 2 + 1) % cells,
+                                                   (i + cells / 2) % cells};
+                                 }),
+                             job("relay", 5000, false, [](Size i, Size ranks, Size cells) {
+                               return Operands{(i + 1) % cells, i % cells, (i + 1 + ranks) % cells};
+                             })});
   const int status = run_program(argc, argv, jobs);
   if (status == 0) MPI_Finalize();
   return status;
