@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <tuple>
 #include <type_traits>
@@ -79,6 +80,14 @@ struct CustomViewTraits<V, std::tuple<Fields...>, std::index_sequence<Index...>>
       described.arrays[kArraysBefore<Position>] = array_of(field);
     } else {
       std::memcpy(&described.values[kBytesBefore<Position>], &field, sizeof(Field));
+      if constexpr (std::has_unique_object_representations_v<Field> ||
+                    std::is_same_v<Field, float> || std::is_same_v<Field, double>) {
+        constexpr std::uint64_t kFnvPrime = 0x100000001b3;
+        for (std::size_t i = kBytesBefore<Position>; i < kBytesBefore<Position + 1>; ++i) {
+          described.value_hash =
+              (described.value_hash ^ static_cast<std::uint64_t>(described.values[i])) * kFnvPrime;
+        }
+      }
     }
   }
 

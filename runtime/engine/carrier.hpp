@@ -12,7 +12,7 @@ namespace yoke::runtime {
 
 /// An Error that can travel.
 struct Fault {
-  ErrorCode code{};
+  ErrorCode code = ErrorCode::mpi_failed;
   std::string message;
 };
 

@@ -81,7 +81,8 @@ class Core : public std::enable_shared_from_this<Core> {
   void fail_transfer(TaskSlot& task, const runtime::Fault& fault, bool reported);
   void end_transfer(TaskSlot& task) { dispatcher_.end_claimed(task); }
   void lose(Handle& handle, const runtime::Fault& fault);
-  runtime::TaskRef add_mark(Handle& handle);
+  runtime::TaskRef add_mark(Handle& handle, runtime::TaskRef after);
+  [[nodiscard]] bool any_guard() const { return holds_.any_guard(); }
   bool is_written(Handle& handle);
   bool any_stuck(const std::function<bool(const TaskSlot&)>& chosen);
 

@@ -34,9 +34,10 @@ void Core::lose(Handle& handle, const runtime::Fault& fault) {
   submission.add(task);
 }
 
-TaskRef Core::add_mark(Handle& handle) {
+TaskRef Core::add_mark(Handle& handle, TaskRef after) {
   Submission submission(services_);
-  return submission.add(TaskRole::join, handle, Access::modify);
+  return submission.add(TaskRole::join, handle, Access::modify,
+                        std::span(&after, submission.must_follow(after) ? 1 : 0));
 }
 
 bool Core::is_written(Handle& handle) {
@@ -123,10 +124,12 @@ void Port::receive(Handle& handle, Carrier& carrier, bool may_keep, Mark after) 
 
 bool Port::is_written(Handle& handle) const { return core()->is_written(handle); }
 
-Port::Mark Port::mark(Handle& handle) {
-  const TaskRef join = core()->add_mark(handle);
+Port::Mark Port::mark(Handle& handle, Mark after) {
+  const TaskRef join = core()->add_mark(handle, {after.slot, after.id});
   return {join.slot, join.id};
 }
+
+bool Port::any_guard() const { return core()->any_guard(); }
 
 Port::Stuck Port::stuck() const {
   return {core()->any_stuck([](const TaskSlot& task) { return task.role == TaskRole::codelet; }),

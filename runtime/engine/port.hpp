@@ -38,7 +38,10 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   void send(detail::Handle& handle, Carrier& carrier);
   void receive(detail::Handle& handle, Carrier& carrier, bool may_keep, Mark after);
   [[nodiscard]] bool is_written(detail::Handle& handle) const;
-  Mark mark(detail::Handle& handle);
+  /// The handle's later tasks follow it, and it follows `after`.
+  Mark mark(detail::Handle& handle, Mark after);
+  Mark mark(detail::Handle& handle) { return mark(handle, {}); }
+  [[nodiscard]] bool any_guard() const;
 
   /// What cannot end while this thread keeps its guards.
   struct Stuck {

@@ -148,21 +148,22 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
   }
 }
 
+void Waits::cancel(TaskSlot& task, const char* reason, const Failure*& failure) {
+  const bool is_codelet = task.role == TaskRole::codelet;
+  if ((!is_codelet && !is_transfer(task.role)) || task.failure != nullptr) return;
+  if (failure == nullptr) {
+    failure = failures_.add(
+        FailureLog::kNoTask, ErrorCode::deadlock,
+        fmt::format("{} while a task of {} was still waiting for a guard or "
+                    "task that could not end first, so such tasks were cancelled",
+                    reason, is_codelet ? task.codelet->kind->describe() : "the MPI layer"));
+  }
+  task.failure = failure;
+}
+
 bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason) {
   const auto noted = note(trace::WaitKind::all);
   const Failure* failure = nullptr;
-  const auto cancel = [&](TaskSlot& task) {
-    const bool is_codelet = task.role == TaskRole::codelet;
-    if ((!is_codelet && !is_transfer(task.role)) || task.failure != nullptr) return;
-    if (failure == nullptr) {
-      failure = failures_.add(
-          FailureLog::kNoTask, ErrorCode::deadlock,
-          fmt::format("{} while a task of {} was still waiting for a guard or "
-                      "task that could not end first, so such tasks were cancelled",
-                      reason, is_codelet ? task.codelet->kind->describe() : "the MPI layer"));
-    }
-    task.failure = failure;
-  };
   bool any_stuck = false;
   while (true) {
     std::vector<TaskRef> awaited;
@@ -176,7 +177,7 @@ bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, c
         awaited.push_back(task.ref());
       } else {
         any_stuck = true;
-        cancel(task);
+        cancel(task, reason, failure);
       }
     });
     if (awaited.empty()) return any_stuck;

@@ -58,6 +58,9 @@ class Waits {
   /// Drops the lock. A worker returns false now and then, so that its caller looks for a cycle.
   bool wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock);
 
+  /// Makes `failure` if it is null, for the next task to share.
+  void cancel(TaskSlot& task, const char* reason, const Failure*& failure);
+
   /// What a worker may run to bring a task's end nearer.
   TaskIds needed_for(const TaskSlot& task);
   /// Drops the lock, and waits until the tasks that are `covered` are `done`.

@@ -10,6 +10,7 @@ yoke_internal_library(yoke_mpi_parts OBJECT
   failures.cpp
   journal.cpp
   library.cpp
+  lookahead.cpp
   messages.cpp
   partials.cpp
   placement.cpp

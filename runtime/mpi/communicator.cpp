@@ -53,8 +53,9 @@ runtime::Share share_among(const std::vector<Reach>& all, std::size_t own,
 Communicator::Communicator(MPI_Comm given) {
   require_mpi();
   int joins_groups = 0;
-  if (given != MPI_COMM_NULL)
+  if (given != MPI_COMM_NULL) {
     check(MPI_Comm_test_inter(given, &joins_groups), "MPI_Comm_test_inter");
+  }
   if (given == MPI_COMM_NULL || joins_groups != 0) {
     throw Error(ErrorCode::invalid_argument,
                 "the communicator is MPI_COMM_NULL or an intercommunicator");

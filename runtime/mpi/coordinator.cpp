@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "runtime/mpi/placement.hpp"
@@ -12,10 +11,6 @@
 
 namespace yoke::mpi::detail {
 namespace {
-
-/// How long a rank that an exception is taking away waits for the others, which may be waiting for
-/// it in the program's own MPI calls.
-constexpr std::chrono::seconds kPatienceWhenUnwinding{5};
 
 class LocalLaunch final : public Launch {
  public:
@@ -84,6 +79,27 @@ void Coordinator::break_for_exception() {
   throw_breakage();
 }
 
+inline void Coordinator::provide_operands(std::span<const Use> uses, int rank) {
+  for (const auto& [record, access, reducer] : uses) {
+    if (record == nullptr) continue;
+    if (access == Access::reduce) {
+      partials_.contribute(*record, *reducer, rank);
+      continue;
+    }
+    if (partials_.is_open(*record)) partials_.close(*record);
+    if (access != Access::overwrite) copies_.provide(*record, rank);
+  }
+}
+
+inline void Coordinator::note_results(std::span<const Use> uses, int rank) {
+  const std::uint64_t position = station_.journal.current().position;
+  for (const auto& [record, access, reducer] : uses) {
+    if (record == nullptr || access == Access::read) continue;
+    if (std::exchange(record->last_written, position) == position) continue;
+    copies_.note_written(*record, access == Access::reduce ? record->owner : rank);
+  }
+}
+
 void Coordinator::submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
                          std::span<const Use> uses, Launcher launcher) {
   admit("submit");
@@ -91,22 +107,9 @@ void Coordinator::submit(const TaskOptions& options, const yoke::detail::Codelet
   const Placement placement = place(*this, station_.ranks, options, *codelet->kind, uses);
   const int rank = placement.rank;
   const auto work = [&] {
-    for (const auto& [record, access, reducer] : uses) {
-      if (record == nullptr) continue;
-      if (access == Access::reduce) {
-        partials_.contribute(*record, *reducer, rank);
-        continue;
-      }
-      if (partials_.is_open(*record)) partials_.close(*record);
-      if (access != Access::overwrite) copies_.provide(*record, rank);
-    }
+    provide_operands(uses, rank);
     if (rank == station_.rank) launch(options, codelet, uses, launcher);
-    const std::uint64_t position = station_.journal.current().position;
-    for (const auto& [record, access, reducer] : uses) {
-      if (record == nullptr || access == Access::read) continue;
-      if (std::exchange(record->last_written, position) == position) continue;
-      copies_.note_written(*record, access == Access::reduce ? record->owner : rank);
-    }
+    note_results(uses, rank);
   };
   step(Call::submit, placement.fingerprint, work, codelet->kind);
 }
@@ -147,13 +150,12 @@ void Coordinator::break_for_guard(const char* call) const {
       station_.rank));
 }
 
-void Coordinator::wait_for_own_tasks() {
-  if (const auto [tasks, transfers] = station_.port->stuck(); tasks || transfers) {
-    return break_for_guard("Runtime::wait");
-  }
+bool Coordinator::try_wait_for_own_tasks() {
+  if (const auto [tasks, transfers] = station_.port->stuck(); tasks || transfers) return false;
   while (true) {
     try {
-      return station_.port->wait();
+      station_.port->wait();
+      return true;
     } catch (const Error&) {
       station_.failures.add_current("wait");
     }
@@ -165,7 +167,7 @@ void Coordinator::wait() {
   end_reductions();
   Note failure;
   step(Call::wait, 0, [&] {
-    wait_for_own_tasks();
+    if (!try_wait_for_own_tasks()) break_for_guard("Runtime::wait");
     if (breakage() == nullptr) failure = station_.agree(station_.failures.first());
     if (breakage() != nullptr) throw_breakage();
   });
@@ -173,21 +175,19 @@ void Coordinator::wait() {
   if (failure) station_.failures.raise(*failure);
 }
 
-void Coordinator::shut_down() noexcept {
+void Coordinator::shut_down(bool exiting) noexcept {
   if (!station_.port || is_inherited()) return;
   finalize_hook_.disarm();
   const bool was_thrown = breakage_was_thrown_;
   try {
-    if (std::uncaught_exceptions() > exceptions_at_start_) {
-      station_.courier->abort_after(
-          kPatienceWhenUnwinding,
-          {ErrorCode::ranks_differ,
-           fmt::format("an exception destroyed rank {}'s runtime, and the other ranks went on",
-                       station_.rank)});
-    }
+    if (exiting || is_unwinding()) station_.courier->set_leaving(true);
     end_reductions();
     step(Call::shut_down, 0, [&] {
-      if (is_any_transfer_stuck()) break_for_guard("the runtime's destruction");
+      if (is_any_transfer_stuck()) {
+        break_for_guard("the runtime's destruction");
+      } else if (is_at_home() && breakage() == nullptr) {
+        try_wait_for_own_tasks();  // So that the warnings of their failures name the rank.
+      }
       station_.port.reset();
       if (breakage() != nullptr) throw_breakage();
       std::ignore = station_.agree(std::nullopt);

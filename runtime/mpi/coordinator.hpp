@@ -32,7 +32,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
               std::span<const Use> uses, Launcher launcher);
   void wait();
-  void shut_down() noexcept;
+  void shut_down(bool exiting = false) noexcept;
 
   // Handles, in coordinator_data.cpp.
   std::shared_ptr<Record> add(int owner, const yoke::detail::DataDescription& data,
@@ -45,6 +45,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
  private:
   [[nodiscard]] bool is_at_home() const {
     return std::this_thread::get_id() == thread_ && !is_inherited();
+  }
+  [[nodiscard]] bool is_unwinding() const {
+    return std::uncaught_exceptions() > exceptions_at_start_;
   }
   /// Throws an Error unless this thread may make the call now.
   void admit(const char* call) {
@@ -69,27 +72,35 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   }
   [[noreturn]] void break_for_exception();
 
+  void provide_operands(std::span<const Use> uses, int rank);
+  void note_results(std::span<const Use> uses, int rank);
   void launch(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
               std::span<const Use> uses, Launcher launcher);
   void end_reductions();
-  void wait_for_own_tasks();
+  /// Returns false at once if a guard of this thread holds any up.
+  bool try_wait_for_own_tasks();
   [[nodiscard]] bool is_any_transfer_stuck() const;
   void break_for_guard(const char* call) const;
 
   [[nodiscard]] std::uint64_t fingerprint_of(std::span<const Use> data, const char* call) const;
   void prepare_host_access(Record& record, const char* call, std::optional<Call> change);
   void drop(Record& record) noexcept;
+  void give_back_memory(Record& record);
 
   const unsigned generation_ = fork_generation();
   const std::thread::id thread_ = std::this_thread::get_id();
   const int exceptions_at_start_ = std::uncaught_exceptions();
   Station station_;
-  Copies copies_{station_};
-  Partials partials_{station_};
+  Lookahead lookahead_{station_};
+  Copies copies_{station_, lookahead_};
+  Partials partials_{station_, lookahead_};
   std::uint64_t records_ = 0;
   bool breakage_was_thrown_ = false;
   std::vector<yoke::detail::Use> local_uses_;
-  FinalizeHook finalize_hook_{[this] { shut_down(); }};
+  FinalizeHook finalize_hook_{[this](bool exiting) {
+    shut_down(exiting);
+    return breakage() == nullptr;
+  }};
 };
 
 }  // namespace yoke::mpi::detail

@@ -26,7 +26,8 @@ std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDesc
                                    delete last;
                                  });
   ++records_;
-  step(borrowed ? Call::manage : Call::create, mix_hash(record->shape.hash(), owner), [&] {
+  const std::uint64_t details = mix_hash(mix_hash(record->shape.hash(), data.value_hash), owner);
+  step(borrowed ? Call::manage : Call::create, details, [&] {
     if (owner != station_.rank) return;
     try {
       record->local = station_.port->add(data, origin);
@@ -39,16 +40,29 @@ std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDesc
 }
 
 void Coordinator::drop(Record& record) noexcept {
-  copies_.note_dropped(record);
-  if (!record.borrowed || !is_at_home() || !station_.port || station_.journal.is_in_call()) return;
-  try {
-    if (partials_.is_open(record)) end_reductions();
-    if (record.owner == station_.rank && is_any_transfer_stuck()) {
-      break_for_guard("dropping the last handle to managed memory");
+  if (is_at_home() && station_.port && !station_.journal.is_in_call()) {
+    try {
+      copies_.release(record);
+      if (record.borrowed) give_back_memory(record);
+    } catch (const std::exception& error) {
+      warn(error.what());
     }
-  } catch (const std::exception& error) {
-    warn(error.what());
   }
+  copies_.note_dropped(record);
+}
+
+void Coordinator::give_back_memory(Record& record) {
+  // The exception may be this rank's alone, and may yet be caught.
+  const bool unwinding = is_unwinding();
+  if (unwinding) station_.courier->set_leaving(true);
+  if (partials_.is_open(record)) end_reductions();
+  if (record.local && is_any_transfer_stuck()) {
+    break_for_guard("dropping the last handle to managed memory");
+  }
+  station_.journal.set_dropping(true);
+  record.local.reset();
+  station_.journal.set_dropping(false);
+  if (unwinding) station_.courier->set_leaving(false);
 }
 
 std::uint64_t Coordinator::fingerprint_of(std::span<const Use> data, const char* call) const {

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace yoke::mpi::detail {
 
 Handle& Copies::local(Record& record) {
   if (!record.local) {
-    record.local = station_.create(record.shape);
+    record.local = lookahead_.make(record.shape, bytes_);
     bytes_ += record.shape.bytes();
   }
   return *record.local;
@@ -15,19 +17,25 @@ Handle& Copies::local(Record& record) {
 void Copies::offer(Record& record, int reader, Epoch until) {
   const Key key = station_.key(Purpose::copy, reader, record.id);
   const auto guest = std::ranges::find(record.guests, reader, &Record::Guest::rank);
-  if (guest != record.guests.end()) {
-    if (guest->certain_until < epoch_) station_.courier->tell(key, std::nullopt);
-    guest->certain_until = std::max(guest->certain_until, until);
-    return;
+  const bool has_copy = guest != record.guests.end();
+  if (has_copy) {
+    const Epoch before = std::exchange(guest->certain_until, std::max(guest->certain_until, until));
+    if (before >= epoch_) return;
+  } else {
+    record.guests.push_back({reader, until});
   }
-  record.guests.push_back({reader, until});
-  if (station_.port->is_written(*record.local)) return station_.send(key, *record.local);
-  station_.courier->tell(
-      key, station_.failures.add(
-               {ErrorCode::data_unwritten,
-                fmt::format("{} needs data that was discarded or has never been written: give it "
-                            "to its first task as yoke::overwrite(data)",
-                            station_.journal.describe_current())}));
+  if (!station_.port->is_written(*record.local)) {
+    station_.courier->tell(
+        key, station_.failures.add(
+                 {ErrorCode::data_unwritten,
+                  fmt::format("{} needs data that was discarded or has never been written: give it "
+                              "to its first task as yoke::overwrite(data)",
+                              station_.journal.describe_current())}));
+  } else if (has_copy) {
+    station_.courier->tell(key, std::nullopt);
+  } else {
+    station_.send(key, *record.local);
+  }
 }
 
 // A new version waits for the old one's readers, so that a rank holds one at a time.
@@ -52,7 +60,7 @@ void Copies::bring_home(Record& record, int writer) {
 }
 
 void Copies::free_copy(Record& record) {
-  record.last_copy_gone = station_.port->mark(*record.local);
+  record.last_copy_gone = lookahead_.retire(*record.local, record.shape);
   note_dropped(record);
   record.local.reset();
   record.certain_until = 0;

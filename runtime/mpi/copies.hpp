@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "runtime/mpi/station.hpp"
+#include "runtime/mpi/lookahead.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -12,7 +12,8 @@ namespace yoke::mpi::detail {
 /// Every rank makes each of these calls, and does its own end of any transfer.
 class Copies {
  public:
-  explicit Copies(Station& station) : station_(station), rank_(station.rank) {}
+  Copies(Station& station, Lookahead& lookahead)
+      : station_(station), lookahead_(lookahead), rank_(station.rank) {}
 
   void provide(Record& record, int reader) { provide(record, reader, epoch_); }
   /// The reader may then take guards on its copy, so the owner must tell it of any change.
@@ -57,6 +58,7 @@ class Copies {
   void free_copy(Record& record);
 
   Station& station_;
+  Lookahead& lookahead_;
   const int rank_;
   Epoch epoch_ = 1;
   std::atomic<std::uint64_t> bytes_{0};

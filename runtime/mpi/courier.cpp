@@ -16,6 +16,9 @@ using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
 constexpr auto kAuditPeriod = 50ms;
+/// How long a rank that is leaving waits for the others, which may be waiting for it in the
+/// program's own MPI calls.
+constexpr auto kPatienceWhenLeaving = 5s;
 
 // MPI cannot wake a thread, and a thread that only spins takes a worker's core. So it spins while
 // the next event is likely near, and naps for longer as the quiet lasts.
@@ -37,7 +40,8 @@ struct Courier::Order {
     tell,
     listen,
     abort,
-    abort_later,
+    leave,
+    stay,
     finish,
     halt,
   };
@@ -48,7 +52,6 @@ struct Courier::Order {
   std::optional<runtime::Turn> turn{};
   Note note{};
   std::optional<std::promise<Note>> answer{};
-  Steady::time_point when{};
 };
 
 class Courier::Inbox {
@@ -164,9 +167,8 @@ void Courier::abort(Fault fault) {
   done.wait();
 }
 
-void Courier::abort_after(std::chrono::milliseconds delay, Fault fault) {
-  inbox_->add(
-      {.kind = Order::Kind::abort_later, .note = std::move(fault), .when = Steady::now() + delay});
+void Courier::set_leaving(bool leaving) {
+  inbox_->add({leaving ? Order::Kind::leave : Order::Kind::stay});
 }
 
 void Courier::finish() {
@@ -178,31 +180,41 @@ void Courier::finish() {
 void Courier::carry_out(Order& order) {
   switch (order.kind) {
     case Order::Kind::announce_send:
-      return exchange_.announce_send(order.key);
+      exchange_.announce_send(order.key);
+      break;
     case Order::Kind::announce_receive:
-      return exchange_.announce_receive(order.key, order.may_keep);
+      exchange_.announce_receive(order.key, order.may_keep);
+      break;
     case Order::Kind::send:
-      return exchange_.send(order.key, *order.turn);
+      exchange_.send(order.key, *order.turn);
+      break;
     case Order::Kind::receive:
-      return exchange_.receive(order.key, *order.turn);
+      exchange_.receive(order.key, *order.turn);
+      break;
     case Order::Kind::tell:
-      return exchange_.tell(order.key, order.note);
+      exchange_.tell(order.key, order.note);
+      break;
     case Order::Kind::listen:
-      return exchange_.listen(order.key, std::move(*order.answer));
+      exchange_.listen(order.key, std::move(*order.answer));
+      break;
     case Order::Kind::abort:
       exchange_.abort(*order.note);
-      return order.answer->set_value({});
-    case Order::Kind::abort_later:
-      deadline_ = order.when;
-      fault_at_deadline_ = std::move(*order.note);
-      return;
+      order.answer->set_value({});
+      break;
+    case Order::Kind::leave:
+      deadline_ = Steady::now() + kPatienceWhenLeaving;
+      break;
+    case Order::Kind::stay:
+      deadline_ = Steady::time_point::max();
+      break;
     case Order::Kind::finish:
       finishing_ = true;
       deadline_ = Steady::time_point::max();
-      return exchange_.say_bye();
+      exchange_.say_bye();
+      break;
     case Order::Kind::halt:
       halted_ = true;
-      return;
+      break;
   }
 }
 // NOLINTEND(bugprone-unchecked-optional-access)
@@ -233,7 +245,10 @@ void Courier::run() {
     if (now - last_audit > kAuditPeriod) {
       last_audit = now;
       exchange_.audit(progress);
-      if (now > deadline_) exchange_.abort(fault_at_deadline_);
+      if (now > deadline_) {
+        exchange_.call_out(progress);
+        deadline_ = now + kPatienceWhenLeaving;
+      }
     }
     if (happened) {
       last_event = now;

@@ -29,7 +29,8 @@ class Courier {
   std::future<Note> listen(const Key& key);
 
   void abort(Fault fault);
-  void abort_after(std::chrono::milliseconds delay, Fault fault);
+  /// While it is, the Exchange calls the other ranks out every few seconds.
+  void set_leaving(bool leaving);
   /// Returns once every rank has called it or is broken. MPI is not used afterwards.
   void finish();
 
@@ -50,7 +51,6 @@ class Courier {
   // These are the thread's own.
   Exchange exchange_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
-  Fault fault_at_deadline_;
   bool finishing_ = false;
   bool halted_ = false;
 

@@ -100,22 +100,27 @@ void Exchange::tell(const Key& key, const Note& note) {
 
 void Exchange::send(const Key& key, runtime::Turn turn) {
   sends_.erase(key);
-  if (said_bye_ || wire_fault_) return turn.end();
+  if (said_bye_ || wire_fault_) {
+    turn.end();
+    return;
+  }
   Note fault;
   const std::vector<Chunk> chunks = open(turn, fault);
   if (fault) {
     tell(key, fault);
-    return turn.end();
+    turn.end();
+    return;
   }
   const std::size_t bytes = bytes_of(chunks);
   count(sent_, bytes);
   unsigned& unconfirmed = sent_unconfirmed_[key.peer];
   if (bytes <= kMostInlineBytes && unconfirmed++ < kMostUnconfirmed) {
     say(key.peer, {Kind::bytes, key.topic}, pack(chunks));
-    return turn.end();
+    turn.end();
+  } else {
+    unconfirmed = 0;
+    use_wire([&] { wire_.send(key.peer, key.topic, chunks, turn); });
   }
-  unconfirmed = 0;
-  use_wire([&] { wire_.send(key.peer, key.topic, chunks, turn); });
 }
 
 void Exchange::announce_receive(const Key& key, bool may_keep) {
@@ -127,13 +132,19 @@ void Exchange::listen(const Key& key, std::promise<Note> listener) {
 }
 
 void Exchange::add_receive(const Key& key, Receive receive) {
-  if (breakage() != nullptr) return fail(receive);
+  if (breakage() != nullptr) {
+    fail(receive);
+    return;
+  }
   if (auto early = unclaimed_.extract(key)) receive.message = std::move(early.mapped());
   deliver_if_ready(receives_.emplace(key, std::move(receive)).first);
 }
 
 void Exchange::receive(const Key& key, runtime::Turn turn) {
-  if (breakage() != nullptr) return fail_and_end(turn, fault_);
+  if (breakage() != nullptr) {
+    fail_and_end(turn, fault_);
+    return;
+  }
   const auto entry = receives_.find(key);
   entry->second.turn = turn;
   deliver_if_ready(entry);
@@ -148,26 +159,31 @@ void Exchange::deliver_if_ready(Receives::iterator entry) {
 
 void Exchange::deliver(Message& message, runtime::Turn turn, bool may_keep) {
   if (message.header.kind == Kind::nothing) {
-    if (may_keep) return turn.end();
-    abort({ErrorCode::ranks_differ,
-           fmt::format("ranks {} and {} run different programs: rank {} called modify() or "
-                       "discard() on data, and its owner did not",
-                       message.source, rank_, rank_)});
-    return fail_and_end(turn, fault_);
+    if (!may_keep) {
+      abort({ErrorCode::ranks_differ,
+             fmt::format("ranks {} and {} run different programs: rank {} called modify() or "
+                         "discard() on data, and its owner did not",
+                         message.source, rank_, rank_)});
+      turn.fail(fault_, false);
+    }
+    turn.end();
+    return;
   }
   Note fault = note_in(message);
   const std::vector<Chunk> chunks = fault ? std::vector<Chunk>() : open(turn, fault);
   if (!fault) fault = wire_fault_;
   if (fault) {
-    use_wire([&] { wire_.drain(message); });
-    return fail_and_end(turn, *fault);
+    use_wire([&] { Wire::drain(message); });
+    fail_and_end(turn, *fault);
+    return;
   }
   count(received_, bytes_of(chunks));
   if (message.header.kind == Kind::chunks) {
-    return use_wire([&] { wire_.take(message, chunks, turn); });
+    use_wire([&] { wire_.take(message, chunks, turn); });
+  } else {
+    unpack(message.body, chunks);
+    turn.end();
   }
-  unpack(message.body, chunks);
-  turn.end();
 }
 
 void Exchange::hear(Message message, const Journal::Progress& progress) {
@@ -177,12 +193,19 @@ void Exchange::hear(Message message, const Journal::Progress& progress) {
   if (kind == Kind::bye) {
     ++byes_;
   } else if (breakage() != nullptr) {
-    use_wire([&] { wire_.drain(message); });
+    use_wire([&] { Wire::drain(message); });
   } else if (kind == Kind::abort) {
     break_with({message.header.code, message.body});
   } else if (kind == Kind::dispute) {
     abort({ErrorCode::ranks_differ,
            describe_difference(journal_.history(rank_), decode_history(message.body, key.peer))});
+  } else if (kind == Kind::ultimatum) {
+    if (progress.is_away_before(key.topic.step.position)) {
+      abort({ErrorCode::ranks_differ,
+             fmt::format(
+                 "rank {} is leaving by an exception or exit(), and rank {} went on without it",
+                 key.peer, rank_)});
+    }
   } else if (kind == Kind::query) {
     if (progress.rules_out(key.topic.step) && !sends_.contains(key)) {
       say(key.peer, {Kind::denial, key.topic});
@@ -215,7 +238,10 @@ bool Exchange::poll(const Journal::Progress& progress) {
 void Exchange::audit(const Journal::Progress& progress) {
   for (const auto& [key, message] : unclaimed_) {
     if (key.topic.step.position > progress.ended + 1) break;
-    if (progress.rules_out(key.topic.step)) return dispute(key.peer);
+    if (progress.rules_out(key.topic.step)) {
+      dispute(key.peer);
+      return;
+    }
   }
   const auto oldest =
       std::ranges::find_if(receives_, [](const auto& entry) { return !entry.second.message; });
@@ -229,6 +255,10 @@ void Exchange::dispute(int peer) {
   if (!std::exchange(disputed_, true)) say(peer, {Kind::dispute}, encode(journal_.history(rank_)));
 }
 
+void Exchange::call_out(const Journal::Progress& progress) {
+  say_to_all({Kind::ultimatum, {progress.latest}});
+}
+
 void Exchange::abort(const Fault& fault) {
   if (breakage() != nullptr) return;
   say_to_all({.kind = Kind::abort, .code = fault.code}, fault.message);
@@ -236,7 +266,7 @@ void Exchange::abort(const Fault& fault) {
 }
 
 void Exchange::fail(Receive& receive) {
-  if (receive.message) use_wire([&] { wire_.drain(*receive.message); });
+  if (receive.message) use_wire([&] { Wire::drain(*receive.message); });
   if (receive.turn) fail_and_end(*receive.turn, fault_);
   if (receive.listener) {
     receive.listener->set_exception(std::make_exception_ptr(Error(fault_.code, fault_.message)));
@@ -249,7 +279,7 @@ void Exchange::break_with(const Fault& fault) {
   fault_ = fault;
   breakage_.store(&fault_, std::memory_order_release);
   say_bye();
-  for (auto& entry : std::exchange(unclaimed_, {})) use_wire([&] { wire_.drain(entry.second); });
+  for (auto& entry : std::exchange(unclaimed_, {})) use_wire([&] { Wire::drain(entry.second); });
   for (auto& entry : std::exchange(receives_, {})) fail(entry.second);
 }
 

@@ -43,6 +43,8 @@ class Exchange {
   /// Looks for a sign that the programs differ. Call it now and then.
   void audit(const Journal::Progress& progress);
 
+  /// Has any rank abort that is behind this one and outside Yoke, where it may wait for ever.
+  void call_out(const Journal::Progress& progress);
   void abort(const Fault& fault);
   void say_bye();
 

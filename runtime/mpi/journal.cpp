@@ -30,6 +30,11 @@ const History::Entry* entry_at(const History& history, std::uint64_t position) {
   return index < history.entries.size() ? &history.entries[index] : nullptr;
 }
 
+const char* what_may_differ(std::string_view call) {
+  if (call == "manage" || call == "create") return "owner, its extents or its layout's values";
+  return call.starts_with("submit") ? "code, handles or ranks" : "handles or ranks";
+}
+
 }  // namespace
 
 std::string describe(Call call, const runtime::CodeletKind* codelet) {
@@ -51,8 +56,8 @@ std::string describe_difference(const History& one, const History& other) {
     } else if (!agreed_so_far && step.position > 1) {
       return fmt::format("{}: they part at call {} or before", lead, step.position);
     } else if (counterpart->call == call) {
-      return fmt::format("{}: call {} is {} on both, but its handles, shapes or ranks differ", lead,
-                         step.position, call);
+      return fmt::format("{}: call {} is {} on both, but its {} differ", lead, step.position, call,
+                         what_may_differ(call));
     } else {
       return fmt::format("{}: call {} is {} on rank {}, and {} on rank {}", lead, step.position,
                          call, low.rank, counterpart->call, high.rank);
@@ -70,7 +75,7 @@ Journal::Progress Journal::progress() const {
   const std::uint64_t ended = ended_.load();
   const std::uint64_t begun = begun_.load();
   const Step latest{begun, slots_[begun % kRemembered].fingerprint.load()};
-  return {ended, begun_.load() == begun ? latest : Step()};
+  return {ended, begun_.load() == begun ? latest : Step(), dropping_.load()};
 }
 
 History Journal::history(int rank) const {

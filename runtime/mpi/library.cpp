@@ -8,14 +8,40 @@
 #include <cstdlib>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "yoke/error.hpp"
 
 namespace yoke::mpi::detail {
 namespace {
 
-std::atomic<int> armed_hooks{0};
 std::atomic<pid_t> starter{0};
+
+class ArmedHooks {
+ public:
+  void add(FinalizeHook* hook) {
+    const std::lock_guard lock(mutex_);
+    hooks_.push_back(hook);
+  }
+  bool remove(FinalizeHook* hook) {
+    const std::lock_guard lock(mutex_);
+    return std::erase(hooks_, hook) > 0;
+  }
+  FinalizeHook* newest() {
+    const std::lock_guard lock(mutex_);
+    return hooks_.empty() ? nullptr : hooks_.back();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<FinalizeHook*> hooks_;
+};
+
+/// Never destroyed, since a global runtime may outlive it.
+ArmedHooks& armed_hooks() {
+  static auto* const hooks = new ArmedHooks;
+  return *hooks;
+}
 
 bool is_finalized() {
   int finalized = 0;
@@ -25,7 +51,10 @@ bool is_finalized() {
 
 /// MPI_Finalize waits for the other ranks, which may in turn be waiting for one that has failed.
 void finalize_after_success(int status, void* /*unused*/) {
-  if (status == 0 && starter == ::getpid() && armed_hooks == 0 && !is_finalized()) MPI_Finalize();
+  if (status != 0 || starter != ::getpid() || is_finalized()) return;
+  // Any thread but the first may be in a task, which a runtime would wait for.
+  if (armed_hooks().newest() != nullptr && ::gettid() != ::getpid()) return;
+  if (FinalizeHook::fire_all_at_exit()) MPI_Finalize();
 }
 
 const char* name_of_level(int level) {
@@ -67,28 +96,32 @@ void require_mpi() {
 }
 
 // The standard has MPI_Finalize delete MPI_COMM_SELF's attributes while MPI is still whole.
-FinalizeHook::FinalizeHook(std::function<void()> action) : action_(std::move(action)) {
+FinalizeHook::FinalizeHook(Action action) : action_(std::move(action)) {
   check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, fire, &key_, nullptr),
         "MPI_Comm_create_keyval");
   check(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), "MPI_Comm_set_attr");
-  armed_ = true;
-  ++armed_hooks;
+  armed_hooks().add(this);
 }
 
 void FinalizeHook::disarm() noexcept {
-  if (!std::exchange(armed_, false)) return;
-  --armed_hooks;
+  if (!armed_hooks().remove(this)) return;
   MPI_Comm_delete_attr(MPI_COMM_SELF, key_);
   MPI_Comm_free_keyval(&key_);
 }
 
 int FinalizeHook::fire(MPI_Comm /*communicator*/, int /*key*/, void* hook, void* /*unused*/) {
-  FinalizeHook& self = *static_cast<FinalizeHook*>(hook);
-  if (std::exchange(self.armed_, false)) {
-    --armed_hooks;
-    self.action_();
-  }
+  auto* const self = static_cast<FinalizeHook*>(hook);
+  if (armed_hooks().remove(self)) self->action_(false);
   return MPI_SUCCESS;
+}
+
+bool FinalizeHook::fire_all_at_exit() {
+  bool in_step = true;
+  while (FinalizeHook* const hook = armed_hooks().newest()) {
+    hook->disarm();
+    in_step = hook->action_(true) && in_step;
+  }
+  return in_step;
 }
 
 }  // namespace yoke::mpi::detail

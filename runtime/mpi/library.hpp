@@ -13,23 +13,27 @@ void check(int status, const char* call);
 /// Starts MPI unless the program has. Throws an Error if any thread may not call it.
 void require_mpi();
 
-/// Has MPI_Finalize call a function first. While one is armed, Yoke does not finalise MPI at exit,
-/// so that `mpirun` ends the ranks that would wait for this one.
+/// Has a function called before MPI is finalised, by the program or by Yoke at exit.
 class FinalizeHook {
  public:
-  explicit FinalizeHook(std::function<void()> action);
+  /// Returns whether the other ranks kept in step. If not, Yoke leaves MPI as it is at exit, so
+  /// that `mpirun` ends those that would wait for this one.
+  using Action = std::function<bool(bool exiting)>;
+
+  explicit FinalizeHook(Action action);
   FinalizeHook(const FinalizeHook&) = delete;
   FinalizeHook& operator=(const FinalizeHook&) = delete;
   ~FinalizeHook() { disarm(); }
 
   void disarm() noexcept;
+  /// Returns whether every action returned true.
+  static bool fire_all_at_exit();
 
  private:
   static int fire(MPI_Comm communicator, int key, void* hook, void* unused);
 
-  std::function<void()> action_;
+  Action action_;
   int key_ = MPI_KEYVAL_INVALID;
-  bool armed_ = false;
 };
 
 }  // namespace yoke::mpi::detail

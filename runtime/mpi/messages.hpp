@@ -48,16 +48,17 @@ struct Header {
     nothing,  ///< A copy is still good, or there is no failure to tell of.
     fault,
 
-    query,    ///< Is this transfer still to come?
-    denial,   ///< It is not.
-    dispute,  ///< The programs differ. The body is a History.
-    abort,    ///< The runtime is broken, by this fault.
-    bye,      ///< The sender's last message.
+    query,      ///< Is this transfer still to come?
+    denial,     ///< It is not.
+    dispute,    ///< The programs differ. The body is a History.
+    ultimatum,  ///< The sender is leaving, and has long been waiting at this step.
+    abort,      ///< The runtime is broken, by this fault.
+    bye,        ///< The sender's last message.
   };
 
   Kind kind{};
   Topic topic{};
-  ErrorCode code{};  ///< Of a fault, whose message is the body.
+  ErrorCode code = ErrorCode::mpi_failed;  ///< Of a fault, whose message is the body.
   std::uint32_t chunks = 0;
 };
 

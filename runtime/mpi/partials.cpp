@@ -19,7 +19,7 @@ void Partials::contribute(Record& record, const yoke::detail::Reducer& reducer, 
   if (contributor != station_.rank) return;
   std::shared_ptr<Handle>& partial = open_.at(record.id).partial;
   if (partial) return;
-  partial = station_.create(record.shape);
+  partial = lookahead_.make(record.shape);
   station_.run(reducer.init, std::array{LocalUse{partial.get(), Access::overwrite}});
 }
 
@@ -30,6 +30,7 @@ Handle& Partials::target(const Record& record) const {
 void Partials::fold(std::uint64_t record, const Reduction& reduction) {
   if (reduction.partial) {
     station_.send(station_.key(Purpose::partial, reduction.owner, record), *reduction.partial);
+    lookahead_.retire(*reduction.partial, reduction.shape);
   }
   if (reduction.owner != station_.rank) return;
   const std::shared_ptr<Handle> data = reduction.data.lock();
@@ -39,11 +40,13 @@ void Partials::fold(std::uint64_t record, const Reduction& reduction) {
                            "since its last handle was dropped on another thread"});
   }
   for (const int contributor : reduction.contributors) {
-    const std::shared_ptr<Handle> partial = station_.create(reduction.shape);
+    const std::shared_ptr<Handle> partial = lookahead_.make(reduction.shape);
     station_.receive(station_.key(Purpose::partial, contributor, record), *partial);
-    if (!data) continue;
-    station_.run(reduction.reducer.combine, std::array{LocalUse{data.get(), Access::modify},
-                                                       LocalUse{partial.get(), Access::read}});
+    if (data) {
+      station_.run(reduction.reducer.combine, std::array{LocalUse{data.get(), Access::modify},
+                                                         LocalUse{partial.get(), Access::read}});
+    }
+    lookahead_.retire(*partial, reduction.shape);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "runtime/mpi/station.hpp"
+#include "runtime/mpi/lookahead.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -14,7 +14,7 @@ namespace yoke::mpi::detail {
 /// Every rank makes each of these calls but `target`.
 class Partials {
  public:
-  explicit Partials(Station& station) : station_(station) {}
+  Partials(Station& station, Lookahead& lookahead) : station_(station), lookahead_(lookahead) {}
 
   [[nodiscard]] bool is_open(const Record& record) const { return record.reduced_in == round_; }
   [[nodiscard]] bool any_open() const { return !open_.empty(); }
@@ -41,6 +41,7 @@ class Partials {
   void fold(std::uint64_t record, const Reduction& reduction);
 
   Station& station_;
+  Lookahead& lookahead_;
   std::map<std::uint64_t, Reduction> open_;  ///< By record, which may be dropped meanwhile.
   std::uint64_t round_ = 1;                  ///< `close_all` ends one.
 };

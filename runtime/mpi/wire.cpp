@@ -50,8 +50,9 @@ int bytes_in(const MPI_Status& status) {
   return bytes;
 }
 
-void end_if_last(std::shared_ptr<runtime::Turn> turn) {
+void let_go(std::shared_ptr<runtime::Turn>& turn) {
   if (turn.use_count() == 1) turn->end();
+  turn.reset();
 }
 
 }  // namespace
@@ -137,7 +138,7 @@ bool Wire::make_progress() {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < requests_.size(); ++i) {
     if (requests_[i] == MPI_REQUEST_NULL) {
-      end_if_last(std::move(flights_[i].turn));
+      let_go(flights_[i].turn);
     } else {
       requests_[kept] = requests_[i];
       std::swap(flights_[kept++], flights_[i]);
@@ -151,7 +152,7 @@ bool Wire::make_progress() {
 void Wire::give_up(const Fault& fault) {
   for (Flight& flight : flights_) {
     if (flight.turn.use_count() == 1) flight.turn->fail(fault, false);
-    end_if_last(std::move(flight.turn));
+    let_go(flight.turn);
   }
 }
 

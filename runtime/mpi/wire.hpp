@@ -42,7 +42,7 @@ class Wire {
   std::optional<Message> next_message();
   /// Ends the turn once the parcels are in the chunks.
   void take(Message& message, std::span<const Chunk> chunks, runtime::Turn turn);
-  void drain(Message& message);
+  static void drain(Message& message);
 
   /// Returns whether anything was completed.
   bool make_progress();

@@ -36,12 +36,14 @@ yoke_mpi_tests(OnTwo_real_gpu 2 *real_gpu*:*RealGpu*
   PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
 
 # These start or end MPI in their own way, or take long.
-foreach(name IN ITEMS LowThreadLevelIsNamed FinalizeShutsDownALiveRuntime
-                      AnExceptionOnOneRankDoesNotHangTheOthers)
+foreach(name IN ITEMS LowThreadLevelIsNamed FinalizeShutsDownALiveRuntime ExitShutsDownALiveRuntime
+                      AnExceptionOnOneRankDoesNotHangTheOthers NorDoesADropThatNeedsThem
+                      AnExceptionOnAllRanksWaitsForLongTasks)
   yoke_mpi_tests(${name} 2 Apart.${name})
 endforeach()
 yoke_mpi_tests(BindingToOneCoreIsWarnedOf 1 Apart.BindingToOneCoreIsWarnedOf)
 yoke_mpi_tests(MessagesAbove2GiB 2 Apart.MessagesAbove2GiB PROPERTIES LABELS uninstrumented)
+yoke_mpi_tests(ASlowRankReceivesOnlySoFarAhead 2 Apart.ASlowRankReceivesOnlySoFarAhead)
 
 if(TARGET yoke_example_cholesky_mpi)
   foreach(ranks IN ITEMS 2 4)

@@ -40,6 +40,12 @@ TEST_F(Differing, InAShape) {
                     "create on both");
 }
 
+TEST_F(Differing, InALayoutsValue) {
+  const int start = 0;
+  const yoke::Csr<const int> empty(nullptr, nullptr, &start, 0, is_odd_one ? 1 : 2, 0);
+  expect_difference([&] { std::ignore = rt.manage(0, empty); }, "manage on both", "values");
+}
+
 TEST_F(Differing, SoThatAReceiveHasNoSend) {
   expect_difference([&] {
     if (is_odd_one) rt.submit(kAdd, far, near);
@@ -84,15 +90,14 @@ TEST_F(Differing, LongBeforeTheyMeet) {
 }
 
 TEST_F(OnSeveralRanks, ARankThatLeavesEarlyIsNamed) {
-  Ranks& outer = rt;
   testing::internal::CaptureStderr();
   {
     Ranks inner(kTwoCpus);
-    if (outer.rank() != last) {
+    if (rt.rank() != last) {
       EXPECT_THAT([&] { inner.wait(); }, Fails(yoke::ErrorCode::ranks_differ, "destruction"));
     }
   }
-  EXPECT_EQ(testing::internal::GetCapturedStderr().empty(), outer.rank() != last);
+  EXPECT_EQ(testing::internal::GetCapturedStderr().empty(), rt.rank() != last);
 }
 
 }  // namespace

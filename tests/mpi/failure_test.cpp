@@ -58,8 +58,11 @@ TEST_F(OnRanks, WhatOneRankRefusesComesFromWait) {
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::no_worker, on_rank(last), "set"));
   EXPECT_THAT([&] { everywhere(data); }, Fails(ErrorCode::data_lost, "set"));
 
-  rt.submit(kAdd, number(last, 0), rt.create<Number>(0));
-  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::data_unwritten, on_rank(0), "add"));
+  const auto unwritten = rt.create<Number>(0);
+  for (int i = 0; i < 2; ++i) {
+    rt.submit(kAdd, number(last, 0), unwritten);
+    EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::data_unwritten, on_rank(0), "add"));
+  }
 
   int memory = 0;
   const auto first = rt.manage(last, Number{&memory});
@@ -101,7 +104,9 @@ TEST(Shutdown, PrintsFailuresThatNobodyWaitedFor) {
     rt.submit(kSet, rt.create<Number>(0), 1);
   }
   const std::string printed = testing::internal::GetCapturedStderr();
-  EXPECT_EQ(printed.find("boom") != std::string::npos, rank == 0) << printed;
+  EXPECT_EQ(printed.find("on rank 0, a task of codelet \"thrower\"") != std::string::npos,
+            rank == 0)
+      << printed;
   EXPECT_EQ(printed.find("never been written") != std::string::npos, rank == 0) << printed;
 }
 

@@ -2,7 +2,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <chrono>
+#include <optional>
 #include <stdexcept>
+#include <thread>
 
 #include "tests/mpi/ranks.hpp"
 
@@ -78,15 +82,66 @@ TEST(Apart, FinalizeShutsDownALiveRuntime) {
   EXPECT_THAT([] { Ranks{kTwoCpus}; }, Fails(ErrorCode::mpi_failed, "finalised"));
 }
 
-TEST(Apart, AnExceptionOnOneRankDoesNotHangTheOthers) {
+void leave_on_rank_0(const Ranks& rt) {
+  if (rt.rank() == 0) throw std::domain_error("leaving");
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+template <class Program>
+void expect_to_be_left(const Program& program) {
   try {
     Ranks rt(kTwoCpus);
-    if (rt.rank() == 0) throw std::domain_error("leaving");
-    MPI_Barrier(MPI_COMM_WORLD);
-    EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::ranks_differ, "exception", "rank 0"));
+    const auto run_and_wait = [&] {
+      program(rt);
+      rt.wait();
+    };
+    if (rt.rank() == 0) run_and_wait();
+    EXPECT_THAT(run_and_wait, Fails(ErrorCode::ranks_differ, "rank 0 is leaving", "exception"));
   } catch (const std::domain_error&) {
     MPI_Barrier(MPI_COMM_WORLD);
   }
+}
+
+TEST(Apart, AnExceptionOnOneRankDoesNotHangTheOthers) { expect_to_be_left(leave_on_rank_0); }
+
+TEST(Apart, NorDoesADropThatNeedsThem) {
+  expect_to_be_left([](Ranks& rt) {
+    int memory = 0;
+    const auto total = rt.manage(0, Number{&memory});
+    rt.submit({.rank = 1}, kSet, yoke::reduce(total, yoke::sum), 1);
+    leave_on_rank_0(rt);
+    rt.wait();
+  });
+}
+
+TEST(Apart, AnExceptionOnAllRanksWaitsForLongTasks) {
+  Ranks rt(kTwoCpus);
+  std::array memory{0, 0};
+  try {
+    const auto slow = rt.manage(1, Number{&memory.front()});
+    const auto total = rt.manage(0, Number{&memory.back()});
+    rt.submit(
+        [](Number n) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(5500));
+          *n = 7;
+        },
+        slow);
+    rt.submit(kAdd, total, slow);
+    throw std::domain_error("leaving");
+  } catch (const std::domain_error&) {
+    rt.wait();
+  }
+  EXPECT_EQ(memory.at(1 - rt.rank()), 7);
+}
+
+// `mpirun` fails unless MPI is finalised.
+TEST(Apart, ExitShutsDownALiveRuntime) {
+  static std::optional<Ranks> global;
+  Ranks& rt = global.emplace(kTwoCpus);
+  const auto data = rt.create<Number>(0);
+  rt.submit(kSet, yoke::overwrite(data), 4);
+  rt.broadcast(data);
+  EXPECT_EQ(**data.read(), 4);
 }
 
 }  // namespace

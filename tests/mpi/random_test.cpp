@@ -84,7 +84,7 @@ class Program {
     submit(Effect::assign, {&variable}, {});
   }
 
-  void drop(Variable& variable) {
+  static void drop(Variable& variable) {
     variable.handle = {};
     if (variable.managed.data() != nullptr) {
       EXPECT_EQ(elements_of(variable.managed), elements_of(variable.serial));
@@ -130,10 +130,15 @@ class Program {
     const auto with = [&](const auto& given) {
       rt_.submit(options, passes_, given, read, effect, salt);
     };
-    if (effect == Effect::assign) return with(yoke::overwrite(written));
-    if (effect == Effect::stir) return with(written);
-    if (effect == Effect::max) return with(yoke::reduce(written, yoke::max));
-    with(reduces_ && dice_.one_in(2) ? yoke::reduce(written, yoke::sum) : yoke::commute(written));
+    if (effect == Effect::assign) {
+      with(yoke::overwrite(written));
+    } else if (effect == Effect::stir) {
+      with(written);
+    } else if (effect == Effect::max) {
+      with(yoke::reduce(written, yoke::max));
+    } else {
+      with(reduces_ && dice_.one_in(2) ? yoke::reduce(written, yoke::sum) : yoke::commute(written));
+    }
   }
 
   void submit_any() {
@@ -190,26 +195,34 @@ class Program {
     switch (dice_.below(24)) {
       case 0:
       case 1:
-        return check(variable);
+        check(variable);
+        break;
       case 2:
-        return change_on_host(variable, true);
+        change_on_host(variable, true);
+        break;
       case 3:
-        return publish(variable);
+        publish(variable);
+        break;
       case 4:
         rt_.release_copies(variable.handle);
-        return forget_copies(variable);
+        forget_copies(variable);
+        break;
       case 5:
         variable.handle.discard();
-        return submit(Effect::assign, {&variable}, {});
+        submit(Effect::assign, {&variable}, {});
+        break;
       case 6:
         drop(variable);
-        return make(variable);
+        make(variable);
+        break;
       case 7:
         rt_.wait();
-        return change_on_host(variable,
-                              rt_.rank() == variable.handle.owner() || !variable.readers.empty());
+        change_on_host(variable,
+                       rt_.rank() == variable.handle.owner() || !variable.readers.empty());
+        break;
       default:
-        return submit_any();
+        submit_any();
+        break;
     }
   }
 

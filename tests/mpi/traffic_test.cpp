@@ -1,6 +1,8 @@
 // What travels, and what a rank keeps.
 #include <algorithm>
+#include <chrono>
 #include <set>
+#include <thread>
 
 #include "tests/mpi/ranks.hpp"
 
@@ -98,6 +100,48 @@ TEST_F(OnSeveralRanks, MoreHandlesThanTagsMayBeInFlight) {
   rt.wait();
   for (std::size_t i = 0; i < handles.size() && rt.rank() == last; ++i) {
     ASSERT_EQ(**handles[i].read(), i);
+  }
+}
+
+TEST(Apart, ASlowRankReceivesOnlySoFarAhead) {
+  using Bytes = yoke::Vector<char>;
+  constexpr std::size_t kBytes = 4 << 20;
+  constexpr std::size_t kBudget = 128 << 20;
+  constexpr std::size_t kSteps = 48;
+  enum class Way { release, drop, reduce };
+  for (const Way way : {Way::release, Way::drop, Way::reduce}) {
+    Ranks rt(kTwoCpus);
+    const auto make = [&](int owner) {
+      auto data = rt.create<Bytes>(owner, kBytes);
+      if (const auto guard = data.modify()) (*guard)[0] = 0;
+      return data;
+    };
+    const auto set = [](Bytes data) { data[0] = 1; };
+    const auto init = yoke::Codelet<Bytes>("init").cpu([](Bytes data) { data[0] = 0; });
+    const auto combine = yoke::Codelet<Bytes, yoke::Vector<const char>>("combine").cpu(
+        [](Bytes to, yoke::Vector<const char> from) { to[0] = std::max(to[0], from[0]); });
+    std::size_t steps = 0;
+    const auto consume = [&](yoke::Vector<const char> data, Bytes /*chain*/) {
+      if (steps++ == 0) std::this_thread::sleep_for(std::chrono::milliseconds(500));
+      EXPECT_EQ(data[0], 1);
+      EXPECT_LE(rt.traffic().bytes_received, kBudget + (steps + 1) * kBytes);
+    };
+    const auto chain = make(1);
+    std::vector<yoke::mpi::Data<Bytes>> inputs(kSteps);
+    std::ranges::generate(inputs, [&] { return make(way == Way::reduce ? 1 : 0); });
+    for (auto& input : inputs) {
+      if (way == Way::reduce) {
+        rt.submit({.rank = 0}, set, yoke::reduce(inputs[0], init, combine));
+        rt.submit(consume, inputs[0], chain);
+        continue;
+      }
+      rt.submit(set, input);
+      rt.submit(consume, input, chain);
+      if (way == Way::release) rt.release_copies(input);
+      if (way == Way::drop) input = {};
+    }
+    rt.wait();
+    EXPECT_EQ(rt.traffic().bytes_received, rt.rank() == 1 ? kSteps * kBytes : 0);
   }
 }
 

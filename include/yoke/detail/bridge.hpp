@@ -56,7 +56,8 @@ struct DataDescription {
   std::span<const Array> arrays;
   std::span<const std::byte> values{};
   bool custom = false;
-  bool writable = true;  ///< False only for a custom layout's read-only view.
+  bool writable = true;          ///< False only for a custom layout's read-only view.
+  std::uint64_t value_hash = 0;  ///< Of those values that have no padding, for ranks to compare.
 };
 
 /// Whose memory a handle stands for.

@@ -116,8 +116,9 @@ struct Described {
   std::array<std::byte, ValueBytes> values{};
   bool custom = false;
   bool writable = true;
+  std::uint64_t value_hash = 0;
 
-  operator DataDescription() const { return {arrays, values, custom, writable}; }
+  operator DataDescription() const { return {arrays, values, custom, writable, value_hash}; }
 };
 
 template <View V>
