@@ -78,8 +78,11 @@ int run_on_ranks(int argc, char** argv, std::vector<Job> jobs = {}) {
   };
   jobs.insert(jobs.begin(), {job("skip", 100'000, true,
                                  [=](Size i, Size ranks, Size cells) {
-                                   // A stride that no prefetcher follows.
-                                   return among_own(i * 1021 * ranks, ranks, cells);
+                                   // As in a tiled factorisation, tasks read a few cells and write
+                                   // all over the rest.
+                                   Operands operands = among_own(i % 256 * ranks, ranks, cells);
+                                   operands[0] = i * 1021 * ranks % cells;
+                                   return operands;
                                  }),
                              job("local", 100'000, false, among_own),
                              job("remote", 20'000, false,
