@@ -68,6 +68,9 @@ TEST_F(OnRanks, WhatOneRankRefusesComesFromWait) {
   const auto first = rt.manage(last, Number{&memory});
   const auto second = rt.manage(last, Number{&memory});
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::invalid_argument, on_rank(last), "overlap"));
+  if (rt.rank() == last) {
+    EXPECT_THAT([&] { std::ignore = second.read(); }, Fails(ErrorCode::data_lost, "overlap"));
+  }
 
   rt.submit({.rank = last}, [&] { rt.submit(kSet, data, 1); });
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "submit was called in a task"));
