@@ -139,8 +139,8 @@ class ModelReader {
     Entry& entry = file_.record.entries[std::move(key)];
     if (entry.samples() > 0) ++repeated_;
     if (entry.samples() >= samples) return;
-    (quantity_ == Quantity::energy ? entry.energy_uj : entry.time_us) = {
-        samples, {mean}, false, is_measurement(deviation) ? deviation : 0};
+    (quantity_ == Quantity::energy ? entry.energy_uj : entry.time_us) =
+        Series{samples, {mean}, false, is_measurement(deviation) ? deviation : 0};
   }
 
   Shapes shapes_of(const Footprint& footprint) {
