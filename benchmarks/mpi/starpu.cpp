@@ -2,6 +2,8 @@
 #include <starpu_mpi.h>
 
 #include <cstdint>
+#include <cstdlib>
+#include <string>
 #include <vector>
 
 #include "benchmarks/mpi/patterns.hpp"
@@ -12,6 +14,10 @@ namespace {
 class StarpuOnRanks {
  public:
   explicit StarpuOnRanks(Cells& cells) : handles_(cells.size()) {
+    const World world;
+    // Under one name, a rank can read bus files that another is still writing, and abort.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): StarPU has no threads yet.
+    ::setenv("STARPU_HOSTNAME", ("rank" + std::to_string(world.rank)).c_str(), 1);
     starpu_conf settings;
     check(starpu_conf_init(&settings), "starpu_conf_init");
     settings.ncpus = 2;
@@ -27,7 +33,6 @@ class StarpuOnRanks {
     update_.nbuffers = 3;
     update_.modes[0] = STARPU_RW;
     update_.modes[1] = update_.modes[2] = STARPU_R;
-    const World world;
     for (std::size_t i = 0; i < cells.size(); ++i) {
       const bool own = world.owner(i) == world.rank;
       starpu_variable_data_register(&handles_[i], own ? STARPU_MAIN_RAM : -1,
