@@ -15,6 +15,7 @@ yoke_internal_library(yoke_mpi_parts OBJECT
   partials.cpp
   placement.cpp
   record.cpp
+  record_pool.cpp
   station.cpp
   wire.cpp)
 target_link_libraries(yoke_mpi_parts PUBLIC yoke yoke_support MPI::MPI_CXX)

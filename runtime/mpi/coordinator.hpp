@@ -10,6 +10,7 @@
 #include "runtime/mpi/copies.hpp"
 #include "runtime/mpi/library.hpp"
 #include "runtime/mpi/partials.hpp"
+#include "runtime/mpi/record_pool.hpp"
 #include "support/fork.hpp"
 #include "yoke/mpi.hpp"
 
@@ -84,6 +85,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
 
   [[nodiscard]] std::uint64_t fingerprint_of(std::span<const Use> data, const char* call) const;
   void prepare_host_access(Record& record, const char* call, std::optional<Call> change);
+  static void destroy(Record* record) noexcept;
   void drop(Record& record) noexcept;
   void give_back_memory(Record& record);
 
@@ -94,6 +96,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   Lookahead lookahead_{station_};
   Copies copies_{station_, lookahead_};
   Partials partials_{station_, lookahead_};
+  RecordPool record_pool_;
   std::uint64_t records_ = 0;
   bool breakage_was_thrown_ = false;
   std::vector<yoke::detail::Use> local_uses_;

@@ -16,15 +16,12 @@ std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDesc
   const bool borrowed = origin == Origin::host;
   admit(borrowed ? "manage" : "create");
   check_rank(owner, station_.ranks, "the owner");
-  std::shared_ptr<Record> record(new Record{.coordinator = shared_from_this(),
-                                            .id = records_ + 1,
-                                            .owner = owner,
-                                            .borrowed = borrowed,
-                                            .shape = Shape(data)},
-                                 [](Record* last) {
-                                   last->coordinator->drop(*last);
-                                   delete last;
-                                 });
+  Record made{.coordinator = shared_from_this(),
+              .id = records_ + 1,
+              .owner = owner,
+              .borrowed = borrowed,
+              .shape = Shape(data)};
+  std::shared_ptr<Record> record(new (record_pool_.take()) Record(std::move(made)), destroy);
   ++records_;
   const std::uint64_t details = mix_hash(mix_hash(record->shape.hash(), data.value_hash), owner);
   step(borrowed ? Call::manage : Call::create, details, [&] {
@@ -37,6 +34,14 @@ std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDesc
     }
   });
   return record;
+}
+
+void Coordinator::destroy(Record* record) noexcept {
+  const std::shared_ptr<Coordinator> coordinator = record->coordinator;
+  coordinator->drop(*record);
+  std::destroy_at(record);
+  // Another thread may have held the pool's lock at the fork.
+  if (!coordinator->is_inherited()) coordinator->record_pool_.give_back(record);
 }
 
 void Coordinator::drop(Record& record) noexcept {

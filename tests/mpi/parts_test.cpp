@@ -2,10 +2,15 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <cstdint>
+#include <cstring>
 #include <numeric>
+#include <set>
 #include <vector>
 
 #include "runtime/mpi/chunks.hpp"
+#include "runtime/mpi/record.hpp"
+#include "runtime/mpi/record_pool.hpp"
 #include "tests/random/dice.hpp"
 
 namespace test {
@@ -47,6 +52,27 @@ TEST(Chunks, MoveEveryElementAndNoPaddingBetweenAnyStrides) {
     }
     ASSERT_EQ(memory[1], expected);
   }
+}
+
+TEST(RecordPool, GivesAlignedRoomThatNeverOverlapsAndUsesItAgain) {
+  using yoke::mpi::detail::Record;
+  constexpr std::size_t kOverSeveralBlocks = 30000;
+  yoke::mpi::detail::RecordPool pool;
+  std::set<void*> taken;
+  for (std::size_t i = 0; i < kOverSeveralBlocks; ++i) {
+    taken.insert(std::memset(pool.take(), 0xFF, sizeof(Record)));
+  }
+  ASSERT_EQ(taken.size(), kOverSeveralBlocks);
+
+  std::uintptr_t end_of_last = 0;
+  for (void* room : taken) {
+    const auto start = reinterpret_cast<std::uintptr_t>(room);
+    ASSERT_EQ(start % alignof(Record), 0U);
+    ASSERT_GE(start, end_of_last);
+    end_of_last = start + sizeof(Record);
+    pool.give_back(room);
+  }
+  for (std::size_t i = 0; i < kOverSeveralBlocks; ++i) ASSERT_EQ(taken.erase(pool.take()), 1U);
 }
 
 }  // namespace
