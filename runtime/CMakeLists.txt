@@ -8,6 +8,7 @@ yoke_internal_library(yoke_runtime STATIC
   data/host_storage.cpp
   data/memory_claim.cpp
   data/overlap_index.cpp
+  data/spare_blocks.cpp
   engine/api.cpp
   engine/api_parts.cpp
   engine/autosaver.cpp

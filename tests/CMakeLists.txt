@@ -53,6 +53,7 @@ yoke_test_program(unit_tests
   SOURCES unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
           unit/gpu_memory_test.cpp unit/host_share_test.cpp unit/measuring_test.cpp
           unit/memory_plan_test.cpp unit/models_test.cpp unit/policies_test.cpp
+          unit/spare_blocks_test.cpp
   LIBRARIES yoke_test_kernels yoke_runtime)
 
 add_executable(opposites cli/opposites.cpp)

@@ -24,7 +24,7 @@ Datum::Datum(DataLayout layout, const Home& home, const Routes& routes)
     : home_(home),
       storage_(home.borrowed && home.node == kHost ? nullptr : &own_storage_),
       layout_(std::move(layout)),
-      own_storage_(layout_.footprint(), home_.imaginary),
+      own_storage_(layout_.footprint(), home_.imaginary, home_.spares),
       routes_(routes),
       replicas_(routes.nodes() > 1 ? routes.nodes() : 0) {
   if (!replicas_.empty()) replicas_[home.node].valid = home.borrowed;

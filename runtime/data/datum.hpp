@@ -64,6 +64,7 @@ struct Home {
   bool pinned = false;     ///< Whether GPUs copy its host memory asynchronously from the start.
   bool imaginary = false;  ///< In a simulation, where no memory stands behind any address.
   bool scratch = false;    ///< Its contents mean nothing.
+  SpareBlocks* spares = nullptr;
 };
 
 /// One piece of data and its copies, kept coherent. It runs no thread and calls no device.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <new>
+#include <utility>
 
 #include "drivers/cuda/cuda_driver.hpp"
 #include "support/text.hpp"
@@ -30,27 +31,31 @@ std::size_t size_for(std::size_t bytes) {
   return (bytes + unit - 1) / unit * unit;
 }
 
+HostBlock new_block(std::size_t bytes) {
+  const std::align_val_t alignment{alignment_for(bytes)};
+  return {static_cast<std::byte*>(::operator new(size_for(bytes), alignment, std::nothrow)),
+          {alignment}};
+}
+
 }  // namespace
 
 HostStorage::~HostStorage() {
   if (imaginary_) return;
   if (pinned()) drivers::cuda::unpin(data_.load());
-  ::operator delete(data_.load(), std::align_val_t{alignment_for(bytes_)});
+  HostBlock block(data_.load(), {std::align_val_t{alignment_for(bytes_)}});
+  if (block && spares_ != nullptr) spares_->keep(std::move(block), bytes_);
 }
 
 std::byte* HostStorage::allocate() {
   if (imaginary_) return reinterpret_cast<std::byte*>(this);
-  const std::align_val_t alignment{alignment_for(bytes_)};
-  auto* const fresh =
-      static_cast<std::byte*>(::operator new(size_for(bytes_), alignment, std::nothrow));
-  if (fresh == nullptr) {
+  HostBlock block = spares_ != nullptr ? spares_->take(bytes_) : HostBlock();
+  if (!block) block = new_block(bytes_);
+  if (!block) {
     throw Error(ErrorCode::out_of_resources,
                 "cannot allocate " + format_bytes(bytes_) + " of host memory");
   }
   std::byte* existing = nullptr;
-  if (data_.compare_exchange_strong(existing, fresh)) return fresh;
-  ::operator delete(fresh, alignment);
-  return existing;
+  return data_.compare_exchange_strong(existing, block.get()) ? block.release() : existing;
 }
 
 void HostStorage::expect_fill() {

@@ -3,13 +3,17 @@
 #include <atomic>
 #include <cstddef>
 
+#include "runtime/data/spare_blocks.hpp"
+
 namespace yoke::runtime {
 
 /// Host memory of the runtime's own, allocated on first use. Safe to share.
 class HostStorage {
  public:
-  /// Imaginary storage has an address, and counts as pinned in time, but takes no memory.
-  HostStorage(std::size_t bytes, bool imaginary) : bytes_(bytes), imaginary_(imaginary) {}
+  /// Imaginary storage has an address, and counts as pinned in time, but takes no memory. With
+  /// `spares`, which must outlive it, its memory comes from there if it can and goes back there.
+  HostStorage(std::size_t bytes, bool imaginary, SpareBlocks* spares = nullptr)
+      : bytes_(bytes), spares_(spares), imaginary_(imaginary) {}
   HostStorage(const HostStorage&) = delete;
   HostStorage& operator=(const HostStorage&) = delete;
   ~HostStorage();
@@ -33,6 +37,7 @@ class HostStorage {
 
   std::atomic<std::byte*> data_{nullptr};
   std::size_t bytes_;
+  SpareBlocks* spares_;
   bool imaginary_;
   std::atomic<std::size_t> spilled_bytes_{0};
   std::atomic<bool> pinned_{false};

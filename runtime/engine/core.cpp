@@ -242,6 +242,7 @@ void Core::shut_down() noexcept {
     }
     dispatcher_.stop();
     release_claims();
+    spare_blocks_.close();
     failures_.warn_of_unseen();
     publish_measurements();
   } catch (const std::exception& error) {

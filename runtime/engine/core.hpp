@@ -69,13 +69,18 @@ class Core : public std::enable_shared_from_this<Core> {
   void shut_down() noexcept;
 
   // Handles and guards, in core_data.cpp.
-  std::shared_ptr<Handle> add_data(const DataDescription& description, Origin origin);
+  std::shared_ptr<Handle> add_data(const DataDescription& description, Origin origin,
+                                   runtime::SpareBlocks* spares = nullptr);
   const Partition& cut(Handle& handle, const runtime::Grid& grid);
   void discard(Handle& handle);
   TaskSlot& begin_guard(Handle& handle, Access access, Buffer* buffers);
   void end_guard(TaskSlot& guard);
 
   // Transfers between processes, in core_transfers.cpp, where Port has the contracts.
+  std::shared_ptr<Handle> add_buffer(const DataDescription& description) {
+    return add_data(description, Origin::runtime, &spare_blocks_);
+  }
+  void watch_cpus(runtime::Cores::Watcher watcher) { dispatcher_.watch_cpus(std::move(watcher)); }
   void add_transfer(Handle& handle, Access access, runtime::Carrier& carrier,
                     runtime::TaskRef after);
   void fail_transfer(TaskSlot& task, const runtime::Fault& fault, bool reported);
@@ -115,6 +120,7 @@ class Core : public std::enable_shared_from_this<Core> {
   const unsigned generation_ = fork_generation();
   const runtime::Settings settings_;
   const runtime::Machine machine_;
+  runtime::SpareBlocks spare_blocks_;
   runtime::Models models_;
   runtime::Instruments instruments_;
   runtime::FailureLog failures_;

@@ -45,11 +45,13 @@ void claim_or_let_go(Whole& whole, bool writable, Origin origin) {
 
 }  // namespace
 
-std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origin origin) {
+std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origin origin,
+                                       runtime::SpareBlocks* spares) {
   runtime::DataLayout layout(description);
   const bool borrowed = origin == Origin::host || origin == Origin::device;
-  const runtime::Home home = borrowed ? runtime::home_of_borrowed(machine_, layout, origin)
-                                      : runtime::home_of_created(machine_, origin);
+  runtime::Home home = borrowed ? runtime::home_of_borrowed(machine_, layout, origin)
+                                : runtime::home_of_created(machine_, origin);
+  home.spares = spares;
   if (borrowed && holds_.on_own_worker() && runtime::thread_context().in_gpu_body()) {
     throw Error(ErrorCode::deadlock,
                 "manage was called in a GPU body, where dropping the handle could not wait");

@@ -106,6 +106,10 @@ std::shared_ptr<Handle> Port::add(const detail::DataDescription& data, detail::O
   return core()->add_data(data, origin);
 }
 
+std::shared_ptr<Handle> Port::add_buffer(const detail::DataDescription& data) {
+  return core()->add_buffer(data);
+}
+
 void Port::run(const TaskOptions& options, const detail::CodeletPtr& codelet,
                std::span<const Use> uses, detail::Arguments arguments) {
   core()->submit(options, codelet, uses, std::move(arguments), nullptr);
@@ -130,6 +134,8 @@ Port::Mark Port::mark(Handle& handle, Mark after) {
 }
 
 bool Port::any_guard() const { return core()->any_guard(); }
+
+void Port::watch_cpus(Cores::Watcher watcher) { core()->watch_cpus(std::move(watcher)); }
 
 Port::Stuck Port::stuck() const {
   return {core()->any_stuck([](const TaskSlot& task) { return task.role == TaskRole::codelet; }),

@@ -53,9 +53,20 @@ void CpuWorkers::stop() {
   }
 }
 
+void CpuWorkers::watch(Watcher watcher) {
+  const std::lock_guard lock(mutex_);
+  watcher_ = std::move(watcher);
+  watcher_(!sleepers_.empty());
+}
+
+void CpuWorkers::publish_sleepers() {
+  const bool any = !sleepers_.empty();
+  if (any_asleep_.exchange(any) != any && watcher_) watcher_(any);
+}
+
 void CpuWorkers::rouse(Member& member) {
   std::erase(sleepers_, &member);
-  any_asleep_.store(!sleepers_.empty());
+  publish_sleepers();
   ++searching_;
   member.asleep.store(false);
 }
@@ -154,7 +165,7 @@ TaskSlot* CpuWorkers::sleep(Member& member) {
   {
     const std::lock_guard lock(mutex_);
     sleepers_.push_back(&member);
-    any_asleep_.store(true);
+    publish_sleepers();
     member.asleep.store(true);
     --searching_;
   }

@@ -31,6 +31,7 @@ class CpuWorkers final : public Cores {
   [[nodiscard]] const Ledger& ledger(sched::WorkerId worker) const override {
     return members_[worker].meter.ledger();
   }
+  void watch(Watcher watcher) override;
 
  private:
   struct alignas(kCacheLine) Member final : Helper {
@@ -57,6 +58,8 @@ class CpuWorkers final : public Cores {
   TaskSlot* serve(Member& member);
   /// Takes a member off the sleepers' list, and counts it as searching. Requires `mutex_`.
   void rouse(Member& member);
+  /// Requires `mutex_`.
+  void publish_sleepers();
 
   WorkerHost& host_;
   FailureLog& failures_;
@@ -69,6 +72,7 @@ class CpuWorkers final : public Cores {
   alignas(kCacheLine) std::atomic<bool> any_asleep_{false};
   std::mutex mutex_;
   std::vector<Member*> sleepers_;
+  Watcher watcher_;
 };
 
 }  // namespace yoke::runtime

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -28,6 +29,8 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   void refuse_inherited() const;
 
   std::shared_ptr<detail::Handle> add(const detail::DataDescription& data, detail::Origin origin);
+  /// Created data whose host memory is used again for the next of its size.
+  std::shared_ptr<detail::Handle> add_buffer(const detail::DataDescription& data);
   void run(const TaskOptions& options, const detail::CodeletPtr& codelet,
            std::span<const detail::Use> uses, detail::Arguments arguments);
   /// In program order, makes the data lost for a fault that no `wait` here is to throw.
@@ -42,6 +45,9 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   Mark mark(detail::Handle& handle, Mark after);
   Mark mark(detail::Handle& handle) { return mark(handle, {}); }
   [[nodiscard]] bool any_guard() const;
+
+  /// As `Cores::watch`.
+  void watch_cpus(std::function<void(bool any_asleep)> watcher);
 
   /// What cannot end while this thread keeps its guards.
   struct Stuck {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 
 #include "runtime/engine/meter.hpp"
@@ -59,6 +60,8 @@ class Cores {
   /// A core that has looked for a task for this long sleeps.
   static constexpr std::chrono::microseconds kSearchTime{50};
 
+  using Watcher = std::function<void(bool any_asleep)>;
+
   virtual ~Cores() = default;
 
   virtual void start() = 0;
@@ -68,6 +71,8 @@ class Cores {
   virtual void wake_any() = 0;
   virtual void wake(sched::WorkerId worker) = 0;
   [[nodiscard]] virtual const Ledger& ledger(sched::WorkerId worker) const = 0;
+  /// The one watcher is called at once and at each change, under a lock of the cores'.
+  virtual void watch(Watcher /*watcher*/) {}
 };
 
 }  // namespace yoke::runtime

@@ -95,8 +95,11 @@ inline void Coordinator::note_results(std::span<const Use> uses, int rank) {
   const std::uint64_t position = station_.journal.current().position;
   for (const auto& [record, access, reducer] : uses) {
     if (record == nullptr || access == Access::read) continue;
-    if (std::exchange(record->last_written, position) == position) continue;
-    copies_.note_written(*record, access == Access::reduce ? record->owner : rank);
+    if (access == Access::reduce || rank == RecordPool::brief_of(record).owner) {
+      copies_.release(*record);
+    } else if (std::exchange(record->last_brought_home, position) != position) {
+      copies_.bring_home(*record, rank);
+    }
   }
 }
 
@@ -104,7 +107,7 @@ void Coordinator::submit(const TaskOptions& options, const yoke::detail::Codelet
                          std::span<const Use> uses, Launcher launcher) {
   admit("submit");
   if (!codelet) throw Error(ErrorCode::invalid_argument, "the codelet has been moved from");
-  const Placement placement = place(*this, station_.ranks, options, *codelet->kind, uses);
+  const Placement placement = place(record_pool_, station_.ranks, options, *codelet->kind, uses);
   const int rank = placement.rank;
   const auto work = [&] {
     provide_operands(uses, rank);

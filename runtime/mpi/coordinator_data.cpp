@@ -16,12 +16,12 @@ std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDesc
   const bool borrowed = origin == Origin::host;
   admit(borrowed ? "manage" : "create");
   check_rank(owner, station_.ranks, "the owner");
-  Record made{.coordinator = shared_from_this(),
-              .id = records_ + 1,
-              .owner = owner,
-              .borrowed = borrowed,
-              .shape = Shape(data)};
-  std::shared_ptr<Record> record(new (record_pool_.take()) Record(std::move(made)), destroy);
+  std::shared_ptr<Record> record(record_pool_.make({.coordinator = shared_from_this(),
+                                                    .id = records_ + 1,
+                                                    .owner = owner,
+                                                    .borrowed = borrowed,
+                                                    .shape = Shape(data)}),
+                                 destroy);
   ++records_;
   const std::uint64_t details = mix_hash(mix_hash(record->shape.hash(), data.value_hash), owner);
   step(borrowed ? Call::manage : Call::create, details, [&] {
@@ -39,9 +39,8 @@ std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDesc
 void Coordinator::destroy(Record* record) noexcept {
   const std::shared_ptr<Coordinator> coordinator = record->coordinator;
   coordinator->drop(*record);
-  std::destroy_at(record);
   // Another thread may have held the pool's lock at the fork.
-  if (!coordinator->is_inherited()) coordinator->record_pool_.give_back(record);
+  if (!coordinator->is_inherited()) coordinator->record_pool_.destroy(record);
 }
 
 void Coordinator::drop(Record& record) noexcept {
@@ -73,7 +72,7 @@ void Coordinator::give_back_memory(Record& record) {
 std::uint64_t Coordinator::fingerprint_of(std::span<const Use> data, const char* call) const {
   std::uint64_t fingerprint = 0;
   for (const Use& use : data) {
-    if (use.handle == nullptr || use.handle->coordinator.get() != this) {
+    if (use.handle == nullptr || !record_pool_.has(use.handle)) {
       throw Error(
           ErrorCode::invalid_argument,
           fmt::format("{} was given {}", call,

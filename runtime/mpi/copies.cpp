@@ -49,6 +49,8 @@ void Copies::fetch(Record& record, Epoch until) {
 }
 
 void Copies::bring_home(Record& record, int writer) {
+  forget(record, writer);
+  RecordPool::brief_of(&record).may_have_copies = true;
   record.copied_until = epoch_;
   if (record.owner == rank_) {
     station_.receive(station_.key(Purpose::result, writer, record.id), *record.local);

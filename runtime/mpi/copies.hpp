@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "runtime/mpi/lookahead.hpp"
+#include "runtime/mpi/record_pool.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -19,13 +20,15 @@ class Copies {
   /// The reader may then take guards on its copy, so the owner must tell it of any change.
   void publish(Record& record, int reader) { provide(record, reader, kForever); }
 
-  /// After a task on `writer` has written it.
-  void note_written(Record& record, int writer) {
-    forget(record, writer);
-    if (writer != record.owner) bring_home(record, writer);
-  }
+  /// After a task on `writer`, which is not the owner, has written it.
+  void bring_home(Record& record, int writer);
   /// No rank but the owner keeps its copy.
-  void release(Record& record) { forget(record, record.owner); }
+  void release(Record& record) {
+    Brief& brief = RecordPool::brief_of(&record);
+    if (!brief.may_have_copies) return;
+    forget(record, record.owner);
+    brief.may_have_copies = false;
+  }
 
   [[nodiscard]] bool any_is_certain(const Record& record) const {
     return record.copied_until >= epoch_;
@@ -40,7 +43,9 @@ class Copies {
 
  private:
   void provide(Record& record, int reader, Epoch until) {
-    if (reader == record.owner) return;
+    Brief& brief = RecordPool::brief_of(&record);
+    if (reader == brief.owner) return;
+    brief.may_have_copies = true;
     record.copied_until = std::max(record.copied_until, until);
     if (record.owner == rank_) offer(record, reader, until);
     if (reader == rank_) fetch(record, until);
@@ -54,7 +59,6 @@ class Copies {
 
   void offer(Record& record, int reader, Epoch until);
   void fetch(Record& record, Epoch until);
-  void bring_home(Record& record, int writer);
   void free_copy(Record& record);
 
   Station& station_;

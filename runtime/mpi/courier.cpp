@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <utility>
 #include <vector>
+
+#include "runtime/mpi/rest.hpp"
 
 namespace yoke::mpi::detail {
 namespace {
@@ -20,13 +22,6 @@ constexpr auto kAuditPeriod = 50ms;
 /// program's own MPI calls.
 constexpr auto kPatienceWhenLeaving = 5s;
 
-// MPI cannot wake a thread, and a thread that only spins takes a worker's core. So it spins while
-// the next event is likely near, and naps for longer as the quiet lasts.
-constexpr auto kSpinAfterEvent = 60us;
-constexpr auto kSpinWhileMovingData = 1ms;
-constexpr Steady::duration kShortestNap = 20us;
-constexpr Steady::duration kLongestNap = 200us;
-constexpr Steady::duration kNapWhenNothingIsDue = 5ms;
 constexpr unsigned long kTimerSlackNs = 5000;
 
 }  // namespace
@@ -77,9 +72,20 @@ class Courier::Inbox {
     urgent_ = false;
   }
 
-  void wait_for(Steady::duration nap) {
+  void wait_for(const Rest& rest) {
     std::unique_lock lock(mutex_);
-    arrival_.wait_for(lock, nap, [&] { return urgent_; });
+    awaits_idle_worker_ = rest.ends_if_a_worker_is_idle;
+    arrival_.wait_for(lock, rest.nap,
+                      [&] { return urgent_ || (awaits_idle_worker_ && !workers_are_busy_); });
+    awaits_idle_worker_ = false;
+  }
+
+  [[nodiscard]] bool workers_are_busy() const { return workers_are_busy_; }
+  void set_workers_busy(bool busy) {
+    workers_are_busy_ = busy;
+    if (busy || !awaits_idle_worker_) return;
+    const std::lock_guard lock(mutex_);
+    arrival_.notify_one();
   }
 
   bool close_if_empty() {
@@ -96,6 +102,8 @@ class Courier::Inbox {
   std::vector<Order> orders_;
   bool urgent_ = false;
   bool closed_ = false;
+  std::atomic<bool> workers_are_busy_{false};
+  std::atomic<bool> awaits_idle_worker_{false};
 };
 
 /// Stands for a transfer until its turn, which a guard can put off beyond the Courier's life.
@@ -130,6 +138,11 @@ Courier::~Courier() {
   if (!thread_.joinable()) return;
   inbox_->add({Order::Kind::halt});
   thread_.join();
+}
+
+void Courier::make_way_for_workers(runtime::Port& port) {
+  if (port.gpus() > 0) return;
+  port.watch_cpus([inbox = inbox_](bool any_asleep) { inbox->set_workers_busy(!any_asleep); });
 }
 
 void Courier::send(const Key& key, runtime::Port& port, yoke::detail::Handle& handle) {
@@ -219,14 +232,15 @@ void Courier::carry_out(Order& order) {
 }
 // NOLINTEND(bugprone-unchecked-optional-access)
 
-void Courier::rest(Steady::duration idle) {
-  const bool moves_data = exchange_.is_moving_data();
-  if (!moves_data && !exchange_.expects_messages()) {
-    if (idle > kSpinAfterEvent) inbox_->wait_for(kNapWhenNothingIsDue);
-  } else if (idle > (moves_data ? kSpinWhileMovingData : kSpinAfterEvent)) {
-    inbox_->wait_for(std::clamp(idle / 4, kShortestNap, kLongestNap));
-  }
-  if (idle <= kSpinAfterEvent) std::this_thread::yield();
+void Courier::rest(std::chrono::nanoseconds since_event, std::chrono::nanoseconds since_slow_poll) {
+  const Rest rest = rest_for({.since_event = since_event,
+                              .since_slow_poll = since_slow_poll,
+                              .receiving = exchange_.is_receiving(),
+                              .in_flight = exchange_.in_flight() > 0,
+                              .expects_messages = exchange_.expects_messages(),
+                              .workers_are_busy = inbox_->workers_are_busy()});
+  if (rest.nap > 0ns) inbox_->wait_for(rest);
+  if (rest.yields) std::this_thread::yield();
 }
 
 void Courier::run() {
@@ -234,11 +248,13 @@ void Courier::run() {
   ::prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
   std::vector<Order> orders;
   Steady::time_point last_event = Steady::now();
+  Steady::time_point last_slow_poll = last_event;
   Steady::time_point last_audit = last_event;
   while (!((halted_ || (finishing_ && exchange_.is_over())) && inbox_->close_if_empty())) {
     const Journal::Progress progress = journal_.progress();
     inbox_->take_all(orders);
     for (Order& order : orders) carry_out(order);
+    const Steady::time_point before = Steady::now();
     const bool happened = exchange_.poll(progress) || !orders.empty();
 
     const Steady::time_point now = Steady::now();
@@ -253,7 +269,8 @@ void Courier::run() {
     if (happened) {
       last_event = now;
     } else {
-      rest(now - last_event);
+      if (is_slow_poll(now - before, exchange_.in_flight())) last_slow_poll = now;
+      rest(now - last_event, now - last_slow_poll);
     }
   }
 }

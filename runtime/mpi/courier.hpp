@@ -19,6 +19,9 @@ class Courier {
   Courier& operator=(const Courier&) = delete;
   ~Courier();
 
+  /// From now on it polls seldom while all the workers are busy, if they are all CPUs.
+  void make_way_for_workers(runtime::Port& port);
+
   /// As a Port's calls of these names.
   void send(const Key& key, runtime::Port& port, yoke::detail::Handle& handle);
   void receive(const Key& key, runtime::Port& port, yoke::detail::Handle& handle, bool may_keep,
@@ -43,7 +46,7 @@ class Courier {
 
   void run();
   void carry_out(Order& order);
-  void rest(std::chrono::steady_clock::duration idle);
+  void rest(std::chrono::nanoseconds since_event, std::chrono::nanoseconds since_slow_poll);
 
   const Journal& journal_;
   std::shared_ptr<Inbox> inbox_;

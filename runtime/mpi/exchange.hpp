@@ -49,11 +49,12 @@ class Exchange {
   void say_bye();
 
   [[nodiscard]] const Fault* breakage() const { return breakage_.load(std::memory_order_acquire); }
-  [[nodiscard]] bool is_moving_data() const { return !wire_fault_ && !wire_.is_idle(); }
+  [[nodiscard]] std::size_t in_flight() const { return wire_fault_ ? 0 : wire_.in_flight(); }
+  [[nodiscard]] bool is_receiving() const { return !wire_fault_ && wire_.is_receiving(); }
   [[nodiscard]] bool expects_messages() const { return !receives_.empty() || said_bye_; }
   /// No message is on its way to or from this rank, and none will be.
   [[nodiscard]] bool is_over() const {
-    return wire_fault_ || (said_bye_ && byes_ + 1 == ranks_ && wire_.is_idle());
+    return wire_fault_ || (said_bye_ && byes_ + 1 == ranks_ && wire_.in_flight() == 0);
   }
 
   [[nodiscard]] const Flow& sent() const { return sent_; }

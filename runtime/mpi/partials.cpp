@@ -9,11 +9,12 @@ using LocalUse = yoke::detail::Use;
 
 void Partials::contribute(Record& record, const yoke::detail::Reducer& reducer, int contributor) {
   if (is_open(record) && open_.at(record.id).reducer != reducer) close(record);
-  if (contributor == record.owner) return;
+  if (contributor == RecordPool::brief_of(&record).owner) return;
   if (!is_open(record)) {
     open_.emplace(record.id,
                   Reduction{reducer, record.owner, record.borrowed, record.shape, record.local});
     record.reduced_in = round_;
+    RecordPool::brief_of(&record).may_be_reduced = true;
   }
   if (record.owner == station_.rank) open_.at(record.id).contributors.insert(contributor);
   if (contributor != station_.rank) return;
@@ -51,7 +52,7 @@ void Partials::fold(std::uint64_t record, const Reduction& reduction) {
 }
 
 void Partials::close(Record& record) {
-  record.reduced_in = 0;
+  RecordPool::brief_of(&record).may_be_reduced = false;
   fold(record.id, open_.extract(record.id).mapped());
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "runtime/mpi/lookahead.hpp"
+#include "runtime/mpi/record_pool.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -16,7 +17,9 @@ class Partials {
  public:
   Partials(Station& station, Lookahead& lookahead) : station_(station), lookahead_(lookahead) {}
 
-  [[nodiscard]] bool is_open(const Record& record) const { return record.reduced_in == round_; }
+  [[nodiscard]] bool is_open(const Record& record) const {
+    return RecordPool::brief_of(&record).may_be_reduced && record.reduced_in == round_;
+  }
   [[nodiscard]] bool any_open() const { return !open_.empty(); }
 
   void contribute(Record& record, const yoke::detail::Reducer& reducer, int contributor);

@@ -40,7 +40,7 @@ void check_rank(int rank, int ranks, const char* role) {
               fmt::format("{} is {}, but the ranks run from 0 to {}", role, rank, ranks - 1));
 }
 
-Placement place(const Coordinator& coordinator, int ranks, const TaskOptions& options,
+Placement place(const RecordPool& records, int ranks, const TaskOptions& options,
                 const runtime::CodeletKind& codelet, std::span<const Use> uses) {
   Placement placement{0, codelet.identity};
   int strongest = 0;
@@ -48,10 +48,12 @@ Placement place(const Coordinator& coordinator, int ranks, const TaskOptions& op
     const Use& use = uses[i];
     if (use.is_scratch()) continue;
     if (use.handle == nullptr) refuse_operand(codelet, i, "is an empty handle");
-    if (use.handle->coordinator.get() != &coordinator) {
+    if (!records.has(use.handle)) {
       refuse_operand(codelet, i, "is a handle of another runtime");
     }
-    std::uint64_t identity = use.handle->id << 3U | static_cast<unsigned>(use.access);
+    const Brief& brief = RecordPool::brief_of(use.handle);
+    std::uint64_t identity =
+        std::uint64_t{brief.short_id} << 3U | static_cast<unsigned>(use.access);
     if (use.access == Access::reduce) {
       check_reduced_alone(codelet, uses, i);
       identity = mix_hash(identity, use.reducer->combine->kind->identity);
@@ -59,7 +61,7 @@ Placement place(const Coordinator& coordinator, int ranks, const TaskOptions& op
     placement.fingerprint = mix_hash(placement.fingerprint, identity);
     if (const int pull = pull_of(use.access); pull > strongest) {
       strongest = pull;
-      placement.rank = use.handle->owner;
+      placement.rank = brief.owner;
     }
   }
   if (options.rank) {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "runtime/mpi/journal.hpp"
-#include "runtime/mpi/record.hpp"
+#include "runtime/mpi/record_pool.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -16,7 +16,7 @@ struct Placement {
 
 /// Both throw an Error, and so do all ranks.
 void check_rank(int rank, int ranks, const char* role);
-Placement place(const Coordinator& coordinator, int ranks, const TaskOptions& options,
+Placement place(const RecordPool& records, int ranks, const TaskOptions& options,
                 const runtime::CodeletKind& codelet, std::span<const Use> uses);
 
 }  // namespace yoke::mpi::detail

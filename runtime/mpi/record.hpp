@@ -39,7 +39,7 @@ class Shape {
 using Epoch = std::uint64_t;
 inline constexpr Epoch kForever = std::numeric_limits<Epoch>::max();
 
-/// All that skipping a task touches is in its first cache line.
+/// What skipping a task touches, beyond its Brief, is in its first cache line.
 struct alignas(64) Record {
   struct Guest {
     int rank;
@@ -51,9 +51,9 @@ struct alignas(64) Record {
   std::uint64_t id = 0;
   int owner = 0;
   bool borrowed = false;
-  Epoch copied_until = 0;          ///< Of the longest certain copy on any rank.
-  std::uint64_t reduced_in = 0;    ///< The round of Partials in which it was last opened.
-  std::uint64_t last_written = 0;  ///< The position of that call.
+  Epoch copied_until = 0;               ///< Of the longest certain copy on any rank.
+  std::uint64_t reduced_in = 0;         ///< The round of Partials in which it was last opened.
+  std::uint64_t last_brought_home = 0;  ///< The position of that call.
 
   std::shared_ptr<Handle> local{};  ///< The data on its owner, and any copy elsewhere.
   Epoch certain_until = 0;          ///< Of this rank's copy.

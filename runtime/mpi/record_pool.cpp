@@ -5,32 +5,34 @@
 #include <new>
 #include <utility>
 
-#include "runtime/mpi/record.hpp"
-
 namespace yoke::mpi::detail {
 
-void* RecordPool::take() {
-  const std::lock_guard lock(mutex_);
-  if (vacant_ == nullptr) add_block();
-  return std::exchange(vacant_, vacant_->next);
+Record* RecordPool::make(Record record) {
+  constexpr int kHighestRank = (1 << 29) - 1;
+  auto* const made = new (take_room()) Record(std::move(record));
+  brief_of(made) = {.short_id = static_cast<std::uint32_t>(made->id),
+                    .owner = made->owner & kHighestRank,
+                    .may_have_copies = false,
+                    .may_be_reduced = false};
+  return made;
 }
 
-void RecordPool::give_back(void* memory) noexcept {
+void RecordPool::destroy(Record* record) noexcept {
+  std::destroy_at(record);
   const std::lock_guard lock(mutex_);
-  vacant_ = new (memory) Vacancy{vacant_};
+  vacant_ = new (record) Vacancy{vacant_};
 }
 
-void RecordPool::add_block() {
-  constexpr std::size_t kFirstBytes = std::size_t{128} << 10U;
-  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
-  const std::size_t bytes = blocks_.empty() ? kFirstBytes : kHugePageBytes;
-  std::unique_ptr<std::byte, Free> block(static_cast<std::byte*>(std::aligned_alloc(bytes, bytes)));
-  if (!block) throw std::bad_alloc();
-  std::byte* const start = blocks_.emplace_back(std::move(block)).get();
-  if (bytes == kHugePageBytes) ::madvise(start, bytes, MADV_HUGEPAGE);
-  for (std::size_t i = bytes / sizeof(Record); i-- > 0;) {
-    vacant_ = new (start + i * sizeof(Record)) Vacancy{vacant_};
+void* RecordPool::take_room() {
+  const std::lock_guard lock(mutex_);
+  if (vacant_ != nullptr) return std::exchange(vacant_, vacant_->next);
+  if (used_in_last_ == kPerBlock) {
+    Block& block = *blocks_.emplace_back(std::make_unique_for_overwrite<Block>());
+    if (blocks_.size() > 1) ::madvise(&block, sizeof block, MADV_HUGEPAGE);
+    block.pool = this;
+    used_in_last_ = 0;
   }
+  return &blocks_.back()->records[used_in_last_++ * sizeof(Record)];
 }
 
 }  // namespace yoke::mpi::detail

@@ -10,6 +10,7 @@ Station::Station(MPI_Comm given, const Config& config) : communicator(given) {
   try {
     port = std::make_unique<runtime::Port>(config, share);
     courier = std::make_unique<Courier>(communicator, journal);
+    courier->make_way_for_workers(*port);
   } catch (...) {
     failures.add_current("starting the runtime");
   }

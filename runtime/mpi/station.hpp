@@ -20,7 +20,7 @@ struct Station {
     return {{journal.current(), record, purpose}, peer};
   }
   [[nodiscard]] std::shared_ptr<Handle> create(const Shape& shape) const {
-    return port->add(shape.description(), yoke::detail::Origin::runtime);
+    return port->add_buffer(shape.description());
   }
   void send(const Key& key, Handle& handle) const { courier->send(key, *port, handle); }
   void receive(const Key& key, Handle& handle, bool may_keep = false,

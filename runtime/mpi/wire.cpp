@@ -58,7 +58,7 @@ void let_go(std::shared_ptr<runtime::Turn>& turn) {
 }  // namespace
 
 MPI_Request* Wire::add(Flight flight) {
-  flights_.push_back(std::move(flight));
+  if (flights_.emplace_back(std::move(flight)).incoming) ++incoming_;
   return &requests_.emplace_back(MPI_REQUEST_NULL);
 }
 
@@ -112,7 +112,7 @@ void Wire::take(Message& message, std::span<const Chunk> chunks, runtime::Turn t
   const auto shared = std::make_shared<runtime::Turn>(turn);
   std::vector<Message::Parcel> parcels = std::exchange(message.parcels, {});
   for (std::size_t i = 0; i < chunks.size(); ++i) {
-    MPI_Request* const request = add({{}, shared});
+    MPI_Request* const request = add({.envelope = {}, .turn = shared, .incoming = true});
     const ChunkType type(chunks[i]);
     check(MPI_Imrecv(chunks[i].start, type.count(), type.type(), &parcels.at(i).handle, request),
           "MPI_Imrecv");
@@ -138,6 +138,7 @@ bool Wire::make_progress() {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < requests_.size(); ++i) {
     if (requests_[i] == MPI_REQUEST_NULL) {
+      if (flights_[i].incoming) --incoming_;
       let_go(flights_[i].turn);
     } else {
       requests_[kept] = requests_[i];

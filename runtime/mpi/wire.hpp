@@ -46,7 +46,8 @@ class Wire {
 
   /// Returns whether anything was completed.
   bool make_progress();
-  [[nodiscard]] bool is_idle() const { return requests_.empty(); }
+  [[nodiscard]] std::size_t in_flight() const { return requests_.size(); }
+  [[nodiscard]] bool is_receiving() const { return incoming_ > 0; }
   /// For when MPI no longer works: fails the turns that are under way.
   void give_up(const Fault& fault);
 
@@ -54,6 +55,7 @@ class Wire {
   struct Flight {
     std::vector<char> envelope;
     std::shared_ptr<runtime::Turn> turn;  ///< The last flight to let go of it ends it.
+    bool incoming = false;
   };
 
   MPI_Request* add(Flight flight);
@@ -62,6 +64,7 @@ class Wire {
   std::vector<MPI_Request> requests_;
   std::vector<Flight> flights_;  ///< One for each request.
   std::vector<int> completed_;
+  std::size_t incoming_ = 0;
 };
 
 }  // namespace yoke::mpi::detail

@@ -2,16 +2,14 @@
 #include <gmock/gmock.h>
 
 #include <array>
-#include <cstdint>
-#include <cstring>
 #include <numeric>
 #include <set>
 #include <vector>
 
 #include "runtime/mpi/chunks.hpp"
-#include "runtime/mpi/record.hpp"
 #include "runtime/mpi/record_pool.hpp"
 #include "tests/random/dice.hpp"
+#include "yoke/mpi.hpp"
 
 namespace test {
 namespace {
@@ -54,25 +52,30 @@ TEST(Chunks, MoveEveryElementAndNoPaddingBetweenAnyStrides) {
   }
 }
 
-TEST(RecordPool, GivesAlignedRoomThatNeverOverlapsAndUsesItAgain) {
+TEST(RecordPool, KnowsEachRecordAndItsBriefByAddressAndUsesRoomAgain) {
   using yoke::mpi::detail::Record;
-  constexpr std::size_t kOverSeveralBlocks = 30000;
-  yoke::mpi::detail::RecordPool pool;
-  std::set<void*> taken;
-  for (std::size_t i = 0; i < kOverSeveralBlocks; ++i) {
-    taken.insert(std::memset(pool.take(), 0xFF, sizeof(Record)));
+  using yoke::mpi::detail::RecordPool;
+  constexpr int kOverSeveralBlocks = 20000;
+  const yoke::mpi::detail::Shape shape(yoke::detail::describe(yoke::Scalar<int>()));
+  RecordPool pool;
+  const RecordPool other;
+  std::array<std::set<Record*>, 2> rounds;
+  for (std::set<Record*>& records : rounds) {
+    for (int i = 0; i < kOverSeveralBlocks; ++i) {
+      records.insert(pool.make({.coordinator = {}, .id = 3U * i, .owner = i, .shape = shape}));
+    }
+    ASSERT_EQ(std::ssize(records), kOverSeveralBlocks);
+    for (Record* record : records) {
+      ASSERT_TRUE(pool.has(record) && !other.has(record));
+      auto& brief = RecordPool::brief_of(record);
+      ASSERT_EQ(brief.short_id, record->id);
+      ASSERT_EQ(+brief.owner, record->owner);
+      ASSERT_FALSE(brief.may_have_copies || brief.may_be_reduced);
+      brief.may_have_copies = brief.may_be_reduced = true;
+      pool.destroy(record);
+    }
   }
-  ASSERT_EQ(taken.size(), kOverSeveralBlocks);
-
-  std::uintptr_t end_of_last = 0;
-  for (void* room : taken) {
-    const auto start = reinterpret_cast<std::uintptr_t>(room);
-    ASSERT_EQ(start % alignof(Record), 0U);
-    ASSERT_GE(start, end_of_last);
-    end_of_last = start + sizeof(Record);
-    pool.give_back(room);
-  }
-  for (std::size_t i = 0; i < kOverSeveralBlocks; ++i) ASSERT_EQ(taken.erase(pool.take()), 1U);
+  EXPECT_EQ(rounds[0], rounds[1]);
 }
 
 }  // namespace

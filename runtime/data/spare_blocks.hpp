@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <new>
+
+namespace yoke::runtime {
+
+/// Gives back memory from the aligned `operator new`.
+struct FreeBlock {
+  std::align_val_t alignment;
+  void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
+};
+using HostBlock = std::unique_ptr<std::byte, FreeBlock>;
+
+/// Large blocks of host memory, kept for the next buffer of their size. Faulting in new pages takes
+/// longer than filling them, and unmapping old ones interrupts every core. Safe to share.
+class SpareBlocks {
+ public:
+  static constexpr std::size_t kSmallestBytes = std::size_t{1} << 20U;
+  static constexpr std::size_t kMostBytes = std::size_t{128} << 20U;
+
+  /// The latest of that size, or null.
+  HostBlock take(std::size_t bytes);
+  /// Frees the oldest to make room, or this one if its size is out of bounds.
+  void keep(HostBlock block, std::size_t bytes) noexcept;
+  /// Frees them all, and keeps no more.
+  void close() noexcept;
+
+ private:
+  struct Spare {
+    HostBlock block;
+    std::size_t bytes;
+  };
+
+  std::mutex mutex_;
+  std::deque<Spare> spares_;
+  std::size_t bytes_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace yoke::runtime

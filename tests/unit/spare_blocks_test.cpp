@@ -1,0 +1,59 @@
+#include "runtime/data/spare_blocks.hpp"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "runtime/data/host_storage.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+constexpr std::size_t kMiB = std::size_t{1} << 20U;
+
+/// Returns the address that the storage had.
+const std::byte* use_and_drop(SpareBlocks& spares, std::size_t bytes) {
+  return HostStorage(bytes, false, &spares).data();
+}
+
+TEST(SpareBlocks, GoToStorageOfTheirOwnSizeAndOnlyOnce) {
+  SpareBlocks spares;
+  const std::byte* const first = use_and_drop(spares, 2 * kMiB);
+  EXPECT_FALSE(spares.take(3 * kMiB));
+  HostStorage second(2 * kMiB, false, &spares);
+  EXPECT_EQ(second.data(), first);
+  EXPECT_FALSE(spares.take(2 * kMiB));
+}
+
+TEST(SpareBlocks, MakeRoomByFreeingTheOldest) {
+  SpareBlocks spares;
+  const std::vector<std::size_t> sizes{50 * kMiB, 60 * kMiB, 10 * kMiB, 40 * kMiB};
+  for (const std::size_t bytes : sizes) use_and_drop(spares, bytes);
+  for (const std::size_t bytes : sizes) EXPECT_EQ(spares.take(bytes) != nullptr, bytes != sizes[0]);
+}
+
+TEST(SpareBlocks, LeaveOutTheSmallTheHugeAndTheUnused) {
+  SpareBlocks spares;
+  use_and_drop(spares, kMiB);
+  for (const std::size_t bytes : {kMiB - 1, SpareBlocks::kMostBytes + 1}) {
+    use_and_drop(spares, bytes);
+    EXPECT_FALSE(spares.take(bytes));
+  }
+  {
+    const HostStorage unused(kMiB, false, &spares);
+  }
+  EXPECT_TRUE(spares.take(kMiB));
+  EXPECT_FALSE(spares.take(kMiB));
+}
+
+TEST(SpareBlocks, AreAllFreedOnceClosed) {
+  SpareBlocks spares;
+  use_and_drop(spares, kMiB);
+  spares.close();
+  use_and_drop(spares, 2 * kMiB);
+  EXPECT_FALSE(spares.take(kMiB));
+  EXPECT_FALSE(spares.take(2 * kMiB));
+}
+
+}  // namespace
+}  // namespace yoke::runtime
