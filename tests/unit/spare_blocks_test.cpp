@@ -9,7 +9,7 @@
 namespace yoke::runtime {
 namespace {
 
-constexpr std::size_t kMiB = std::size_t{1} << 20U;
+constexpr std::size_t kOneMiB = std::size_t{1} << 20U;
 
 /// Returns the address that the storage had.
 const std::byte* use_and_drop(SpareBlocks& spares, std::size_t bytes) {
@@ -18,41 +18,41 @@ const std::byte* use_and_drop(SpareBlocks& spares, std::size_t bytes) {
 
 TEST(SpareBlocks, GoToStorageOfTheirOwnSizeAndOnlyOnce) {
   SpareBlocks spares;
-  const std::byte* const first = use_and_drop(spares, 2 * kMiB);
-  EXPECT_FALSE(spares.take(3 * kMiB));
-  HostStorage second(2 * kMiB, false, &spares);
+  const std::byte* const first = use_and_drop(spares, 2 * kOneMiB);
+  EXPECT_FALSE(spares.take(3 * kOneMiB));
+  HostStorage second(2 * kOneMiB, false, &spares);
   EXPECT_EQ(second.data(), first);
-  EXPECT_FALSE(spares.take(2 * kMiB));
+  EXPECT_FALSE(spares.take(2 * kOneMiB));
 }
 
 TEST(SpareBlocks, MakeRoomByFreeingTheOldest) {
   SpareBlocks spares;
-  const std::vector<std::size_t> sizes{50 * kMiB, 60 * kMiB, 10 * kMiB, 40 * kMiB};
+  const std::vector<std::size_t> sizes{50 * kOneMiB, 60 * kOneMiB, 10 * kOneMiB, 40 * kOneMiB};
   for (const std::size_t bytes : sizes) use_and_drop(spares, bytes);
   for (const std::size_t bytes : sizes) EXPECT_EQ(spares.take(bytes) != nullptr, bytes != sizes[0]);
 }
 
 TEST(SpareBlocks, LeaveOutTheSmallTheHugeAndTheUnused) {
   SpareBlocks spares;
-  use_and_drop(spares, kMiB);
-  for (const std::size_t bytes : {kMiB - 1, SpareBlocks::kMostBytes + 1}) {
+  use_and_drop(spares, kOneMiB);
+  for (const std::size_t bytes : {kOneMiB - 1, SpareBlocks::kMostBytes + 1}) {
     use_and_drop(spares, bytes);
     EXPECT_FALSE(spares.take(bytes));
   }
   {
-    const HostStorage unused(kMiB, false, &spares);
+    const HostStorage unused(kOneMiB, false, &spares);
   }
-  EXPECT_TRUE(spares.take(kMiB));
-  EXPECT_FALSE(spares.take(kMiB));
+  EXPECT_TRUE(spares.take(kOneMiB));
+  EXPECT_FALSE(spares.take(kOneMiB));
 }
 
 TEST(SpareBlocks, AreAllFreedOnceClosed) {
   SpareBlocks spares;
-  use_and_drop(spares, kMiB);
+  use_and_drop(spares, kOneMiB);
   spares.close();
-  use_and_drop(spares, 2 * kMiB);
-  EXPECT_FALSE(spares.take(kMiB));
-  EXPECT_FALSE(spares.take(2 * kMiB));
+  use_and_drop(spares, 2 * kOneMiB);
+  EXPECT_FALSE(spares.take(kOneMiB));
+  EXPECT_FALSE(spares.take(2 * kOneMiB));
 }
 
 }  // namespace
