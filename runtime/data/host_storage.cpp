@@ -50,6 +50,10 @@ std::byte* HostStorage::allocate() {
   if (imaginary_) return reinterpret_cast<std::byte*>(this);
   HostBlock block = spares_ != nullptr ? spares_->take(bytes_) : HostBlock();
   if (!block) block = new_block(bytes_);
+  if (!block && spares_ != nullptr) {
+    spares_->free_all();
+    block = new_block(bytes_);
+  }
   if (!block) {
     throw Error(ErrorCode::out_of_resources,
                 "cannot allocate " + format_bytes(bytes_) + " of host memory");

@@ -30,11 +30,18 @@ void SpareBlocks::keep(HostBlock block, std::size_t bytes) noexcept {
   bytes_ += bytes;
 }
 
-void SpareBlocks::close() noexcept {
+void SpareBlocks::free_all() noexcept {
   const std::lock_guard lock(mutex_);
-  closed_ = true;
   spares_.clear();
   bytes_ = 0;
+}
+
+void SpareBlocks::close() noexcept {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+  free_all();
 }
 
 }  // namespace yoke::runtime

@@ -26,6 +26,7 @@ class SpareBlocks {
   HostBlock take(std::size_t bytes);
   /// Frees the oldest to make room, or this one if its size is out of bounds.
   void keep(HostBlock block, std::size_t bytes) noexcept;
+  void free_all() noexcept;
   /// Frees them all, and keeps no more.
   void close() noexcept;
 

@@ -80,7 +80,7 @@ class Core : public std::enable_shared_from_this<Core> {
   std::shared_ptr<Handle> add_buffer(const DataDescription& description) {
     return add_data(description, Origin::runtime, &spare_blocks_);
   }
-  void watch_cpus(runtime::Cores::Watcher watcher) { dispatcher_.watch_cpus(std::move(watcher)); }
+  void watch_cpus(const runtime::Cores::Watcher& watcher) { dispatcher_.watch_cpus(watcher); }
   void add_transfer(Handle& handle, Access access, runtime::Carrier& carrier,
                     runtime::TaskRef after);
   void fail_transfer(TaskSlot& task, const runtime::Fault& fault, bool reported);

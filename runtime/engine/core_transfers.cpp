@@ -135,7 +135,7 @@ Port::Mark Port::mark(Handle& handle, Mark after) {
 
 bool Port::any_guard() const { return core()->any_guard(); }
 
-void Port::watch_cpus(Cores::Watcher watcher) { core()->watch_cpus(std::move(watcher)); }
+void Port::watch_cpus(const Cores::Watcher& watcher) { core()->watch_cpus(watcher); }
 
 Port::Stuck Port::stuck() const {
   return {core()->any_stuck([](const TaskSlot& task) { return task.role == TaskRole::codelet; }),

@@ -53,9 +53,9 @@ void CpuWorkers::stop() {
   }
 }
 
-void CpuWorkers::watch(Watcher watcher) {
+void CpuWorkers::watch(const Watcher& watcher) {
   const std::lock_guard lock(mutex_);
-  watcher_ = std::move(watcher);
+  watcher_ = watcher;
   watcher_(!sleepers_.empty());
 }
 

@@ -31,7 +31,7 @@ class CpuWorkers final : public Cores {
   [[nodiscard]] const Ledger& ledger(sched::WorkerId worker) const override {
     return members_[worker].meter.ledger();
   }
-  void watch(Watcher watcher) override;
+  void watch(const Watcher& watcher) override;
 
  private:
   struct alignas(kCacheLine) Member final : Helper {

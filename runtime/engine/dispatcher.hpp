@@ -42,7 +42,7 @@ class Dispatcher final : private WorkerHost {
   /// group drains, or the window reopens.
   Signal& progress() { return progress_; }
 
-  void watch_cpus(Cores::Watcher watcher) { cpus_->watch(std::move(watcher)); }
+  void watch_cpus(const Cores::Watcher& watcher) { cpus_->watch(watcher); }
   GpuWorker& gpu(unsigned index) { return *gpus_[index]; }
   [[nodiscard]] const GpuFault& gpu_fault() const { return gpu_fault_; }
   Stats stats();

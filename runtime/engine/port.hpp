@@ -47,7 +47,7 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   [[nodiscard]] bool any_guard() const;
 
   /// As `Cores::watch`.
-  void watch_cpus(std::function<void(bool any_asleep)> watcher);
+  void watch_cpus(const std::function<void(bool any_asleep)>& watcher);
 
   /// What cannot end while this thread keeps its guards.
   struct Stuck {

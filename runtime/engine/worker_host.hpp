@@ -72,7 +72,7 @@ class Cores {
   virtual void wake(sched::WorkerId worker) = 0;
   [[nodiscard]] virtual const Ledger& ledger(sched::WorkerId worker) const = 0;
   /// The one watcher is called at once and at each change, under a lock of the cores'.
-  virtual void watch(Watcher /*watcher*/) {}
+  virtual void watch(const Watcher& /*watcher*/) {}
 };
 
 }  // namespace yoke::runtime

@@ -62,7 +62,7 @@ TEST(RecordPool, KnowsEachRecordAndItsBriefByAddressAndUsesRoomAgain) {
   std::array<std::set<Record*>, 2> rounds;
   for (std::set<Record*>& records : rounds) {
     for (int i = 0; i < kOverSeveralBlocks; ++i) {
-      records.insert(pool.make({.coordinator = {}, .id = 3U * i, .owner = i, .shape = shape}));
+      records.insert(pool.make({.coordinator = {}, .id = 3UL * i, .owner = i, .shape = shape}));
     }
     ASSERT_EQ(std::ssize(records), kOverSeveralBlocks);
     for (Record* record : records) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/data/host_storage.hpp"
+#include "yoke/error.hpp"
 
 namespace yoke::runtime {
 namespace {
@@ -45,6 +46,15 @@ TEST(SpareBlocks, LeaveOutTheSmallTheHugeAndTheUnused) {
   EXPECT_TRUE(spares.take(kOneMiB));
   EXPECT_FALSE(spares.take(kOneMiB));
 }
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They abort instead.
+TEST(SpareBlocks, AreGivenUpBeforeAnAllocationFails) {
+  SpareBlocks spares;
+  use_and_drop(spares, kOneMiB);
+  EXPECT_THROW(use_and_drop(spares, std::size_t{1} << 60U), Error);
+  EXPECT_FALSE(spares.take(kOneMiB));
+}
+#endif
 
 TEST(SpareBlocks, AreAllFreedOnceClosed) {
   SpareBlocks spares;
