@@ -30,6 +30,8 @@ Row mpi_tasks_row(const Scope& scope) {
           2,
           {table("skip", "", "skipping another rank's task", {"under 100", 100}),
            table("skip", " 100000 5 65536", "the same, among 131,072 handles", {"under 100", 100}),
+           table("skip-prefetching", " 100000 5 65536",
+                 "the same, where the program prefetches its handles", {"under 100", 100}),
            table("local", "", "with no transfer", no_slower),
            table("remote", "", "each with a transfer", no_slower),
            table("relay", "", "a chain that changes rank at each task", no_slower)}};

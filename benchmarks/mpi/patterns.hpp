@@ -1,10 +1,12 @@
 // Empty tasks over the ranks of MPI_COMM_WORLD. A `Peer` is made from the cells, of which rank r
-// owns those whose index is r modulo the ranks. It has `task(out, a, b)` and a collective `wait()`.
+// owns those whose index is r modulo the ranks. It has `task(out, a, b)`, a collective `wait()`,
+// and `handle_at(cell)`, which is where the program keeps that cell's handle.
 #pragma once
 
 #include <mpi.h>
 
 #include <array>
+#include <cstdint>
 #include <iostream>
 #include <stdexcept>
 #include <vector>
@@ -34,9 +36,27 @@ inline World several_ranks() {
 /// The cell that a task writes, and the two that it reads.
 using Operands = std::array<std::size_t, 3>;
 
-/// Reports ns a task. With `last_rank_submitting`, that is the time of the last rank's calls alone.
+enum class Timed : std::uint8_t {
+  until_done,
+  last_ranks_calls,
+  /// The same, without the program's own cache misses in its array of handles.
+  last_ranks_calls_prefetching,
+};
+
+template <class Peer>
+void submit_all(Peer& peer, const std::vector<Operands>& tasks, bool prefetches) {
+  constexpr std::size_t kAhead = 8;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (prefetches && i + kAhead < tasks.size()) {
+      __builtin_prefetch(peer.handle_at(tasks[i + kAhead][0]));
+    }
+    peer.task(tasks[i][0], tasks[i][1], tasks[i][2]);
+  }
+}
+
+/// Reports ns a task.
 template <class Peer, class Pattern>
-void measure_on_ranks(const Values& values, bool last_rank_submitting, const Pattern& pattern) {
+void measure_on_ranks(const Values& values, Timed timed, const Pattern& pattern) {
   const World world = several_ranks();
   const auto ranks = static_cast<std::size_t>(world.ranks);
   Cells cells = numbered_cells(values[2] * ranks);
@@ -49,10 +69,10 @@ void measure_on_ranks(const Values& values, bool last_rank_submitting, const Pat
       for (const auto& [out, a, b] : tasks) update(&expected[out], &expected[a], &expected[b]);
       peer.wait();
       const Stopwatch watch;
-      for (const auto& [out, a, b] : tasks) peer.task(out, a, b);
+      submit_all(peer, tasks, timed == Timed::last_ranks_calls_prefetching);
       double seconds = watch.seconds();
       peer.wait();
-      if (!last_rank_submitting) seconds = watch.seconds();
+      if (timed == Timed::until_done) seconds = watch.seconds();
       MPI_Bcast(&seconds, 1, MPI_DOUBLE, world.ranks - 1, MPI_COMM_WORLD);
       return seconds * 1e9 / static_cast<double>(tasks.size());
     });
@@ -67,32 +87,33 @@ int run_on_ranks(int argc, char** argv, std::vector<Job> jobs = {}) {
   int level = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   if (World().rank != 0) std::cout.rdbuf(nullptr);
-  const auto job = [](const char* name, std::size_t tasks, bool skips, auto pattern) {
+  const auto job = [](const char* name, std::size_t tasks, Timed timed, auto pattern) {
     return Job{name,
                {{"TASKS", tasks}, {"REPEATS", 5}, {"CELLS_ON_A_RANK", 256}},
-               [=](const Values& values) { measure_on_ranks<Peer>(values, skips, pattern); }};
+               [=](const Values& values) { measure_on_ranks<Peer>(values, timed, pattern); }};
   };
   using Size = std::size_t;
   const auto among_own = [](Size cell, Size ranks, Size cells) {
     return Operands{cell % cells, (cell + 64 * ranks) % cells, (cell + 128 * ranks) % cells};
   };
-  jobs.insert(jobs.begin(), {job("skip", 100'000, true,
-                                 [=](Size i, Size ranks, Size cells) {
-                                   // As in a tiled factorisation, tasks read a few cells and write
-                                   // all over the rest.
-                                   Operands operands = among_own(i % 256 * ranks, ranks, cells);
-                                   operands[0] = i * 1021 * ranks % cells;
-                                   return operands;
-                                 }),
-                             job("local", 100'000, false, among_own),
-                             job("remote", 20'000, false,
-                                 [](Size i, Size /*ranks*/, Size cells) {
-                                   return Operands{i % cells, (i + cells / 2 + 1) % cells,
-                                                   (i + cells / 2) % cells};
-                                 }),
-                             job("relay", 5000, false, [](Size i, Size ranks, Size cells) {
-                               return Operands{(i + 1) % cells, i % cells, (i + 1 + ranks) % cells};
-                             })});
+  // As in a tiled factorisation, tasks read a few cells and write all over the rest.
+  const auto on_first_rank = [=](Size i, Size ranks, Size cells) {
+    Operands operands = among_own(i % 256 * ranks, ranks, cells);
+    operands[0] = i * 1021 * ranks % cells;
+    return operands;
+  };
+  jobs.insert(jobs.begin(),
+              {job("skip", 100'000, Timed::last_ranks_calls, on_first_rank),
+               job("skip-prefetching", 100'000, Timed::last_ranks_calls_prefetching, on_first_rank),
+               job("local", 100'000, Timed::until_done, among_own),
+               job("remote", 20'000, Timed::until_done,
+                   [](Size i, Size /*ranks*/, Size cells) {
+                     return Operands{i % cells, (i + cells / 2 + 1) % cells,
+                                     (i + cells / 2) % cells};
+                   }),
+               job("relay", 5000, Timed::until_done, [](Size i, Size ranks, Size cells) {
+                 return Operands{(i + 1) % cells, i % cells, (i + 1 + ranks) % cells};
+               })});
   const int status = run_program(argc, argv, jobs);
   if (status == 0) MPI_Finalize();
   return status;
