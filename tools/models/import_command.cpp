@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "perfmodels/starpu/model_file.hpp"
 #include "runtime/engine/machine.hpp"
