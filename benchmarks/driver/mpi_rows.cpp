@@ -9,14 +9,15 @@ namespace bench {
 namespace {
 
 Row mpi_tasks_row(const Scope& scope) {
-  const auto table = [&](const char* job, const char* sizes, const char* title, Target target) {
+  const auto table = [&](const char* job, const char* sizes, const char* title, Target target,
+                         unsigned ranks = 2) {
     const auto entry = [&](const char* label, const char* peer) {
       // StarPU would bind both ranks' threads to the same cores.
       Run run = run_of(fmt::format("{}_mpi {}{}", peer, job, scope.quick ? " 20 1" : sizes),
                        Needs::nothing, {{"STARPU_WORKERS_NOBIND", "1"}});
-      run.ranks = 2;
+      run.ranks = ranks;
       // Each rank has two workers, a thread that submits and one that communicates.
-      run.cores = scope.quick ? 1 : 8;
+      run.cores = scope.quick ? 1 : 4 * ranks;
       return Entry{label, peer, run, "ns"};
     };
     return Table{title,
@@ -25,13 +26,16 @@ Row mpi_tasks_row(const Scope& scope) {
                  {std::move(target)}};
   };
   const Target no_slower{"no slower than StarPU-MPI", 1, {"StarPU-MPI"}};
+  const Target under_100{"under 100", 100};
   return {"mpi-tasks",
-          "Empty tasks on two ranks",
+          "Empty tasks on two or three ranks",
           2,
-          {table("skip", "", "skipping another rank's task", {"under 100", 100}),
-           table("skip", " 100000 5 65536", "the same, among 131,072 handles", {"under 100", 100}),
-           table("skip-prefetching", " 100000 5 65536",
-                 "the same, where the program prefetches its handles", {"under 100", 100}),
+          {table("skip", "", "skipping another rank's task", under_100),
+           table("skip", " 100000 5 65536", "the same, among 131,072 handles", under_100),
+           table("skip-reads", " 100000 5 65536",
+                 "one that reads a third rank's data, among 196,608", under_100, 3),
+           table("skip-stencil", " 20000 5 65536",
+                 "one that needs a transfer between two other ranks", under_100, 3),
            table("local", "", "with no transfer", no_slower),
            table("remote", "", "each with a transfer", no_slower),
            table("relay", "", "a chain that changes rank at each task", no_slower)}};

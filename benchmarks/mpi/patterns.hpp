@@ -1,6 +1,6 @@
 // Empty tasks over the ranks of MPI_COMM_WORLD. A `Peer` is made from the cells, of which rank r
-// owns those whose index is r modulo the ranks. It has `task(out, a, b)`, a collective `wait()`,
-// and `handle_at(cell)`, which is where the program keeps that cell's handle.
+// owns those whose index is r modulo the ranks. It has `task(out, a, b)` and a collective
+// `wait()`.
 #pragma once
 
 #include <mpi.h>
@@ -36,23 +36,7 @@ inline World several_ranks() {
 /// The cell that a task writes, and the two that it reads.
 using Operands = std::array<std::size_t, 3>;
 
-enum class Timed : std::uint8_t {
-  until_done,
-  last_ranks_calls,
-  /// The same, without the program's own cache misses in its array of handles.
-  last_ranks_calls_prefetching,
-};
-
-template <class Peer>
-void submit_all(Peer& peer, const std::vector<Operands>& tasks, bool prefetches) {
-  constexpr std::size_t kAhead = 8;
-  for (std::size_t i = 0; i < tasks.size(); ++i) {
-    if (prefetches && i + kAhead < tasks.size()) {
-      __builtin_prefetch(peer.handle_at(tasks[i + kAhead][0]));
-    }
-    peer.task(tasks[i][0], tasks[i][1], tasks[i][2]);
-  }
-}
+enum class Timed : std::uint8_t { until_done, last_ranks_calls };
 
 /// Reports ns a task.
 template <class Peer, class Pattern>
@@ -69,7 +53,7 @@ void measure_on_ranks(const Values& values, Timed timed, const Pattern& pattern)
       for (const auto& [out, a, b] : tasks) update(&expected[out], &expected[a], &expected[b]);
       peer.wait();
       const Stopwatch watch;
-      submit_all(peer, tasks, timed == Timed::last_ranks_calls_prefetching);
+      for (const auto& [out, a, b] : tasks) peer.task(out, a, b);
       double seconds = watch.seconds();
       peer.wait();
       if (timed == Timed::until_done) seconds = watch.seconds();
@@ -102,9 +86,19 @@ int run_on_ranks(int argc, char** argv, std::vector<Job> jobs = {}) {
     operands[0] = i * 1021 * ranks % cells;
     return operands;
   };
+  // These two leave the last rank out, if there are three or more.
+  const auto reading_second_rank = [=](Size i, Size ranks, Size cells) {
+    const auto [out, a, b] = on_first_rank(i, ranks, cells);
+    return Operands{out, a + 1, b + 1};
+  };
+  const auto stencil_on_two_ranks = [](Size i, Size ranks, Size cells) {
+    const auto cell = [&](Size k) { return (k / 2 * ranks + k % 2) % cells; };
+    return Operands{cell(i + 1), cell(i), cell(i + 2)};
+  };
   jobs.insert(jobs.begin(),
               {job("skip", 100'000, Timed::last_ranks_calls, on_first_rank),
-               job("skip-prefetching", 100'000, Timed::last_ranks_calls_prefetching, on_first_rank),
+               job("skip-reads", 100'000, Timed::last_ranks_calls, reading_second_rank),
+               job("skip-stencil", 20'000, Timed::last_ranks_calls, stencil_on_two_ranks),
                job("local", 100'000, Timed::until_done, among_own),
                job("remote", 20'000, Timed::until_done,
                    [](Size i, Size /*ranks*/, Size cells) {

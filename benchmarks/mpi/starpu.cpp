@@ -57,7 +57,6 @@ class StarpuOnRanks {
     check(starpu_mpi_wait_for_all(MPI_COMM_WORLD), "starpu_mpi_wait_for_all");
     MPI_Barrier(MPI_COMM_WORLD);
   }
-  [[nodiscard]] const void* handle_at(std::size_t cell) const { return &handles_[cell]; }
 
  private:
   starpu_codelet update_{};

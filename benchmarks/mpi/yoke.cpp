@@ -21,7 +21,6 @@ class YokeOnRanks {
     rt_.submit(update_, handles_[out], handles_[a], handles_[b]);
   }
   void wait() { rt_.wait(); }
-  [[nodiscard]] const void* handle_at(std::size_t cell) const { return &handles_[cell]; }
 
  private:
   using Out = yoke::Scalar<Cell>;

@@ -74,7 +74,7 @@ class Data {
              std::is_same_v<typename yoke::detail::ViewTraits<Other>::ReadOnly, View>)
   Data(Data<Other> other) : handle_(std::move(other.handle_)) {}
 
-  explicit operator bool() const noexcept { return handle_ != nullptr; }
+  explicit operator bool() const noexcept { return handle_.get() != nullptr; }
   [[nodiscard]] int owner() const { return detail::owner_of(handle_.get()); }
 
   /// Has the data on the owner, and where `gather` or `broadcast` has brought it since it was last
@@ -105,13 +105,13 @@ class Data {
   friend class Runtime;
   friend struct yoke::detail::DataAccess;
 
-  explicit Data(std::shared_ptr<detail::Record> record) : handle_(std::move(record)) {}
+  explicit Data(detail::Share share) : handle_(std::move(share)) {}
 
   yoke::Data<View> local_for(yoke::detail::Access access) const {
     return yoke::detail::DataAccess::wrap<View>(detail::prepare_guard(handle_.get(), access));
   }
 
-  std::shared_ptr<detail::Record> handle_;
+  detail::Share handle_;
 };
 
 }  // namespace yoke::mpi
@@ -274,10 +274,10 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
              }});
   }
 
-  std::shared_ptr<detail::Record> add(int owner, const yoke::detail::DataDescription& data,
+  detail::Share add(int owner, const yoke::detail::DataDescription& data,
                                       yoke::detail::Origin origin);
   void enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
-               std::span<const detail::Use> uses, detail::Launcher launcher);
+               std::span<const detail::Use> uses, const detail::Launcher& launcher);
   void publish(std::optional<int> root, std::span<const detail::Use> data);
   void release(std::span<const detail::Use> data);
 

@@ -14,10 +14,9 @@ void delete_unless_inherited(const detail::Coordinator* coordinator) {
   if (!coordinator->is_inherited()) delete coordinator;
 }
 
-template <class AnyRecord>
-AnyRecord& unless_empty(AnyRecord* record) {
-  if (record == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
-  return *record;
+detail::Record& record_of(const detail::Brief* brief) {
+  if (brief == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
+  return detail::RecordPool::record_of(*brief);
 }
 
 int rows_of_squarest_grid(int ranks) {
@@ -69,13 +68,13 @@ Traffic Runtime::traffic() const { return coordinator_->traffic(); }
 
 void Runtime::wait() { coordinator_->wait(); }
 
-std::shared_ptr<detail::Record> Runtime::add(int owner, const yoke::detail::DataDescription& data,
+detail::Share Runtime::add(int owner, const yoke::detail::DataDescription& data,
                                              yoke::detail::Origin origin) {
   return coordinator_->add(owner, data, origin);
 }
 
 void Runtime::enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
-                      std::span<const detail::Use> uses, detail::Launcher launcher) {
+                      std::span<const detail::Use> uses, const detail::Launcher& launcher) {
   coordinator_->submit(options, codelet, uses, launcher);
 }
 
@@ -85,13 +84,19 @@ void Runtime::publish(std::optional<int> root, std::span<const detail::Use> data
 
 void Runtime::release(std::span<const detail::Use> data) { coordinator_->release_copies(data); }
 
-int detail::owner_of(const Record* record) { return unless_empty(record).owner; }
+void detail::add_share(Brief& brief) noexcept { ++RecordPool::record_of(brief).shares; }
 
-std::shared_ptr<yoke::detail::Handle> detail::prepare_guard(Record* record, Access access) {
-  return unless_empty(record).coordinator->prepare_guard(*record, access);
+void detail::drop_share(Brief& brief) noexcept {
+  if (--RecordPool::record_of(brief).shares == 0) Coordinator::destroy(brief);
 }
 
-void detail::discard(Record* record) { unless_empty(record).coordinator->discard(*record); }
+int detail::owner_of(const Brief* brief) { return record_of(brief).owner; }
+
+std::shared_ptr<yoke::detail::Handle> detail::prepare_guard(Brief* brief, Access access) {
+  return record_of(brief).coordinator->prepare_guard(*brief, access);
+}
+
+void detail::discard(Brief* brief) { record_of(brief).coordinator->discard(*brief); }
 
 void detail::refuse_empty_guard(int owner) {
   throw Error(ErrorCode::invalid_argument,

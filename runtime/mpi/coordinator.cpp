@@ -80,50 +80,77 @@ void Coordinator::break_for_exception() {
 }
 
 inline void Coordinator::provide_operands(std::span<const Use> uses, int rank) {
-  for (const auto& [record, access, reducer] : uses) {
-    if (record == nullptr) continue;
+  for (const auto& [brief, access, reducer] : uses) {
+    if (brief == nullptr) continue;
     if (access == Access::reduce) {
-      partials_.contribute(*record, *reducer, rank);
+      partials_.contribute(*brief, *reducer, rank);
       continue;
     }
-    if (partials_.is_open(*record)) partials_.close(*record);
-    if (access != Access::overwrite) copies_.provide(*record, rank);
+    if (partials_.is_open(*brief)) partials_.close(*brief);
+    if (access != Access::overwrite) copies_.provide(*brief, rank);
   }
 }
 
 inline void Coordinator::note_results(std::span<const Use> uses, int rank) {
-  const std::uint64_t position = station_.journal.current().position;
-  for (const auto& [record, access, reducer] : uses) {
-    if (record == nullptr || access == Access::read) continue;
-    if (access == Access::reduce || rank == RecordPool::brief_of(record).owner) {
-      copies_.release(*record);
-    } else if (std::exchange(record->last_brought_home, position) != position) {
-      copies_.bring_home(*record, rank);
+  for (const auto& [brief, access, reducer] : uses) {
+    if (brief == nullptr || access == Access::read) continue;
+    if (access == Access::reduce || rank == brief->owner) {
+      copies_.release(*brief);
+    } else {
+      copies_.bring_home(*brief, rank);
     }
   }
 }
 
+// Few instructions and no stores, so that the cache misses of successive tasks overlap.
+inline bool Coordinator::try_to_skip(const runtime::CodeletKind& codelet, std::span<const Use> uses,
+                                     int rank) {
+  TaskFingerprint fingerprint(codelet);
+  for (const Use& use : uses) {
+    if (use.handle == nullptr) [[unlikely]] {
+      if (use.is_scratch()) continue;
+      return false;
+    }
+    const Brief& brief = *use.handle;
+    if (use.access == Access::reduce || !record_pool_.has(brief)) return false;
+    if (!brief.is_only_on(rank) && (use.access != Access::read || brief.may_be_reduced ||
+                                    !copies_.can_ignore_read(brief, rank))) {
+      return false;
+    }
+    fingerprint.add(brief, use.access);
+  }
+  step(Call::submit, fingerprint.on(rank), [] {}, &codelet);
+  return true;
+}
+
 void Coordinator::submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
-                         std::span<const Use> uses, Launcher launcher) {
+                         std::span<const Use> uses, const Launcher& launcher) {
   admit("submit");
   if (!codelet) throw Error(ErrorCode::invalid_argument, "the codelet has been moved from");
-  const Placement placement = place(record_pool_, station_.ranks, options, *codelet->kind, uses);
-  const int rank = placement.rank;
+  const int rank = rank_of(options, uses, station_.ranks);
+  if (rank == station_.rank || !try_to_skip(*codelet->kind, uses, rank)) {
+    take_part(options, codelet, uses, launcher, rank);
+  }
+}
+
+void Coordinator::take_part(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
+                            std::span<const Use> uses, const Launcher& launcher, int rank) {
+  const TaskFingerprint fingerprint = check_task(record_pool_, *codelet->kind, uses);
   const auto work = [&] {
     provide_operands(uses, rank);
     if (rank == station_.rank) launch(options, codelet, uses, launcher);
     note_results(uses, rank);
   };
-  step(Call::submit, placement.fingerprint, work, codelet->kind);
+  step(Call::submit, fingerprint.on(rank), work, codelet->kind);
 }
 
 void Coordinator::launch(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
-                         std::span<const Use> uses, Launcher launcher) {
+                         std::span<const Use> uses, const Launcher& launcher) {
   local_uses_.clear();
-  for (const auto& [record, access, reducer] : uses) {
+  for (const auto& [brief, access, reducer] : uses) {
     Handle* handle = nullptr;
-    if (record != nullptr) {
-      handle = access == Access::reduce ? &partials_.target(*record) : &copies_.local(*record);
+    if (brief != nullptr) {
+      handle = access == Access::reduce ? &partials_.target(*brief) : &copies_.local(*brief);
     }
     local_uses_.push_back({handle, access, reducer});
   }

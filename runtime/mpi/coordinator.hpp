@@ -31,17 +31,19 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
 
   // The runtime's calls, in coordinator.cpp.
   void submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
-              std::span<const Use> uses, Launcher launcher);
+              std::span<const Use> uses, const Launcher& launcher);
   void wait();
   void shut_down(bool exiting = false) noexcept;
 
   // Handles, in coordinator_data.cpp.
-  std::shared_ptr<Record> add(int owner, const yoke::detail::DataDescription& data,
+  Share add(int owner, const yoke::detail::DataDescription& data,
                               yoke::detail::Origin origin);
   void publish(std::optional<int> root, std::span<const Use> data);
   void release_copies(std::span<const Use> data);
-  std::shared_ptr<Handle> prepare_guard(Record& record, Access access);
-  void discard(Record& record);
+  std::shared_ptr<Handle> prepare_guard(Brief& brief, Access access);
+  void discard(Brief& brief);
+  /// Once its last share has gone. Any thread may call it.
+  static void destroy(Brief& brief) noexcept;
 
  private:
   [[nodiscard]] bool is_at_home() const {
@@ -73,10 +75,15 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   }
   [[noreturn]] void break_for_exception();
 
+  /// For a task of another rank. Returns false if it may change anything here but the journal.
+  bool try_to_skip(const runtime::CodeletKind& codelet, std::span<const Use> uses, int rank);
+  [[gnu::noinline]] void take_part(const TaskOptions& options,
+                                   const yoke::detail::CodeletPtr& codelet,
+                                   std::span<const Use> uses, const Launcher& launcher, int rank);
   void provide_operands(std::span<const Use> uses, int rank);
   void note_results(std::span<const Use> uses, int rank);
   void launch(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
-              std::span<const Use> uses, Launcher launcher);
+              std::span<const Use> uses, const Launcher& launcher);
   void end_reductions();
   /// Returns false at once if a guard of this thread holds any up.
   bool try_wait_for_own_tasks();
@@ -84,10 +91,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void break_for_guard(const char* call) const;
 
   [[nodiscard]] std::uint64_t fingerprint_of(std::span<const Use> data, const char* call) const;
-  void prepare_host_access(Record& record, const char* call, std::optional<Call> change);
-  static void destroy(Record* record) noexcept;
-  void drop(Record& record) noexcept;
-  void give_back_memory(Record& record);
+  void prepare_host_access(Brief& brief, const char* call, std::optional<Call> change);
+  void drop(Brief& brief) noexcept;
+  void give_back_memory(Brief& brief);
 
   const unsigned generation_ = fork_generation();
   const std::thread::id thread_ = std::this_thread::get_id();

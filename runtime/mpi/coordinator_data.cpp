@@ -11,43 +11,45 @@ namespace yoke::mpi::detail {
 
 using yoke::detail::Origin;
 
-std::shared_ptr<Record> Coordinator::add(int owner, const yoke::detail::DataDescription& data,
+Share Coordinator::add(int owner, const yoke::detail::DataDescription& data,
                                          Origin origin) {
   const bool borrowed = origin == Origin::host;
   admit(borrowed ? "manage" : "create");
   check_rank(owner, station_.ranks, "the owner");
-  std::shared_ptr<Record> record(record_pool_.make({.coordinator = shared_from_this(),
-                                                    .id = records_ + 1,
-                                                    .owner = owner,
-                                                    .borrowed = borrowed,
-                                                    .shape = Shape(data)}),
-                                 destroy);
+  std::unique_ptr<Record> made(new Record{.coordinator = shared_from_this(),
+                                          .id = records_ + 1,
+                                          .owner = owner,
+                                          .borrowed = borrowed,
+                                          .shape = Shape(data)});
+  Record& record = *made;
+  Share share(record_pool_.add(std::move(made)));
   ++records_;
-  const std::uint64_t details = mix_hash(mix_hash(record->shape.hash(), data.value_hash), owner);
+  const std::uint64_t details = mix_hash(mix_hash(record.shape.hash(), data.value_hash), owner);
   step(borrowed ? Call::manage : Call::create, details, [&] {
     if (owner != station_.rank) return;
     try {
-      record->local = station_.port->add(data, origin);
+      record.local = station_.port->add(data, origin);
     } catch (const Error&) {
-      record->local = station_.create(record->shape);
-      station_.fail_task(std::array{yoke::detail::Use{record->local.get(), Access::overwrite}});
+      record.local = station_.create(record.shape);
+      station_.fail_task(std::array{yoke::detail::Use{record.local.get(), Access::overwrite}});
     }
   });
-  return record;
+  return share;
 }
 
-void Coordinator::destroy(Record* record) noexcept {
-  const std::shared_ptr<Coordinator> coordinator = record->coordinator;
-  coordinator->drop(*record);
+void Coordinator::destroy(Brief& brief) noexcept {
+  const std::shared_ptr<Coordinator> coordinator = RecordPool::record_of(brief).coordinator;
+  coordinator->drop(brief);
   // Another thread may have held the pool's lock at the fork.
-  if (!coordinator->is_inherited()) coordinator->record_pool_.destroy(record);
+  if (!coordinator->is_inherited()) coordinator->record_pool_.destroy(brief);
 }
 
-void Coordinator::drop(Record& record) noexcept {
+void Coordinator::drop(Brief& brief) noexcept {
+  const Record& record = RecordPool::record_of(brief);
   if (is_at_home() && station_.port && !station_.journal.is_in_call()) {
     try {
-      copies_.release(record);
-      if (record.borrowed) give_back_memory(record);
+      copies_.release(brief);
+      if (record.borrowed) give_back_memory(brief);
     } catch (const std::exception& error) {
       warn(error.what());
     }
@@ -55,11 +57,12 @@ void Coordinator::drop(Record& record) noexcept {
   copies_.note_dropped(record);
 }
 
-void Coordinator::give_back_memory(Record& record) {
+void Coordinator::give_back_memory(Brief& brief) {
+  Record& record = RecordPool::record_of(brief);
   // The exception may be this rank's alone, and may yet be caught.
   const bool unwinding = is_unwinding();
   if (unwinding) station_.courier->set_leaving(true);
-  if (partials_.is_open(record)) end_reductions();
+  if (partials_.is_open(brief)) end_reductions();
   if (record.local && is_any_transfer_stuck()) {
     break_for_guard("dropping the last handle to managed memory");
   }
@@ -72,13 +75,13 @@ void Coordinator::give_back_memory(Record& record) {
 std::uint64_t Coordinator::fingerprint_of(std::span<const Use> data, const char* call) const {
   std::uint64_t fingerprint = 0;
   for (const Use& use : data) {
-    if (use.handle == nullptr || !record_pool_.has(use.handle)) {
+    if (use.handle == nullptr || !record_pool_.has(*use.handle)) {
       throw Error(
           ErrorCode::invalid_argument,
           fmt::format("{} was given {}", call,
                       use.handle == nullptr ? "an empty handle" : "a handle of another runtime"));
     }
-    fingerprint = mix_hash(fingerprint, use.handle->id);
+    fingerprint = mix_hash(fingerprint, use.handle->short_id);
   }
   return fingerprint;
 }
@@ -106,28 +109,29 @@ void Coordinator::release_copies(std::span<const Use> data) {
 
 /// A change is one of the journal's calls only if some rank trusts a copy. So the owner may make it
 /// alone wherever that is safe, and the ranks are found to differ wherever it is not.
-void Coordinator::prepare_host_access(Record& record, const char* call,
+void Coordinator::prepare_host_access(Brief& brief, const char* call,
                                       std::optional<Call> change) {
   if (!station_.port) {
-    if (change) record.certain_until = 0;
+    if (change) RecordPool::record_of(brief).certain_until = 0;
     return;
   }
   if (!is_at_home()) refuse(call);
-  if (partials_.is_open(record)) end_reductions();
+  if (partials_.is_open(brief)) end_reductions();
   if (!change) return;
-  if (copies_.any_is_certain(record)) {
-    step(*change, record.id, [&] { copies_.release(record); });
+  if (copies_.any_is_certain(brief)) {
+    step(*change, brief.short_id, [&] { copies_.release(brief); });
   } else {
-    copies_.release(record);
+    copies_.release(brief);
   }
 }
 
-std::shared_ptr<Handle> Coordinator::prepare_guard(Record& record, Access access) {
+std::shared_ptr<Handle> Coordinator::prepare_guard(Brief& brief, Access access) {
   if (access == Access::read) {
-    prepare_host_access(record, "Data::read", std::nullopt);
+    prepare_host_access(brief, "Data::read", std::nullopt);
   } else {
-    prepare_host_access(record, "Data::modify", Call::modify);
+    prepare_host_access(brief, "Data::modify", Call::modify);
   }
+  const Record& record = RecordPool::record_of(brief);
   if (record.owner != station_.rank && record.certain_until != kForever) return nullptr;
   if (station_.port && is_any_transfer_stuck()) {
     throw Error(ErrorCode::deadlock,
@@ -137,8 +141,9 @@ std::shared_ptr<Handle> Coordinator::prepare_guard(Record& record, Access access
   return record.local;
 }
 
-void Coordinator::discard(Record& record) {
-  prepare_host_access(record, "Data::discard", Call::discard);
+void Coordinator::discard(Brief& brief) {
+  prepare_host_access(brief, "Data::discard", Call::discard);
+  const Record& record = RecordPool::record_of(brief);
   if (record.owner == station_.rank) yoke::detail::discard(record.local.get());
 }
 

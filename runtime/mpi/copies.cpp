@@ -6,9 +6,11 @@
 
 namespace yoke::mpi::detail {
 
-Handle& Copies::local(Record& record) {
+Handle& Copies::local(Brief& brief) {
+  Record& record = RecordPool::record_of(brief);
   if (!record.local) {
     record.local = lookahead_.make(record.shape, bytes_);
+    brief.has_copy_here = true;
     bytes_ += record.shape.bytes();
   }
   return *record.local;
@@ -39,20 +41,26 @@ void Copies::offer(Record& record, int reader, Epoch until) {
 }
 
 // A new version waits for the old one's readers, so that a rank holds one at a time.
-void Copies::fetch(Record& record, Epoch until) {
+void Copies::fetch(Brief& brief, Epoch until) {
+  Record& record = RecordPool::record_of(brief);
   if (record.certain_until < epoch_) {
     const bool may_keep = record.local != nullptr;
-    station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(record), may_keep,
+    station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(brief), may_keep,
                      record.last_copy_gone);
   }
   record.certain_until = std::max(record.certain_until, until);
 }
 
-void Copies::bring_home(Record& record, int writer) {
-  forget(record, writer);
-  RecordPool::brief_of(&record).may_have_copies = true;
-  record.copied_until = epoch_;
-  if (record.owner == rank_) {
+void Copies::bring_home(Brief& brief, int writer) {
+  Record& record = RecordPool::record_of(brief);
+  if (brief.owner == rank_ || writer == rank_) {
+    const std::uint64_t call = station_.journal.current().position;
+    if (std::exchange(record.last_brought_home, call) == call) return;
+  }
+  forget(brief, writer);
+  brief.has_copies = true;
+  RecordPool::copied_until(brief) = epoch_;
+  if (brief.owner == rank_) {
     station_.receive(station_.key(Purpose::result, writer, record.id), *record.local);
     record.guests.push_back({writer, epoch_});
   } else if (writer == rank_) {
@@ -61,11 +69,13 @@ void Copies::bring_home(Record& record, int writer) {
   }
 }
 
-void Copies::free_copy(Record& record) {
+void Copies::free_copy(Brief& brief) {
+  Record& record = RecordPool::record_of(brief);
   record.last_copy_gone = lookahead_.retire(*record.local, record.shape);
   note_dropped(record);
   record.local.reset();
   record.certain_until = 0;
+  brief.has_copy_here = false;
 }
 
 void Copies::note_dropped(const Record& record) {

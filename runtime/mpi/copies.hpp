@@ -16,50 +16,52 @@ class Copies {
   Copies(Station& station, Lookahead& lookahead)
       : station_(station), lookahead_(lookahead), rank_(station.rank) {}
 
-  void provide(Record& record, int reader) { provide(record, reader, epoch_); }
+  void provide(Brief& brief, int reader) { provide(brief, reader, epoch_); }
   /// The reader may then take guards on its copy, so the owner must tell it of any change.
-  void publish(Record& record, int reader) { provide(record, reader, kForever); }
-
-  /// After a task on `writer`, which is not the owner, has written it.
-  void bring_home(Record& record, int writer);
-  /// No rank but the owner keeps its copy.
-  void release(Record& record) {
-    Brief& brief = RecordPool::brief_of(&record);
-    if (!brief.may_have_copies) return;
-    forget(record, record.owner);
-    brief.may_have_copies = false;
+  void publish(Brief& brief, int reader) { provide(brief, reader, kForever); }
+  /// Whether `provide` would change nothing here, for a reader that is another rank.
+  [[nodiscard]] bool can_ignore_read(const Brief& brief, int reader) const {
+    return brief.owner == reader || (brief.owner != rank_ && any_is_certain(brief));
   }
 
-  [[nodiscard]] bool any_is_certain(const Record& record) const {
-    return record.copied_until >= epoch_;
+  /// After a task on `writer`, which is not the owner, has written it. It acts once in a call.
+  void bring_home(Brief& brief, int writer);
+  /// No rank but the owner keeps its copy.
+  void release(Brief& brief) {
+    if (!brief.has_copies) return;
+    forget(brief, brief.owner);
+    brief.has_copies = false;
+  }
+
+  [[nodiscard]] bool any_is_certain(const Brief& brief) const {
+    return RecordPool::copied_until(brief) >= epoch_;
   }
   void begin_epoch() { ++epoch_; }
 
   // These are this rank's own. Any thread may call the last two.
   /// What a task here uses, with any contents if it has not been provided.
-  Handle& local(Record& record);
+  Handle& local(Brief& brief);
   void note_dropped(const Record& record);
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
-  void provide(Record& record, int reader, Epoch until) {
-    Brief& brief = RecordPool::brief_of(&record);
+  void provide(Brief& brief, int reader, Epoch until) {
     if (reader == brief.owner) return;
-    brief.may_have_copies = true;
-    record.copied_until = std::max(record.copied_until, until);
-    if (record.owner == rank_) offer(record, reader, until);
-    if (reader == rank_) fetch(record, until);
+    brief.has_copies = true;
+    Epoch& copied_until = RecordPool::copied_until(brief);
+    copied_until = std::max(copied_until, until);
+    if (brief.owner == rank_) offer(RecordPool::record_of(brief), reader, until);
+    if (reader == rank_) fetch(brief, until);
   }
-  void forget(Record& record, int keeper) {
-    record.copied_until = 0;
-    if (!record.local) return;
-    record.guests.clear();
-    if (record.owner != rank_ && keeper != rank_) free_copy(record);
+  void forget(Brief& brief, int keeper) {
+    RecordPool::copied_until(brief) = 0;
+    if (brief.owner == rank_) RecordPool::record_of(brief).guests.clear();
+    if (brief.has_copy_here && keeper != rank_) free_copy(brief);
   }
 
   void offer(Record& record, int reader, Epoch until);
-  void fetch(Record& record, Epoch until);
-  void free_copy(Record& record);
+  void fetch(Brief& brief, Epoch until);
+  void free_copy(Brief& brief);
 
   Station& station_;
   Lookahead& lookahead_;

@@ -73,14 +73,14 @@ class Journal {
   };
 
   void begin(Call call, const runtime::CodeletKind* codelet, std::uint64_t details) {
-    current_ = {
-        current_.position + 1,
-        mix_hash(mix_hash(current_.fingerprint, static_cast<std::uint64_t>(call)), details)};
-    Slot& slot = slots_[current_.position % kRemembered];
-    slot.fingerprint.store(current_.fingerprint, std::memory_order_release);
+    const std::uint64_t call_hash = mix_hash(0, static_cast<std::uint64_t>(call));
+    const Step step{current_.position + 1, mix_hash(current_.fingerprint, call_hash + details)};
+    current_ = step;
+    Slot& slot = slots_[step.position % kRemembered];
+    slot.fingerprint.store(step.fingerprint, std::memory_order_release);
     slot.codelet.store(codelet, std::memory_order_release);
     slot.call.store(call, std::memory_order_release);
-    begun_.store(current_.position, std::memory_order_release);
+    begun_.store(step.position, std::memory_order_release);
   }
   void end() { ended_.store(current_.position, std::memory_order_release); }
   /// A drop is no call, but may wait like one.

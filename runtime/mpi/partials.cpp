@@ -7,14 +7,15 @@ namespace yoke::mpi::detail {
 
 using LocalUse = yoke::detail::Use;
 
-void Partials::contribute(Record& record, const yoke::detail::Reducer& reducer, int contributor) {
-  if (is_open(record) && open_.at(record.id).reducer != reducer) close(record);
-  if (contributor == RecordPool::brief_of(&record).owner) return;
-  if (!is_open(record)) {
+void Partials::contribute(Brief& brief, const yoke::detail::Reducer& reducer, int contributor) {
+  Record& record = RecordPool::record_of(brief);
+  if (is_open(brief) && open_.at(record.id).reducer != reducer) close(brief);
+  if (contributor == brief.owner) return;
+  if (!is_open(brief)) {
     open_.emplace(record.id,
                   Reduction{reducer, record.owner, record.borrowed, record.shape, record.local});
     record.reduced_in = round_;
-    RecordPool::brief_of(&record).may_be_reduced = true;
+    brief.may_be_reduced = true;
   }
   if (record.owner == station_.rank) open_.at(record.id).contributors.insert(contributor);
   if (contributor != station_.rank) return;
@@ -24,7 +25,8 @@ void Partials::contribute(Record& record, const yoke::detail::Reducer& reducer, 
   station_.run(reducer.init, std::array{LocalUse{partial.get(), Access::overwrite}});
 }
 
-Handle& Partials::target(const Record& record) const {
+Handle& Partials::target(const Brief& brief) const {
+  const Record& record = RecordPool::record_of(brief);
   return record.owner == station_.rank ? *record.local : *open_.at(record.id).partial;
 }
 
@@ -51,8 +53,9 @@ void Partials::fold(std::uint64_t record, const Reduction& reduction) {
   }
 }
 
-void Partials::close(Record& record) {
-  RecordPool::brief_of(&record).may_be_reduced = false;
+void Partials::close(Brief& brief) {
+  const Record& record = RecordPool::record_of(brief);
+  brief.may_be_reduced = false;
   fold(record.id, open_.extract(record.id).mapped());
 }
 

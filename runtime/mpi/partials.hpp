@@ -17,17 +17,17 @@ class Partials {
  public:
   Partials(Station& station, Lookahead& lookahead) : station_(station), lookahead_(lookahead) {}
 
-  [[nodiscard]] bool is_open(const Record& record) const {
-    return RecordPool::brief_of(&record).may_be_reduced && record.reduced_in == round_;
+  [[nodiscard]] bool is_open(const Brief& brief) const {
+    return brief.may_be_reduced && RecordPool::record_of(brief).reduced_in == round_;
   }
   [[nodiscard]] bool any_open() const { return !open_.empty(); }
 
-  void contribute(Record& record, const yoke::detail::Reducer& reducer, int contributor);
+  void contribute(Brief& brief, const yoke::detail::Reducer& reducer, int contributor);
   /// What a contribution on this rank reduces into.
-  [[nodiscard]] Handle& target(const Record& record) const;
+  [[nodiscard]] Handle& target(const Brief& brief) const;
 
   /// Requires that it is open.
-  void close(Record& record);
+  void close(Brief& brief);
   void close_all();
 
  private:

@@ -26,12 +26,6 @@ void check_reduced_alone(const runtime::CodeletKind& codelet, std::span<const Us
   }
 }
 
-/// A contribution can be made anywhere, so it draws a task less than what the task reads.
-int pull_of(Access access) {
-  if (access == Access::reduce) return 1;
-  return access == Access::read ? 2 : 3;
-}
-
 }  // namespace
 
 void check_rank(int rank, int ranks, const char* role) {
@@ -40,36 +34,30 @@ void check_rank(int rank, int ranks, const char* role) {
               fmt::format("{} is {}, but the ranks run from 0 to {}", role, rank, ranks - 1));
 }
 
-Placement place(const RecordPool& records, int ranks, const TaskOptions& options,
-                const runtime::CodeletKind& codelet, std::span<const Use> uses) {
-  Placement placement{0, codelet.identity};
-  int strongest = 0;
+int rank_of_reader(std::span<const Use> uses) {
+  for (const Access access : {Access::read, Access::reduce}) {
+    for (const Use& use : uses) {
+      if (use.access == access && use.handle != nullptr) return use.handle->owner;
+    }
+  }
+  return 0;
+}
+
+TaskFingerprint check_task(const RecordPool& records, const runtime::CodeletKind& codelet,
+                           std::span<const Use> uses) {
+  TaskFingerprint fingerprint(codelet);
   for (std::size_t i = 0; i < uses.size(); ++i) {
     const Use& use = uses[i];
     if (use.is_scratch()) continue;
     if (use.handle == nullptr) refuse_operand(codelet, i, "is an empty handle");
-    if (!records.has(use.handle)) {
-      refuse_operand(codelet, i, "is a handle of another runtime");
-    }
-    const Brief& brief = RecordPool::brief_of(use.handle);
-    std::uint64_t identity =
-        std::uint64_t{brief.short_id} << 3U | static_cast<unsigned>(use.access);
+    if (!records.has(*use.handle)) refuse_operand(codelet, i, "is a handle of another runtime");
+    fingerprint.add(*use.handle, use.access);
     if (use.access == Access::reduce) {
       check_reduced_alone(codelet, uses, i);
-      identity = mix_hash(identity, use.reducer->combine->kind->identity);
-    }
-    placement.fingerprint = mix_hash(placement.fingerprint, identity);
-    if (const int pull = pull_of(use.access); pull > strongest) {
-      strongest = pull;
-      placement.rank = brief.owner;
+      fingerprint.add(*use.reducer);
     }
   }
-  if (options.rank) {
-    check_rank(*options.rank, ranks, "the task's rank");
-    placement.rank = *options.rank;
-  }
-  placement.fingerprint = mix_hash(placement.fingerprint, placement.rank);
-  return placement;
+  return fingerprint;
 }
 
 }  // namespace yoke::mpi::detail

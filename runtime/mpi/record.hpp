@@ -1,6 +1,7 @@
 // What every rank knows of a handle.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -39,8 +40,8 @@ class Shape {
 using Epoch = std::uint64_t;
 inline constexpr Epoch kForever = std::numeric_limits<Epoch>::max();
 
-/// What skipping a task touches, beyond its Brief, is in its first cache line.
-struct alignas(64) Record {
+/// What is known of a handle beyond its Brief.
+struct Record {
   struct Guest {
     int rank;
     Epoch certain_until;
@@ -51,10 +52,10 @@ struct alignas(64) Record {
   std::uint64_t id = 0;
   int owner = 0;
   bool borrowed = false;
-  Epoch copied_until = 0;               ///< Of the longest certain copy on any rank.
   std::uint64_t reduced_in = 0;         ///< The round of Partials in which it was last opened.
-  std::uint64_t last_brought_home = 0;  ///< The position of that call.
 
+  std::atomic<std::size_t> shares{1};
+  std::uint64_t last_brought_home = 0;  ///< The position of that call, if this rank took part.
   std::shared_ptr<Handle> local{};  ///< The data on its owner, and any copy elsewhere.
   Epoch certain_until = 0;          ///< Of this rank's copy.
   runtime::Port::Mark last_copy_gone{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,18 +12,28 @@
 
 namespace yoke::mpi::detail {
 
-/// What skipping a task needs of a Record that has no copies and no open reduction. These lie side
-/// by side, so that they stay in the cache when the Records would not.
+/// What a handle points to. These lie side by side, so that they stay in the cache when the Records
+/// would not, and a rank that has no part in a task needs no Record for it.
 struct Brief {
   std::uint32_t short_id;
-  int owner : 30;
-  bool may_have_copies : 1;
+  bool has_copies : 1;     ///< On any rank.
+  bool has_copy_here : 1;  ///< Alone among these, it differs between ranks.
   bool may_be_reduced : 1;
+  unsigned owner : 29;
+
+  static constexpr Brief only_on(int rank, std::uint32_t id) {
+    return {id, false, false, false, static_cast<unsigned>(rank) % (1U << 29U)};
+  }
+  /// One comparison, where the fields would take several.
+  [[nodiscard]] bool is_only_on(int rank) const {
+    using Halves = std::array<std::uint32_t, 2>;
+    return std::bit_cast<Halves>(*this)[1] == std::bit_cast<Halves>(only_on(rank, 0))[1];
+  }
 };
 static_assert(sizeof(Brief) == 8);
 
-/// Makes Records in aligned blocks, so that a Record's address alone gives its pool and its Brief.
-/// Once there are many, they are in huge pages, to spare the TLB. Any thread may call `destroy`.
+/// Keeps Briefs in aligned blocks, so that the address of one gives its pool and all else that is
+/// known of the handle. Any thread may call `destroy`.
 class RecordPool {
  public:
   RecordPool() = default;
@@ -30,42 +41,50 @@ class RecordPool {
   RecordPool& operator=(const RecordPool&) = delete;
 
   /// Throws std::bad_alloc.
-  [[nodiscard]] Record* make(Record record);
-  void destroy(Record* record) noexcept;
+  [[nodiscard]] Brief& add(std::unique_ptr<Record> record);
+  void destroy(Brief& brief) noexcept;
 
-  /// These two take a Record that some pool made.
-  [[nodiscard]] bool has(const Record* record) const { return block_of(record).pool == this; }
-  [[nodiscard]] static Brief& brief_of(const Record* record) {
-    Block& block = block_of(record);
-    const auto offset = reinterpret_cast<const std::byte*>(record) - block.records.data();
-    return block.briefs[static_cast<std::size_t>(offset) / sizeof(Record)];
+  /// These three take a Brief that is in some pool.
+  [[nodiscard]] bool has(const Brief& brief) const { return block_of(brief).pool == this; }
+  [[nodiscard]] static Record& record_of(const Brief& brief) { return *annex_of(brief).record; }
+  /// The epoch of the longest certain copy on any rank, or 0.
+  [[nodiscard]] static Epoch& copied_until(const Brief& brief) {
+    return annex_of(brief).copied_until;
   }
 
  private:
-  static constexpr std::size_t kBlockBytes = std::size_t{2} << 20U;  ///< A huge page.
-  static constexpr std::size_t kPerBlock = kBlockBytes / (sizeof(Record) + sizeof(Brief)) - 1;
+  struct Annex {
+    union {
+      Record* record;
+      Brief* next_vacant;
+    };
+    Epoch copied_until;
+  };
+
+  static constexpr std::size_t kBlockBytes = std::size_t{2} << 20U;
+  static constexpr std::size_t kPerBlock = kBlockBytes / (sizeof(Brief) + sizeof(Annex)) - 1;
 
   struct alignas(kBlockBytes) Block {
     const RecordPool* pool;
     std::array<Brief, kPerBlock> briefs;
-    alignas(Record) std::array<std::byte, kPerBlock * sizeof(Record)> records;
+    std::array<Annex, kPerBlock> annexes;
   };
   static_assert(sizeof(Block) == kBlockBytes);
 
-  struct Vacancy {
-    Vacancy* next;
-  };
-
-  static Block& block_of(const Record* record) {
+  static Block& block_of(const Brief& brief) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return *reinterpret_cast<Block*>(reinterpret_cast<std::uintptr_t>(record) & ~(kBlockBytes - 1));
+    return *reinterpret_cast<Block*>(reinterpret_cast<std::uintptr_t>(&brief) & ~(kBlockBytes - 1));
   }
-  void* take_room();
+  static Annex& annex_of(const Brief& brief) {
+    Block& block = block_of(brief);
+    return block.annexes[static_cast<std::size_t>(&brief - block.briefs.data())];
+  }
+  Brief& take_room();
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::size_t used_in_last_ = kPerBlock;
-  Vacancy* vacant_ = nullptr;
+  Brief* vacant_ = nullptr;
 };
 
 }  // namespace yoke::mpi::detail

@@ -1,9 +1,12 @@
 // The parts that need no other rank.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <array>
+#include <memory>
 #include <numeric>
-#include <set>
+#include <ranges>
+#include <utility>
 #include <vector>
 
 #include "runtime/mpi/chunks.hpp"
@@ -52,30 +55,35 @@ TEST(Chunks, MoveEveryElementAndNoPaddingBetweenAnyStrides) {
   }
 }
 
-TEST(RecordPool, KnowsEachRecordAndItsBriefByAddressAndUsesRoomAgain) {
+TEST(RecordPool, KnowsAllOfAHandleByItsBriefsAddressAndUsesRoomAgain) {
+  using yoke::mpi::detail::Brief;
   using yoke::mpi::detail::Record;
   using yoke::mpi::detail::RecordPool;
-  constexpr int kOverSeveralBlocks = 20000;
+  constexpr int kOverOneBlock = 100000;
   const yoke::mpi::detail::Shape shape(yoke::detail::describe(yoke::Scalar<int>()));
   RecordPool pool;
   const RecordPool other;
-  std::array<std::set<Record*>, 2> rounds;
-  for (std::set<Record*>& records : rounds) {
-    for (int i = 0; i < kOverSeveralBlocks; ++i) {
-      records.insert(pool.make({.coordinator = {}, .id = 3UL * i, .owner = i, .shape = shape}));
+  std::array<std::vector<Brief*>, 2> rounds;
+  for (std::vector<Brief*>& briefs : rounds) {
+    for (int i = 0; i < kOverOneBlock; ++i) {
+      briefs.push_back(&pool.add(std::unique_ptr<Record>(
+          new Record{.coordinator = {}, .id = 3UL * i, .owner = i, .shape = shape})));
     }
-    ASSERT_EQ(std::ssize(records), kOverSeveralBlocks);
-    for (Record* record : records) {
-      ASSERT_TRUE(pool.has(record) && !other.has(record));
-      auto& brief = RecordPool::brief_of(record);
-      ASSERT_EQ(brief.short_id, record->id);
-      ASSERT_EQ(+brief.owner, record->owner);
-      ASSERT_FALSE(brief.may_have_copies || brief.may_be_reduced);
-      brief.may_have_copies = brief.may_be_reduced = true;
-      pool.destroy(record);
+    for (int i = 0; i < kOverOneBlock; ++i) {
+      Brief& brief = *briefs[i];
+      ASSERT_TRUE(pool.has(brief) && !other.has(brief));
+      ASSERT_EQ(RecordPool::record_of(brief).owner, i);
+      ASSERT_EQ(brief.short_id, 3U * i);
+      ASSERT_TRUE(brief.is_only_on(i) && !brief.is_only_on(i + 1));
+      ASSERT_EQ(std::exchange(RecordPool::copied_until(brief), 7), 0);
+      brief.has_copies = i % 3 == 0;
+      brief.has_copy_here = i % 3 == 1;
+      brief.may_be_reduced = i % 3 == 2;
+      ASSERT_FALSE(brief.is_only_on(i));
+      pool.destroy(brief);
     }
   }
-  EXPECT_EQ(rounds[0], rounds[1]);
+  EXPECT_TRUE(std::ranges::equal(rounds[0], std::views::reverse(rounds[1])));
 }
 
 }  // namespace

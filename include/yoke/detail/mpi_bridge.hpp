@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "yoke/detail/bridge.hpp"
 #include "yoke/detail/macros.hpp"
@@ -10,9 +11,41 @@
 namespace yoke::mpi::detail {
 
 class Coordinator;
-struct Record;
+struct Brief;
 
-using Use = yoke::detail::UseOf<Record>;
+using Use = yoke::detail::UseOf<Brief>;
+
+YOKE_DETAIL_EXPORT void add_share(Brief& brief) noexcept;
+YOKE_DETAIL_EXPORT void drop_share(Brief& brief) noexcept;
+
+/// Like a std::shared_ptr, in half the room: every rank walks the program's arrays of all handles.
+class Share {
+ public:
+  Share() = default;
+  /// Takes over a share that is already counted.
+  explicit Share(Brief& brief) noexcept : brief_(&brief) {}
+  Share(const Share& other) noexcept : brief_(other.brief_) {
+    if (brief_ != nullptr) add_share(*brief_);
+  }
+  Share(Share&& other) noexcept : brief_(std::exchange(other.brief_, nullptr)) {}
+  Share& operator=(const Share& other) noexcept {
+    if (this != &other) *this = Share(other);
+    return *this;
+  }
+  Share& operator=(Share&& other) noexcept {
+    Share old(std::move(other));
+    std::swap(brief_, old.brief_);
+    return *this;
+  }
+  ~Share() {
+    if (brief_ != nullptr) drop_share(*brief_);
+  }
+
+  [[nodiscard]] Brief* get() const noexcept { return brief_; }
+
+ private:
+  Brief* brief_ = nullptr;
+};
 
 /// What the rank that runs a task needs beyond its operands. No other rank pays for making it.
 class Launch {
@@ -32,11 +65,11 @@ struct Launcher {
 };
 
 /// These throw an Error for an empty handle.
-YOKE_DETAIL_EXPORT int owner_of(const Record* record);
+YOKE_DETAIL_EXPORT int owner_of(const Brief* brief);
 /// The handle on which this rank may take a guard, or null if it has none.
-YOKE_DETAIL_EXPORT std::shared_ptr<yoke::detail::Handle> prepare_guard(Record* record,
+YOKE_DETAIL_EXPORT std::shared_ptr<yoke::detail::Handle> prepare_guard(Brief* brief,
                                                                        yoke::detail::Access access);
-YOKE_DETAIL_EXPORT void discard(Record* record);
+YOKE_DETAIL_EXPORT void discard(Brief* brief);
 
 [[noreturn]] YOKE_DETAIL_EXPORT void refuse_empty_guard(int owner);
 
