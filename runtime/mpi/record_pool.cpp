@@ -1,5 +1,7 @@
 #include "runtime/mpi/record_pool.hpp"
 
+#include <sys/mman.h>
+
 #include <utility>
 
 namespace yoke::mpi::detail {
@@ -7,21 +9,24 @@ namespace yoke::mpi::detail {
 Brief& RecordPool::add(std::unique_ptr<Record> record) {
   Brief& brief = take_room();
   brief = Brief::only_on(record->owner, static_cast<std::uint32_t>(record->id));
-  annex_of(brief) = {.record = record.release(), .copied_until = 0};
+  copied_until(brief) = 0;
+  link_of(brief).record = record.release();
   return brief;
 }
 
 void RecordPool::destroy(Brief& brief) noexcept {
   delete &record_of(brief);
   const std::lock_guard lock(mutex_);
-  annex_of(brief).next_vacant = std::exchange(vacant_, &brief);
+  link_of(brief).next_vacant = std::exchange(vacant_, &brief);
 }
 
 Brief& RecordPool::take_room() {
   const std::lock_guard lock(mutex_);
-  if (vacant_ != nullptr) return *std::exchange(vacant_, annex_of(*vacant_).next_vacant);
+  if (vacant_ != nullptr) return *std::exchange(vacant_, link_of(*vacant_).next_vacant);
   if (used_in_last_ == kPerBlock) {
-    blocks_.emplace_back(std::make_unique_for_overwrite<Block>())->pool = this;
+    Block& block = *blocks_.emplace_back(std::make_unique_for_overwrite<Block>());
+    if (blocks_.size() > 1) ::madvise(&block, sizeof block, MADV_HUGEPAGE);
+    block.pool = this;
     used_in_last_ = 0;
   }
   return blocks_.back()->briefs[used_in_last_++];

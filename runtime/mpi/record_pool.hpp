@@ -46,39 +46,46 @@ class RecordPool {
 
   /// These three take a Brief that is in some pool.
   [[nodiscard]] bool has(const Brief& brief) const { return block_of(brief).pool == this; }
-  [[nodiscard]] static Record& record_of(const Brief& brief) { return *annex_of(brief).record; }
+  [[nodiscard]] static Record& record_of(const Brief& brief) { return *link_of(brief).record; }
   /// The epoch of the longest certain copy on any rank, or 0.
   [[nodiscard]] static Epoch& copied_until(const Brief& brief) {
-    return annex_of(brief).copied_until;
+    return beside<Epoch>(brief, offsetof(Block, copied_until));
   }
 
  private:
-  struct Annex {
-    union {
-      Record* record;
-      Brief* next_vacant;
-    };
-    Epoch copied_until;
+  union Link {
+    Record* record;
+    Brief* next_vacant;
   };
 
   static constexpr std::size_t kBlockBytes = std::size_t{2} << 20U;
-  static constexpr std::size_t kPerBlock = kBlockBytes / (sizeof(Brief) + sizeof(Annex)) - 1;
+  static constexpr std::size_t kPerBlock = kBlockBytes / (sizeof(Brief) + sizeof(Epoch) + sizeof(Link)) - 1;
 
   struct alignas(kBlockBytes) Block {
     const RecordPool* pool;
     std::array<Brief, kPerBlock> briefs;
-    std::array<Annex, kPerBlock> annexes;
+    std::array<Epoch, kPerBlock> copied_until;
+    std::array<Link, kPerBlock> links;
   };
   static_assert(sizeof(Block) == kBlockBytes);
 
+  static std::uintptr_t address_of(const Brief& brief) {
+    return reinterpret_cast<std::uintptr_t>(&brief);
+  }
+  template <class Object>
+  static Object& at(std::uintptr_t address) {
+    return *reinterpret_cast<Object*>(address);  // NOLINT(performance-no-int-to-ptr)
+  }
   static Block& block_of(const Brief& brief) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return *reinterpret_cast<Block*>(reinterpret_cast<std::uintptr_t>(&brief) & ~(kBlockBytes - 1));
+    return at<Block>(address_of(brief) & ~(kBlockBytes - 1));
   }
-  static Annex& annex_of(const Brief& brief) {
-    Block& block = block_of(brief);
-    return block.annexes[static_cast<std::size_t>(&brief - block.briefs.data())];
+  /// The element with the Brief's index, in the array at that offset in its block.
+  template <class Element>
+  static Element& beside(const Brief& brief, std::size_t array) {
+    static_assert(sizeof(Element) == sizeof(Brief));
+    return at<Element>(address_of(brief) + array - offsetof(Block, briefs));
   }
+  static Link& link_of(const Brief& brief) { return beside<Link>(brief, offsetof(Block, links)); }
   Brief& take_room();
 
   std::mutex mutex_;
