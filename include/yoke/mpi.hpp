@@ -275,7 +275,7 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
   }
 
   detail::Share add(int owner, const yoke::detail::DataDescription& data,
-                                      yoke::detail::Origin origin);
+                    yoke::detail::Origin origin);
   void enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
                std::span<const detail::Use> uses, const detail::Launcher& launcher);
   void publish(std::optional<int> root, std::span<const detail::Use> data);

@@ -69,7 +69,7 @@ Traffic Runtime::traffic() const { return coordinator_->traffic(); }
 void Runtime::wait() { coordinator_->wait(); }
 
 detail::Share Runtime::add(int owner, const yoke::detail::DataDescription& data,
-                                             yoke::detail::Origin origin) {
+                           yoke::detail::Origin origin) {
   return coordinator_->add(owner, data, origin);
 }
 

@@ -36,8 +36,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void shut_down(bool exiting = false) noexcept;
 
   // Handles, in coordinator_data.cpp.
-  Share add(int owner, const yoke::detail::DataDescription& data,
-                              yoke::detail::Origin origin);
+  Share add(int owner, const yoke::detail::DataDescription& data, yoke::detail::Origin origin);
   void publish(std::optional<int> root, std::span<const Use> data);
   void release_copies(std::span<const Use> data);
   std::shared_ptr<Handle> prepare_guard(Brief& brief, Access access);

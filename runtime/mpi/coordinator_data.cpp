@@ -11,8 +11,7 @@ namespace yoke::mpi::detail {
 
 using yoke::detail::Origin;
 
-Share Coordinator::add(int owner, const yoke::detail::DataDescription& data,
-                                         Origin origin) {
+Share Coordinator::add(int owner, const yoke::detail::DataDescription& data, Origin origin) {
   const bool borrowed = origin == Origin::host;
   admit(borrowed ? "manage" : "create");
   check_rank(owner, station_.ranks, "the owner");
@@ -109,8 +108,7 @@ void Coordinator::release_copies(std::span<const Use> data) {
 
 /// A change is one of the journal's calls only if some rank trusts a copy. So the owner may make it
 /// alone wherever that is safe, and the ranks are found to differ wherever it is not.
-void Coordinator::prepare_host_access(Brief& brief, const char* call,
-                                      std::optional<Call> change) {
+void Coordinator::prepare_host_access(Brief& brief, const char* call, std::optional<Call> change) {
   if (!station_.port) {
     if (change) RecordPool::record_of(brief).certain_until = 0;
     return;

@@ -52,12 +52,12 @@ struct Record {
   std::uint64_t id = 0;
   int owner = 0;
   bool borrowed = false;
-  std::uint64_t reduced_in = 0;         ///< The round of Partials in which it was last opened.
+  std::uint64_t reduced_in = 0;  ///< The round of Partials in which it was last opened.
 
   std::atomic<std::size_t> shares{1};
   std::uint64_t last_brought_home = 0;  ///< The position of that call, if this rank took part.
-  std::shared_ptr<Handle> local{};  ///< The data on its owner, and any copy elsewhere.
-  Epoch certain_until = 0;          ///< Of this rank's copy.
+  std::shared_ptr<Handle> local{};      ///< The data on its owner, and any copy elsewhere.
+  Epoch certain_until = 0;              ///< Of this rank's copy.
   runtime::Port::Mark last_copy_gone{};
   std::vector<Guest> guests{};  ///< On the owner: the ranks that have this version.
   Shape shape;

@@ -33,7 +33,8 @@ struct Brief {
 static_assert(sizeof(Brief) == 8);
 
 /// Keeps Briefs in aligned blocks, so that the address of one gives its pool and all else that is
-/// known of the handle. Any thread may call `destroy`.
+/// known of the handle. Once there are many, they are in huge pages, to spare the TLB. Any thread
+/// may call `destroy`.
 class RecordPool {
  public:
   RecordPool() = default;
@@ -59,7 +60,8 @@ class RecordPool {
   };
 
   static constexpr std::size_t kBlockBytes = std::size_t{2} << 20U;
-  static constexpr std::size_t kPerBlock = kBlockBytes / (sizeof(Brief) + sizeof(Epoch) + sizeof(Link)) - 1;
+  static constexpr std::size_t kPerBlock =
+      kBlockBytes / (sizeof(Brief) + sizeof(Epoch) + sizeof(Link)) - 1;
 
   struct alignas(kBlockBytes) Block {
     const RecordPool* pool;

@@ -126,6 +126,21 @@ TEST_F(OnRanks, MistakesThatEveryRankSeesAreThrownAtOnce) {
   EXPECT_EQ(everywhere(data), 1);
 }
 
+TEST_F(OnSeveralRanks, ARankThatSkipsAReadStillKnowsOfTheCopy) {
+  const auto source = number(0, 1);
+  const auto total = number(1, 0);
+  for (int round = 1; round <= 3; ++round) {
+    rt.submit(kAdd, total, source);
+    rt.wait();
+    rt.submit(kAdd, total, source);
+    rt.submit(kAdd, total, source);
+    // The ranks differ here unless all count it as a call, as they must while a copy is trusted.
+    if (const auto guard = source.modify()) **guard *= 10;
+  }
+  rt.wait();
+  EXPECT_EQ(everywhere(total), 333);
+}
+
 TEST(BlockCyclic, DealsTilesOverTheSquarestGrid) {
   for (const auto& [ranks, rows] : {std::pair{1, 1}, {3, 1}, {4, 2}, {12, 3}, {64, 8}}) {
     EXPECT_EQ(yoke::mpi::BlockCyclic(ranks).rows(), rows);

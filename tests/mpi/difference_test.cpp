@@ -35,6 +35,23 @@ TEST_F(Differing, InAnOperand) {
   expect_difference([&] { rt.submit(kSet, is_odd_one ? far : near, 1); }, "on both", "handles");
 }
 
+TEST_F(Differing, InTheOrderOfOperandsOfATaskThatIsSkipped) {
+  const auto other = number(0, 1);
+  expect_difference([&] { rt.submit(kAdd, is_odd_one ? near : other, is_odd_one ? other : near); },
+                    "on both");
+}
+
+TEST_F(Differing, InTheAccessOfATaskThatIsSkipped) {
+  expect_difference(
+      [&] { is_odd_one ? rt.submit(kSet, near, 1) : rt.submit(kSet, yoke::overwrite(near), 1); },
+      "on both");
+}
+
+TEST_F(Differing, InATasksRankSoThatAllSkipIt) {
+  const yoke::Codelet<> nothing = yoke::Codelet<>("nothing").cpu([] {});
+  expect_difference([&] { rt.submit({.rank = is_odd_one ? 0 : last}, nothing); }, "on both");
+}
+
 TEST_F(Differing, InAShape) {
   expect_difference([&] { rt.broadcast(rt.create<yoke::Vector<int>>(0, is_odd_one ? 1 : 2)); },
                     "create on both");

@@ -7,6 +7,8 @@
 #include <optional>
 #include <stdexcept>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "tests/mpi/ranks.hpp"
 
@@ -49,6 +51,38 @@ TEST(Shutdown, FinishesTheTransfersAndLeavesHandlesUsable) {
     rt.broadcast(data);
   }
   EXPECT_EQ(**data.read(), 4);
+}
+
+TEST_F(OnSeveralRanks, DataLivesUntilItsLastHandleGoes) {
+  using Handle = yoke::mpi::Data<Number>;
+  Handle made = number(0, 5);
+  rt.broadcast(made);
+  Handle replaced = number(0, 6);
+  rt.broadcast(replaced);
+  const auto copies_here = [&] { return rt.traffic().bytes_in_copies / sizeof(int); };
+  const std::size_t each = rt.rank() == 0 ? 0 : 1;
+  EXPECT_EQ(copies_here(), 2 * each);
+
+  replaced = made;
+  EXPECT_EQ(copies_here(), each);
+  Handle& same = replaced;
+  replaced = same;
+  replaced = std::move(same);
+  yoke::mpi::Data<ConstNumber> reader = replaced;
+  Handle moved = std::move(made);
+  const auto copy_often = [&] {
+    for (int i = 0; i < 1000; ++i) EXPECT_EQ(std::vector(10, moved).back().owner(), 0);
+  };
+  std::thread other(copy_often);
+  copy_often();
+  other.join();
+  EXPECT_EQ(**reader.read(), 5);
+
+  moved = {};
+  replaced = {};
+  EXPECT_EQ(copies_here(), each);
+  reader = {};
+  EXPECT_EQ(copies_here(), 0);
 }
 
 TEST_F(OnRanks, AChildOfForkIsRefused) {
