@@ -34,7 +34,7 @@ Row mpi_tasks_row(const Scope& scope) {
            table("skip", " 100000 5 65536", "the same, among 131,072 handles", under_100),
            table("skip-reads", " 100000 5 65536",
                  "one that reads a third rank's data, among 196,608", under_100, 3),
-           table("skip-stencil", " 20000 5 65536",
+           table("skip-stencil", " 20000 5 10000",
                  "one that needs a transfer between two other ranks", under_100, 3),
            table("local", "", "with no transfer", no_slower),
            table("remote", "", "each with a transfer", no_slower),

@@ -86,7 +86,7 @@ inline void Coordinator::provide_operands(std::span<const Use> uses, int rank) {
       partials_.contribute(*brief, *reducer, rank);
       continue;
     }
-    if (partials_.is_open(*brief)) partials_.close(*brief);
+    partials_.close(*brief);
     if (access != Access::overwrite) copies_.provide(*brief, rank);
   }
 }

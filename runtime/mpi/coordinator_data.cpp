@@ -93,7 +93,7 @@ void Coordinator::publish(std::optional<int> root, std::span<const Use> data) {
   const int last = root.value_or(station_.ranks - 1);
   step(root ? Call::gather : Call::broadcast, mix_hash(fingerprint_of(data, name), first), [&] {
     for (const Use& use : data) {
-      if (partials_.is_open(*use.handle)) partials_.close(*use.handle);
+      partials_.close(*use.handle);
       for (int reader = first; reader <= last; ++reader) copies_.publish(*use.handle, reader);
     }
   });

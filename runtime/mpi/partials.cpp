@@ -53,11 +53,7 @@ void Partials::fold(std::uint64_t record, const Reduction& reduction) {
   }
 }
 
-void Partials::close(Brief& brief) {
-  const Record& record = RecordPool::record_of(brief);
-  brief.may_be_reduced = false;
-  fold(record.id, open_.extract(record.id).mapped());
-}
+void Partials::fold_open(std::uint64_t record) { fold(record, open_.extract(record).mapped()); }
 
 void Partials::close_all() {
   ++round_;

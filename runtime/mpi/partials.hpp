@@ -26,8 +26,13 @@ class Partials {
   /// What a contribution on this rank reduces into.
   [[nodiscard]] Handle& target(const Brief& brief) const;
 
-  /// Requires that it is open.
-  void close(Brief& brief);
+  /// If it is open. Either way it clears the hint, which `close_all` cannot reach.
+  void close(Brief& brief) {
+    if (!brief.may_be_reduced) return;
+    const bool was_open = is_open(brief);
+    brief.may_be_reduced = false;
+    if (was_open) fold_open(RecordPool::record_of(brief).id);
+  }
   void close_all();
 
  private:
@@ -41,6 +46,7 @@ class Partials {
     std::shared_ptr<Handle> partial{};  ///< On a contributor.
   };
 
+  void fold_open(std::uint64_t record);
   void fold(std::uint64_t record, const Reduction& reduction);
 
   Station& station_;

@@ -25,7 +25,7 @@ Brief& RecordPool::take_room() {
   if (vacant_ != nullptr) return *std::exchange(vacant_, link_of(*vacant_).next_vacant);
   if (used_in_last_ == kPerBlock) {
     Block& block = *blocks_.emplace_back(std::make_unique_for_overwrite<Block>());
-    if (blocks_.size() > 1) ::madvise(&block, sizeof block, MADV_HUGEPAGE);
+    ::madvise(&block, sizeof block, MADV_HUGEPAGE);
     block.pool = this;
     used_in_last_ = 0;
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <thread>
 
+#include "runtime/mpi/record_pool.hpp"
 #include "tests/mpi/ranks.hpp"
 
 namespace test {
@@ -139,6 +140,22 @@ TEST_F(OnSeveralRanks, ARankThatSkipsAReadStillKnowsOfTheCopy) {
   }
   rt.wait();
   EXPECT_EQ(everywhere(total), 333);
+}
+
+TEST_F(OnSeveralRanks, DataThatATaskWritesTwiceComesHomeOnce) {
+  const auto data = number(0, 1);
+  rt.submit({.rank = last}, [](Number one, Number same) { *one += *same; }, data, data);
+  EXPECT_EQ(transfers(), 2);
+  EXPECT_EQ(everywhere(data), 2);
+}
+
+TEST_F(OnSeveralRanks, DataWhoseReductionAWaitEndedIsCheapToSkipAgain) {
+  const auto total = number(0, 1);
+  rt.submit(kAdd, yoke::reduce(total, yoke::sum), number(last, 2));
+  rt.wait();
+  rt.submit(kAdd, total, total);
+  EXPECT_TRUE(yoke::detail::DataAccess::handle(total)->is_only_on(0));
+  EXPECT_EQ(everywhere(total), 6);
 }
 
 TEST(BlockCyclic, DealsTilesOverTheSquarestGrid) {

@@ -52,6 +52,24 @@ TEST_F(Differing, InATasksRankSoThatAllSkipIt) {
   expect_difference([&] { rt.submit({.rank = is_odd_one ? 0 : last}, nothing); }, "on both");
 }
 
+TEST_F(Differing, InAReducer) {
+  expect_difference(
+      [&] {
+        is_odd_one ? rt.submit(kSet, yoke::reduce(near, yoke::sum), 1)
+                   : rt.submit(kSet, yoke::reduce(near, yoke::max), 1);
+      },
+      "on both");
+}
+
+TEST_F(Differing, InWhatTheyRelease) {
+  expect_difference([&] { rt.release_copies(is_odd_one ? far : near); }, "release_copies on both");
+}
+
+TEST_F(Differing, InWhatTheyDiscard) {
+  rt.broadcast(std::vector{near, far});
+  expect_difference([&] { (is_odd_one ? far : near).discard(); }, "discard()", "on both");
+}
+
 TEST_F(Differing, InAShape) {
   expect_difference([&] { rt.broadcast(rt.create<yoke::Vector<int>>(0, is_odd_one ? 1 : 2)); },
                     "create on both");

@@ -4,12 +4,14 @@
 
 #include <array>
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "runtime/mpi/record_pool.hpp"
 #include "tests/mpi/ranks.hpp"
 
 namespace test {
@@ -83,6 +85,25 @@ TEST_F(OnSeveralRanks, DataLivesUntilItsLastHandleGoes) {
   EXPECT_EQ(copies_here(), each);
   reader = {};
   EXPECT_EQ(copies_here(), 0);
+}
+
+TEST_F(OnSeveralRanks, ALastDropOnAnotherThreadFreesTheCopyAndMakesNoCall) {
+  int memory = 1;
+  auto managed = rt.manage(0, Number(&memory));
+  auto copied = number(0, 2);
+  rt.submit({.rank = last}, kAdd, yoke::reduce(managed, yoke::sum), copied);
+  std::thread([&] { managed = copied = {}; }).join();
+  EXPECT_EQ(rt.traffic().bytes_in_copies, 0);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::data_lost, "another thread"));
+}
+
+TEST(Shutdown, TheLastHandleFreesWhatIsLeftOfTheRuntime) {
+  auto data = Ranks(kTwoCpus).create<Number>(0);
+  const std::weak_ptr coordinator =
+      yoke::mpi::detail::RecordPool::record_of(*yoke::detail::DataAccess::handle(data)).coordinator;
+  EXPECT_FALSE(coordinator.expired());
+  data = {};
+  EXPECT_TRUE(coordinator.expired());
 }
 
 TEST_F(OnRanks, AChildOfForkIsRefused) {
