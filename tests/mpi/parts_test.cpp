@@ -66,8 +66,9 @@ TEST(RecordPool, KnowsAllOfAHandleByItsBriefsAddressAndUsesRoomAgain) {
   std::array<std::vector<Brief*>, 2> rounds;
   for (std::vector<Brief*>& briefs : rounds) {
     for (int i = 0; i < kOverOneBlock; ++i) {
-      briefs.push_back(&pool.add(std::unique_ptr<Record>(
-          new Record{.coordinator = {}, .id = 3UL * i, .owner = i, .shape = shape})));
+      std::unique_ptr<Record> record(
+          new Record{.coordinator = {}, .id = 3UL * i, .owner = i, .shape = shape});
+      briefs.push_back(&pool.add(std::move(record)));
     }
     for (int i = 0; i < kOverOneBlock; ++i) {
       Brief& brief = *briefs[i];
