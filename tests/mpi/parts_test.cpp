@@ -66,6 +66,7 @@ TEST(RecordPool, KnowsAllOfAHandleByItsBriefsAddressAndUsesRoomAgain) {
   std::array<std::vector<Brief*>, 2> rounds;
   for (std::vector<Brief*>& briefs : rounds) {
     for (int i = 0; i < kOverOneBlock; ++i) {
+      // NOLINTNEXTLINE(modernize-make-unique): it cannot name the fields.
       std::unique_ptr<Record> record(
           new Record{.coordinator = {}, .id = 3UL * i, .owner = i, .shape = shape});
       briefs.push_back(&pool.add(std::move(record)));
