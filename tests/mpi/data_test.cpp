@@ -123,7 +123,11 @@ TEST_F(OnRanks, MistakesThatEveryRankSeesAreThrownAtOnce) {
   EXPECT_THAT([&] { rt.submit(kAdd, yoke::reduce(data, yoke::sum), data); }, refused("same data"));
   EXPECT_THAT([] { yoke::mpi::BlockCyclic(0); }, refused("no grid"));
   EXPECT_THAT([] { Ranks(MPI_COMM_NULL, kTwoCpus); }, refused("MPI_COMM_NULL"));
-  std::thread([&] { EXPECT_THAT([&] { rt.wait(); }, refused("another thread")); }).join();
+  EXPECT_THAT([&] { rt.submit({.rank = last + 1}, [] {}); }, refused("the task's rank"));
+  std::thread([&] {
+    EXPECT_THAT([&] { rt.submit(kSet, data, 2); }, refused("another thread"));
+    EXPECT_THAT([&] { rt.wait(); }, refused("another thread"));
+  }).join();
   EXPECT_EQ(everywhere(data), 1);
 }
 
