@@ -14,7 +14,7 @@ void delete_unless_inherited(const detail::Coordinator* coordinator) {
   if (!coordinator->is_inherited()) delete coordinator;
 }
 
-detail::Record& record_of(const detail::Brief* brief) {
+detail::Record& unless_empty(const detail::Brief* brief) {
   if (brief == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
   return detail::RecordPool::record_of(*brief);
 }
@@ -90,13 +90,13 @@ void detail::drop_share(Brief& brief) noexcept {
   if (--RecordPool::record_of(brief).shares == 0) Coordinator::destroy(brief);
 }
 
-int detail::owner_of(const Brief* brief) { return record_of(brief).owner; }
+int detail::owner_of(const Brief* brief) { return unless_empty(brief).owner; }
 
 std::shared_ptr<yoke::detail::Handle> detail::prepare_guard(Brief* brief, Access access) {
-  return record_of(brief).coordinator->prepare_guard(*brief, access);
+  return unless_empty(brief).coordinator->prepare_guard(*brief, access);
 }
 
-void detail::discard(Brief* brief) { record_of(brief).coordinator->discard(*brief); }
+void detail::discard(Brief* brief) { unless_empty(brief).coordinator->discard(*brief); }
 
 void detail::refuse_empty_guard(int owner) {
   throw Error(ErrorCode::invalid_argument,

@@ -102,7 +102,7 @@ inline void Coordinator::note_results(std::span<const Use> uses, int rank) {
   }
 }
 
-// Few instructions and no stores, so that the cache misses of successive tasks overlap.
+// Few instructions, so that the cache misses of successive tasks overlap.
 inline bool Coordinator::try_to_skip(const runtime::CodeletKind& codelet, std::span<const Use> uses,
                                      int rank) {
   TaskFingerprint fingerprint(codelet);

@@ -29,7 +29,8 @@ inline int rank_of(const TaskOptions& options, std::span<const Use> uses, int ra
   return rank_of_reader(uses);
 }
 
-/// Of a task's codelet, operands and rank. The Journal mixes it further.
+/// Of a task's codelet, operands and rank. It is cheaper than `mix_hash`, since every rank pays it
+/// for every operand, and the Journal mixes it further.
 class TaskFingerprint {
  public:
   explicit TaskFingerprint(const runtime::CodeletKind& codelet) : hash_(codelet.identity) {}

@@ -33,7 +33,7 @@ struct Brief {
 static_assert(sizeof(Brief) == 8);
 
 /// Keeps Briefs in aligned blocks, so that the address of one gives its pool and all else that is
-/// known of the handle. Each is a huge page, to spare the TLB. Any thread may call `destroy`.
+/// known of the handle. A block is a huge page, to spare the TLB. Any thread may call `destroy`.
 class RecordPool {
  public:
   RecordPool() = default;
