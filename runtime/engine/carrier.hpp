@@ -23,6 +23,8 @@ class YOKE_DETAIL_EXPORT Turn {
 
   /// Why the task cannot go ahead, or why the data that it would send is lost.
   [[nodiscard]] std::optional<Fault> fault() const;
+  /// Whether the task itself has failed. One that only finds its data lost has not.
+  [[nodiscard]] bool has_failed() const;
   /// What a `receive` opens counts as written. Throws an Error if memory runs out.
   [[nodiscard]] std::vector<detail::Array> open() const;
   /// A `receive`'s data is then lost. Only a `reported` fault is for `wait` to throw.

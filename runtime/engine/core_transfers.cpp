@@ -73,6 +73,8 @@ std::optional<Fault> Turn::fault() const {
   return Fault{ErrorCode::data_lost, failure->message};
 }
 
+bool Turn::has_failed() const { return task_->failure != nullptr; }
+
 std::vector<detail::Array> Turn::open() const {
   Handle& handle = *task_->operands[0].handle;
   if (task_->role == TaskRole::receive) handle.datum.expect_fill_on_host();

@@ -192,16 +192,25 @@ bool Coordinator::try_wait_for_own_tasks() {
   }
 }
 
+bool Coordinator::has_any_transfer_failed() {
+  const std::uint64_t failed = station_.courier->exchange().failed_transfers();
+  const bool here = std::exchange(failed_transfers_, failed) < failed;
+  return station_.agree(here ? Note(Fault()) : std::nullopt, 1).has_value();
+}
+
 void Coordinator::wait() {
   if (!is_at_home() || !station_.port) refuse("Runtime::wait");
   end_reductions();
   Note failure;
+  bool copies_may_be_lost = false;
   step(Call::wait, 0, [&] {
     if (!try_wait_for_own_tasks()) break_for_guard("Runtime::wait");
     if (breakage() == nullptr) failure = station_.agree(station_.failures.first());
+    copies_may_be_lost = failure && has_any_transfer_failed();
     if (breakage() != nullptr) throw_breakage();
   });
   copies_.begin_epoch();
+  if (copies_may_be_lost) copies_.void_warrants();
   if (failure) station_.failures.raise(*failure);
 }
 

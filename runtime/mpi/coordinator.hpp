@@ -86,6 +86,8 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void end_reductions();
   /// Returns false at once if a guard of this thread holds any up.
   bool try_wait_for_own_tasks();
+  /// Collective: on any rank, since the last time that this was asked.
+  bool has_any_transfer_failed();
   [[nodiscard]] bool is_any_transfer_stuck() const;
   void break_for_guard(const char* call) const;
 
@@ -103,6 +105,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   Partials partials_{station_, lookahead_};
   RecordPool record_pool_;
   std::uint64_t records_ = 0;
+  std::uint64_t failed_transfers_ = 0;
   bool breakage_was_thrown_ = false;
   std::vector<yoke::detail::Use> local_uses_;
   FinalizeHook finalize_hook_{[this](bool exiting) {

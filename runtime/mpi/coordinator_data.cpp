@@ -110,7 +110,7 @@ void Coordinator::release_copies(std::span<const Use> data) {
 /// alone wherever that is safe, and the ranks are found to differ wherever it is not.
 void Coordinator::prepare_host_access(Brief& brief, const char* call, std::optional<Call> change) {
   if (!station_.port) {
-    if (change) RecordPool::record_of(brief).certain_until = 0;
+    if (change) RecordPool::record_of(brief).warrant = {};
     return;
   }
   if (!is_at_home()) refuse(call);
@@ -130,7 +130,7 @@ std::shared_ptr<Handle> Coordinator::prepare_guard(Brief& brief, Access access) 
     prepare_host_access(brief, "Data::modify", Call::modify);
   }
   const Record& record = RecordPool::record_of(brief);
-  if (record.owner != station_.rank && record.certain_until != kForever) return nullptr;
+  if (record.owner != station_.rank && record.warrant.until != kForever) return nullptr;
   if (station_.port && is_any_transfer_stuck()) {
     throw Error(ErrorCode::deadlock,
                 "the guard might never be granted: a transfer between ranks is waiting for another "

@@ -16,16 +16,18 @@ Handle& Copies::local(Brief& brief) {
   return *record.local;
 }
 
+bool Copies::extend(Warrant& warrant, Epoch until) const {
+  const bool has_lapsed = warrant.until < epoch_ || warrant.given_in < warrants_since_;
+  warrant = {epoch_, std::max(warrant.until, until)};
+  return has_lapsed;
+}
+
 void Copies::offer(Record& record, int reader, Epoch until) {
+  auto guest = std::ranges::find(record.guests, reader, &Record::Guest::rank);
+  if (guest == record.guests.end()) guest = record.guests.insert(guest, {reader, {}});
+  const bool has_copy = guest->warrant.given_in >= warrants_since_;
+  if (!extend(guest->warrant, until)) return;
   const Key key = station_.key(Purpose::copy, reader, record.id);
-  const auto guest = std::ranges::find(record.guests, reader, &Record::Guest::rank);
-  const bool has_copy = guest != record.guests.end();
-  if (has_copy) {
-    const Epoch before = std::exchange(guest->certain_until, std::max(guest->certain_until, until));
-    if (before >= epoch_) return;
-  } else {
-    record.guests.push_back({reader, until});
-  }
   if (!station_.port->is_written(*record.local)) {
     station_.courier->tell(
         key, station_.failures.add(
@@ -43,12 +45,10 @@ void Copies::offer(Record& record, int reader, Epoch until) {
 // A new version waits for the old one's readers, so that a rank holds one at a time.
 void Copies::fetch(Brief& brief, Epoch until) {
   Record& record = RecordPool::record_of(brief);
-  if (record.certain_until < epoch_) {
-    const bool may_keep = record.local != nullptr;
-    station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(brief), may_keep,
-                     record.last_copy_gone);
-  }
-  record.certain_until = std::max(record.certain_until, until);
+  if (!extend(record.warrant, until)) return;
+  const bool may_keep = record.local != nullptr;
+  station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(brief), may_keep,
+                   record.last_copy_gone);
 }
 
 void Copies::bring_home(Brief& brief, int writer) {
@@ -62,10 +62,10 @@ void Copies::bring_home(Brief& brief, int writer) {
   RecordPool::copied_until(brief) = epoch_;
   if (brief.owner == rank_) {
     station_.receive(station_.key(Purpose::result, writer, record.id), *record.local);
-    record.guests.push_back({writer, epoch_});
+    record.guests.push_back({writer, {epoch_, epoch_}});
   } else if (writer == rank_) {
     station_.send(station_.key(Purpose::result, record.owner, record.id), *record.local);
-    record.certain_until = epoch_;
+    record.warrant = {epoch_, epoch_};
   }
 }
 
@@ -74,7 +74,7 @@ void Copies::free_copy(Brief& brief) {
   record.last_copy_gone = lookahead_.retire(*record.local, record.shape);
   note_dropped(record);
   record.local.reset();
-  record.certain_until = 0;
+  record.warrant = {};
   brief.has_copy_here = false;
 }
 

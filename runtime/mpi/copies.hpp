@@ -37,6 +37,8 @@ class Copies {
     return RecordPool::copied_until(brief) >= epoch_;
   }
   void begin_epoch() { ++epoch_; }
+  /// The copies from earlier epochs are sent again before a task or `publish` relies on them.
+  void void_warrants() { warrants_since_ = epoch_; }
 
   // These are this rank's own. Any thread may call the last two.
   /// What a task here uses, with any contents if it has not been provided.
@@ -59,6 +61,8 @@ class Copies {
     if (brief.has_copy_here && keeper != rank_) free_copy(brief);
   }
 
+  /// Returns whether that takes a message from the owner.
+  bool extend(Warrant& warrant, Epoch until) const;
   void offer(Record& record, int reader, Epoch until);
   void fetch(Brief& brief, Epoch until);
   void free_copy(Brief& brief);
@@ -67,6 +71,7 @@ class Copies {
   Lookahead& lookahead_;
   const int rank_;
   Epoch epoch_ = 1;
+  Epoch warrants_since_ = 1;
   std::atomic<std::uint64_t> bytes_{0};
 };
 

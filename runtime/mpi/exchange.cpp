@@ -107,6 +107,7 @@ void Exchange::send(const Key& key, runtime::Turn turn) {
   Note fault;
   const std::vector<Chunk> chunks = open(turn, fault);
   if (fault) {
+    if (turn.has_failed()) ++failed_transfers_;
     tell(key, fault);
     turn.end();
     return;
@@ -166,6 +167,7 @@ void Exchange::deliver(Message& message, runtime::Turn turn, bool may_keep) {
                          message.source, rank_, rank_)});
       turn.fail(fault_, false);
     }
+    if (turn.has_failed()) ++failed_transfers_;
     turn.end();
     return;
   }
@@ -173,6 +175,7 @@ void Exchange::deliver(Message& message, runtime::Turn turn, bool may_keep) {
   const std::vector<Chunk> chunks = fault ? std::vector<Chunk>() : open(turn, fault);
   if (!fault) fault = wire_fault_;
   if (fault) {
+    if (turn.has_failed()) ++failed_transfers_;
     use_wire([&] { Wire::drain(message); });
     fail_and_end(turn, *fault);
     return;

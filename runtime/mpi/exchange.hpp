@@ -18,7 +18,7 @@ using Note = std::optional<Fault>;
 
 /// Matches this rank's transfers with the other ranks', and finds those that can have no match.
 /// After that, or an `abort`, it is *broken*: every transfer fails, here and on all other ranks.
-/// One thread drives it. Any thread may call `breakage` and read the flows.
+/// One thread drives it. Any thread may call `breakage` and read the counts.
 class Exchange {
  public:
   struct Flow {
@@ -59,6 +59,8 @@ class Exchange {
 
   [[nodiscard]] const Flow& sent() const { return sent_; }
   [[nodiscard]] const Flow& received() const { return received_; }
+  /// Those that failed at this end, though their data may be good.
+  [[nodiscard]] std::uint64_t failed_transfers() const { return failed_transfers_; }
 
  private:
   struct Receive {
@@ -101,6 +103,7 @@ class Exchange {
   std::atomic<const Fault*> breakage_{nullptr};
   Flow sent_;
   Flow received_;
+  std::atomic<std::uint64_t> failed_transfers_{0};
 };
 
 }  // namespace yoke::mpi::detail

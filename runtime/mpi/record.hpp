@@ -40,11 +40,17 @@ class Shape {
 using Epoch = std::uint64_t;
 inline constexpr Epoch kForever = std::numeric_limits<Epoch>::max();
 
+/// The owner's word that a copy is good. Both ends keep it alike.
+struct Warrant {
+  Epoch given_in = 0;
+  Epoch until = 0;
+};
+
 /// What is known of a handle beyond its Brief.
 struct Record {
   struct Guest {
     int rank;
-    Epoch certain_until;
+    Warrant warrant;
   };
 
   // These are alike on every rank.
@@ -57,7 +63,7 @@ struct Record {
   std::atomic<std::size_t> shares{1};
   std::uint64_t last_brought_home = 0;  ///< The position of that call, if this rank took part.
   std::shared_ptr<Handle> local{};      ///< The data on its owner, and any copy elsewhere.
-  Epoch certain_until = 0;              ///< Of this rank's copy.
+  Warrant warrant{};                    ///< Of this rank's copy.
   runtime::Port::Mark last_copy_gone{};
   std::vector<Guest> guests{};  ///< On the owner: the ranks that have this version.
   Shape shape;

@@ -34,21 +34,23 @@ void Station::run(const yoke::detail::CodeletPtr& codelet,
 }
 
 // Unlike one of MPI's collectives, this ends with an Error if a rank has made another call.
-Note Station::agree(const Note& own) const {
+Note Station::agree(const Note& own, std::uint64_t round) const {
   if (rank != 0) {
-    courier->tell(key(Purpose::report, 0), own);
-    return courier->listen(key(Purpose::verdict, 0)).get();
+    courier->tell(key(Purpose::report, 0, round), own);
+    return courier->listen(key(Purpose::verdict, 0, round)).get();
   }
   std::vector<std::future<Note>> reports;
   for (int peer = 1; peer < ranks; ++peer) {
-    reports.push_back(courier->listen(key(Purpose::report, peer)));
+    reports.push_back(courier->listen(key(Purpose::report, peer, round)));
   }
   Note verdict = own;
   for (std::future<Note>& report : reports) {
     Note heard = report.get();
     if (!verdict) verdict = std::move(heard);
   }
-  for (int peer = 1; peer < ranks; ++peer) courier->tell(key(Purpose::verdict, peer), verdict);
+  for (int peer = 1; peer < ranks; ++peer) {
+    courier->tell(key(Purpose::verdict, peer, round), verdict);
+  }
   return verdict;
 }
 

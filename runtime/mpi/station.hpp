@@ -33,8 +33,9 @@ struct Station {
   void fail_task(std::span<const yoke::detail::Use> uses);
   void run(const yoke::detail::CodeletPtr& codelet, std::span<const yoke::detail::Use> uses);
 
-  /// Collective. Gives every rank the note of the lowest rank that has one.
-  [[nodiscard]] Note agree(const Note& own) const;
+  /// Collective. Gives every rank the note of the lowest rank that has one. `round` tells several
+  /// in one call apart.
+  [[nodiscard]] Note agree(const Note& own, std::uint64_t round = 0) const;
 
   Communicator communicator;
   const int rank = communicator.rank();

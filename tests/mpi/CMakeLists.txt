@@ -43,6 +43,8 @@ foreach(name IN ITEMS LowThreadLevelIsNamed FinalizeShutsDownALiveRuntime ExitSh
 endforeach()
 yoke_mpi_tests(BindingToOneCoreIsWarnedOf 1 Apart.BindingToOneCoreIsWarnedOf)
 yoke_mpi_tests(MessagesAbove2GiB 2 Apart.MessagesAbove2GiB PROPERTIES LABELS uninstrumented)
+yoke_mpi_tests(ACopyWhoseTransferFailedIsSentAgain 2 Apart.ACopyWhoseTransferFailedIsSentAgain
+  PROPERTIES LABELS uninstrumented)
 yoke_mpi_tests(ASlowRankReceivesOnlySoFarAhead 2 Apart.ASlowRankReceivesOnlySoFarAhead)
 
 if(TARGET yoke_example_cholesky_mpi)

@@ -1,8 +1,14 @@
 // A failure on one rank, as the others see it.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
 #include "tests/mpi/ranks.hpp"
+#include "tests/support/codelets.hpp"
 #include "tests/support/environment.hpp"
 
 namespace test {
@@ -95,6 +101,65 @@ TEST_F(OnSeveralRanks, AGuardThatHoldsUpATransferIsAnErrorAndNoHang) {
   }
   MPI_Barrier(MPI_COMM_WORLD);
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::deadlock, on_rank(0), "guard"));
+}
+
+/// While it lives, the process can map only so much more.
+class ScarceMemory {
+ public:
+  explicit ScarceMemory(std::size_t bytes) {
+    std::size_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    ::getrlimit(RLIMIT_AS, &usual_);
+    const rlimit scarce{pages * ::getpagesize() + bytes, usual_.rlim_max};
+    ::setrlimit(RLIMIT_AS, &scarce);
+  }
+  ScarceMemory(const ScarceMemory&) = delete;
+  ScarceMemory& operator=(const ScarceMemory&) = delete;
+  ~ScarceMemory() { ::setrlimit(RLIMIT_AS, &usual_); }
+
+ private:
+  rlimit usual_{};
+};
+
+TEST(Apart, ACopyWhoseTransferFailedIsSentAgain) {
+  constexpr std::size_t kWords = std::size_t{128} << 20U;
+  const auto set_first = portable<Words>("set_first", [](yoke::Gpu*, Words words) { words[0] = 7; });
+  const auto take_first = [](Number n, ConstWords words) { *n = static_cast<int>(words[0]); };
+  for (const int short_of_memory : {0, 1}) {
+    for (const bool gathered : {false, true}) {
+      SCOPED_TRACE(testing::Message() << "rank " << short_of_memory << ", gathered " << gathered);
+      Ranks rt(Rig{"history", 1}.config(2));
+      const auto input = rt.create<Words>(0, kWords);
+      const auto output = rt.create<Number>(1);
+      // From a GPU, so that the sender too needs memory on its host.
+      rt.submit(kOnGpu, set_first, yoke::overwrite(input));
+      rt.wait();
+      std::optional<ScarceMemory> scarce;
+      if (rt.rank() == short_of_memory) scarce.emplace(kWords * sizeof(Word) / 2);
+      if (gathered) rt.gather(1, input);
+      rt.submit(take_first, yoke::overwrite(output), input);
+      EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::out_of_resources, on_rank(short_of_memory)));
+      scarce.reset();
+
+      rt.submit(take_first, yoke::overwrite(output), input);
+      rt.wait();
+      if (const auto result = output.read()) {
+        EXPECT_EQ(**result, 7);
+      }
+    }
+  }
+}
+
+TEST_F(OnSeveralRanks, AFailedTaskSendsNoCopyAgain) {
+  const auto input = number(0, 1);
+  const auto spoilt = number(0, 1);
+  const auto total = number(last, 0);
+  rt.submit(kAdd, total, input);
+  rt.submit(kThrow, spoilt, "boom");
+  rt.submit(kAdd, number(last, 0), spoilt);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "boom"));
+  rt.submit(kAdd, total, input);
+  EXPECT_EQ(transfers(), 1);
 }
 
 TEST(Shutdown, PrintsFailuresThatNobodyWaitedFor) {
