@@ -86,11 +86,12 @@ std::span<const Use> Planner::clear_way(Submission& submission, const Contributo
       if (use.access == Access::overwrite) handle.whole.note_written(handle);
     }
   }
+  Reductions::Operands operands{uses_};
   for (std::size_t i = 0; i < uses_.size(); ++i) {
     Use& use = uses_[i];
     if (use.access != Access::reduce) continue;
     const std::size_t first = use.handle->planned_use;
-    use = first == i ? reductions_.contribute(submission, use, uses_, task) : uses_[first];
+    use = first == i ? reductions_.contribute(submission, use, operands, task) : uses_[first];
   }
   return uses_;
 }

@@ -25,7 +25,7 @@ std::vector<TaskRef> predecessors_of(std::span<const Use> uses) {
 
 }  // namespace
 
-Use Reductions::contribute(Submission& submission, const Use& use, std::span<const Use> all_uses,
+Use Reductions::contribute(Submission& submission, const Use& use, Operands& operands,
                            const Contributor& task) {
   Reduction& reduction = open(submission, use, task);
   reduction.priority = task.priority;
@@ -33,7 +33,7 @@ Use Reductions::contribute(Submission& submission, const Use& use, std::span<con
   if (!wants_another_lane(reduction, task.devices)) {
     return {reduction.lanes[reduction.reuses++ % reduction.lanes.size()], access};
   }
-  add_lane(submission, *use.handle, reduction, all_uses);
+  add_lane(submission, *use.handle, reduction, operands);
   return {reduction.lanes.back(), access};
 }
 
@@ -64,9 +64,12 @@ bool Reductions::wants_another_lane(const Reduction& reduction, Devices devices)
 }
 
 void Reductions::add_lane(Submission& submission, const Handle& handle, Reduction& reduction,
-                          std::span<const Use> all_uses) {
+                          Operands& operands) {
   // Filled any sooner, the lanes of every pending round of a loop would take memory at once.
-  std::vector<TaskRef> after = predecessors_of(all_uses);
+  // The first stands for all that the task follows, or the edges would be operands squared.
+  const bool is_first = operands.first_init.slot == nullptr;
+  std::vector<TaskRef> after =
+      is_first ? predecessors_of(operands.uses) : std::vector{operands.first_init};
   after.push_back(handle.last_writer);
   reduction.lanes.reserve(reduction.lanes.size() + 1);
   Handle& lane = Whole::make(handle.core, handle.datum.layout().packed(), home_of_created(machine_),
@@ -74,6 +77,7 @@ void Reductions::add_lane(Submission& submission, const Handle& handle, Reductio
   lane.turnstile.pool = reduction.pool;
   add_step(submission, reduction, reduction.reducer.init, std::array{Use{&lane, Access::overwrite}},
            after);
+  if (is_first) operands.first_init = lane.last_writer;
   reduction.lanes.push_back(&lane);
 }
 

@@ -35,9 +35,14 @@ class Reductions {
 
   explicit Reductions(const Machine& machine) : machine_(machine) {}
 
-  /// Returns what the task uses in place of `use`, whose handle must be exclusive. The way must be
-  /// clear for those of `all_uses` that do not reduce.
-  Use contribute(Submission& submission, const Use& use, std::span<const Use> all_uses,
+  /// What the contributions of one task share.
+  struct Operands {
+    std::span<const Use> uses;  ///< The way must be clear for those that do not reduce.
+    TaskRef first_init{};       ///< That of the first lane to be made for the task.
+  };
+
+  /// Returns what the task uses in place of `use`, whose handle must be exclusive.
+  Use contribute(Submission& submission, const Use& use, Operands& operands,
                  const Contributor& task);
 
   /// Does nothing unless the handle is being reduced.
@@ -58,7 +63,7 @@ class Reductions {
   Reduction& open(Submission& submission, const Use& use, const Contributor& task);
   [[nodiscard]] bool wants_another_lane(const Reduction& reduction, Devices devices) const;
   void add_lane(Submission& submission, const Handle& handle, Reduction& reduction,
-                std::span<const Use> all_uses);
+                Operands& operands);
   void add_step(Submission& submission, const Reduction& reduction,
                 const detail::CodeletPtr& codelet, std::span<const Use> uses,
                 std::span<const TaskRef> after = {});

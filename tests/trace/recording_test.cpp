@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
+#include <span>
 #include <thread>
 
 #include "tests/cli/cli.hpp"
@@ -182,6 +183,21 @@ TEST(Trace, KeepsDependenciesOnTasksThatHadEnded) {
   EXPECT_THAT(Viewed(recorded).arrows(),
               ElementsAre(Pair(0, 1), Pair(0, 2), Pair(1, 6), Pair(2, 3), Pair(2, 4), Pair(3, 5),
                           Pair(4, 5), Pair(6, 7)));
+}
+
+TEST(Trace, ReducingManyOperandsTakesAFewDependenciesForEach) {
+  using Number = yoke::Scalar<int>;
+  constexpr std::size_t kOperands = 40;
+  const Recorded recorded(kOneCore, [](yoke::Runtime& rt) {
+    std::vector<yoke::Data<Number>> totals;
+    for (std::size_t i = 0; i < kOperands; ++i) {
+      totals.push_back(rt.create<Number>());
+      rt.submit([](Number total) { *total = 0; }, yoke::overwrite(totals.back()));
+    }
+    rt.submit([](std::span<const Number>) {}, yoke::reduce(totals, yoke::sum));
+    rt.wait();
+  });
+  EXPECT_LE(recorded.trace().all_after.size(), 4 * kOperands);
 }
 
 TEST(Trace, CountsTheReadyTasks) {
