@@ -78,10 +78,11 @@ class Data {
   [[nodiscard]] int owner() const { return detail::owner_of(handle_.get()); }
 
   /// Has the data on the owner, and where `gather` or `broadcast` has brought it since it was last
-  /// written. Between two waits, call these three on every rank; after a wait the owner may call
-  /// them alone, except to change data that was gathered or broadcast.
+  /// written or released. Between two waits, call these three on every rank; after a wait the owner
+  /// may call them alone, except to change data that was gathered or broadcast.
   Guard<ReadOnly> read() const {
-    const yoke::Data<View> local = local_for(yoke::detail::Access::read);
+    const detail::GuardRequest request(handle_.get(), yoke::detail::Access::read);
+    const auto local = yoke::detail::DataAccess::wrap<View>(request.local());
     return local ? Guard<ReadOnly>(local.read()) : Guard<ReadOnly>(owner());
   }
 
@@ -89,7 +90,8 @@ class Data {
   Guard<View> modify() const
     requires yoke::detail::WritableView<View>
   {
-    const yoke::Data<View> local = local_for(yoke::detail::Access::modify);
+    const detail::GuardRequest request(handle_.get(), yoke::detail::Access::modify);
+    const auto local = yoke::detail::DataAccess::wrap<View>(request.local());
     return local ? Guard<View>(local.modify()) : Guard<View>(owner());
   }
 
@@ -106,10 +108,6 @@ class Data {
   friend struct yoke::detail::DataAccess;
 
   explicit Data(detail::Share share) : handle_(std::move(share)) {}
-
-  yoke::Data<View> local_for(yoke::detail::Access access) const {
-    return yoke::detail::DataAccess::wrap<View>(detail::prepare_guard(handle_.get(), access));
-  }
 
   detail::Share handle_;
 };

@@ -92,8 +92,12 @@ void detail::drop_share(Brief& brief) noexcept {
 
 int detail::owner_of(const Brief* brief) { return unless_empty(brief).owner; }
 
-std::shared_ptr<yoke::detail::Handle> detail::prepare_guard(Brief* brief, Access access) {
-  return unless_empty(brief).coordinator->prepare_guard(*brief, access);
+detail::GuardRequest::GuardRequest(Brief* brief, Access access)
+    : coordinator_(*unless_empty(brief).coordinator),
+      local_(coordinator_.prepare_guard(*brief, access)) {}
+
+detail::GuardRequest::~GuardRequest() {
+  if (local_) coordinator_.end_wait_for_guard();
 }
 
 void detail::discard(Brief* brief) { unless_empty(brief).coordinator->discard(*brief); }

@@ -214,12 +214,12 @@ void Coordinator::wait() {
   if (failure) station_.failures.raise(*failure);
 }
 
-void Coordinator::shut_down(bool exiting) noexcept {
+void Coordinator::shut_down() noexcept {
   if (!station_.port || is_inherited()) return;
   finalize_hook_.disarm();
   const bool was_thrown = breakage_was_thrown_;
   try {
-    if (exiting || is_unwinding()) station_.courier->set_leaving(true);
+    if (is_leaving()) station_.courier->set_leaving(true);
     end_reductions();
     step(Call::shut_down, 0, [&] {
       if (is_any_transfer_stuck()) {

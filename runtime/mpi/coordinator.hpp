@@ -33,13 +33,15 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
               std::span<const Use> uses, const Launcher& launcher);
   void wait();
-  void shut_down(bool exiting = false) noexcept;
+  void shut_down() noexcept;
 
   // Handles, in coordinator_data.cpp.
   Share add(int owner, const yoke::detail::DataDescription& data, yoke::detail::Origin origin);
   void publish(std::optional<int> root, std::span<const Use> data);
   void release_copies(std::span<const Use> data);
   std::shared_ptr<Handle> prepare_guard(Brief& brief, Access access);
+  /// Once the guard has been granted or refused, if `prepare_guard` gave a handle.
+  void end_wait_for_guard();
   void discard(Brief& brief);
   /// Once its last share has gone. Any thread may call it.
   static void destroy(Brief& brief) noexcept;
@@ -48,8 +50,8 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   [[nodiscard]] bool is_at_home() const {
     return std::this_thread::get_id() == thread_ && !is_inherited();
   }
-  [[nodiscard]] bool is_unwinding() const {
-    return std::uncaught_exceptions() > exceptions_at_start_;
+  [[nodiscard]] bool is_leaving() const {
+    return std::uncaught_exceptions() > exceptions_at_start_ || is_exiting_in_failure();
   }
   /// Throws an Error unless this thread may make the call now.
   void admit(const char* call) {
@@ -108,8 +110,8 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   std::uint64_t failed_transfers_ = 0;
   bool breakage_was_thrown_ = false;
   std::vector<yoke::detail::Use> local_uses_;
-  FinalizeHook finalize_hook_{[this](bool exiting) {
-    shut_down(exiting);
+  FinalizeHook finalize_hook_{[this] {
+    shut_down();
     return breakage() == nullptr;
   }};
 };

@@ -59,16 +59,16 @@ void Coordinator::drop(Brief& brief) noexcept {
 void Coordinator::give_back_memory(Brief& brief) {
   Record& record = RecordPool::record_of(brief);
   // The exception may be this rank's alone, and may yet be caught.
-  const bool unwinding = is_unwinding();
-  if (unwinding) station_.courier->set_leaving(true);
+  const bool leaving = is_leaving();
+  if (leaving) station_.courier->set_leaving(true);
   if (partials_.is_open(brief)) end_reductions();
   if (record.local && is_any_transfer_stuck()) {
     break_for_guard("dropping the last handle to managed memory");
   }
-  station_.journal.set_dropping(true);
+  station_.journal.set_waiting(true);
   record.local.reset();
-  station_.journal.set_dropping(false);
-  if (unwinding) station_.courier->set_leaving(false);
+  station_.journal.set_waiting(false);
+  if (leaving) station_.courier->set_leaving(false);
 }
 
 std::uint64_t Coordinator::fingerprint_of(std::span<const Use> data, const char* call) const {
@@ -136,8 +136,11 @@ std::shared_ptr<Handle> Coordinator::prepare_guard(Brief& brief, Access access) 
                 "the guard might never be granted: a transfer between ranks is waiting for another "
                 "guard that this thread holds");
   }
+  if (station_.port) station_.journal.set_waiting(true);
   return record.local;
 }
+
+void Coordinator::end_wait_for_guard() { station_.journal.set_waiting(false); }
 
 void Coordinator::discard(Brief& brief) {
   prepare_host_access(brief, "Data::discard", Call::discard);

@@ -75,7 +75,7 @@ Journal::Progress Journal::progress() const {
   const std::uint64_t ended = ended_.load();
   const std::uint64_t begun = begun_.load();
   const Step latest{begun, slots_[begun % kRemembered].fingerprint.load()};
-  return {ended, begun_.load() == begun ? latest : Step(), dropping_.load()};
+  return {ended, begun_.load() == begun ? latest : Step(), waiting_.load()};
 }
 
 History Journal::history(int rank) const {

@@ -59,11 +59,11 @@ class Journal {
   struct Progress {
     std::uint64_t ended = 0;  ///< Every transfer of the calls up to here has been announced.
     Step latest;              ///< The last one begun, or nothing if that changed meanwhile.
-    bool is_dropping = false;
+    bool is_waiting = false;
 
     /// Whether the program has yet to reach that call, and is in its own code.
     [[nodiscard]] bool is_away_before(std::uint64_t position) const {
-      return ended < position && latest.position == ended && !is_dropping;
+      return ended < position && latest.position == ended && !is_waiting;
     }
 
     /// Whether a transfer of that step, which has not been announced, never will be.
@@ -83,8 +83,8 @@ class Journal {
     begun_.store(step.position, std::memory_order_release);
   }
   void end() { ended_.store(current_.position, std::memory_order_release); }
-  /// A drop is no call, but may wait like one.
-  void set_dropping(bool dropping) { dropping_.store(dropping, std::memory_order_release); }
+  /// A drop or a guard is no call, but may wait like one.
+  void set_waiting(bool waiting) { waiting_.store(waiting, std::memory_order_release); }
 
   [[nodiscard]] Step current() const { return current_; }
   [[nodiscard]] bool is_in_call() const { return ended_.load() != current_.position; }
@@ -103,7 +103,7 @@ class Journal {
   Step current_;
   std::atomic<std::uint64_t> begun_{0};
   std::atomic<std::uint64_t> ended_{0};
-  std::atomic<bool> dropping_{false};
+  std::atomic<bool> waiting_{false};
   std::array<Slot, kRemembered> slots_;
 };
 

@@ -16,6 +16,7 @@ namespace yoke::mpi::detail {
 namespace {
 
 std::atomic<pid_t> starter{0};
+std::atomic<int> exit_status{0};
 
 class ArmedHooks {
  public:
@@ -51,6 +52,7 @@ bool is_finalized() {
 
 /// MPI_Finalize waits for the other ranks, which may in turn be waiting for one that has failed.
 void finalize_after_success(int status, void* /*unused*/) {
+  exit_status = status;
   if (status != 0 || starter != ::getpid() || is_finalized()) return;
   // Any thread but the first may be in a task, which a runtime would wait for.
   if (armed_hooks().newest() != nullptr && ::gettid() != ::getpid()) return;
@@ -84,8 +86,9 @@ void require_mpi() {
   if (started == 0) {
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
     starter = ::getpid();
-    ::on_exit(finalize_after_success, nullptr);
   }
+  static bool watches_exit = false;
+  if (!std::exchange(watches_exit, true)) ::on_exit(finalize_after_success, nullptr);
   check(MPI_Query_thread(&level), "MPI_Query_thread");
   if (level < MPI_THREAD_MULTIPLE) {
     throw Error(ErrorCode::mpi_failed,
@@ -94,6 +97,8 @@ void require_mpi() {
                             name_of_level(level)));
   }
 }
+
+bool is_exiting_in_failure() { return exit_status != 0; }
 
 // The standard has MPI_Finalize delete MPI_COMM_SELF's attributes while MPI is still whole.
 FinalizeHook::FinalizeHook(Action action) : action_(std::move(action)) {
@@ -111,7 +116,7 @@ void FinalizeHook::disarm() noexcept {
 
 int FinalizeHook::fire(MPI_Comm /*communicator*/, int /*key*/, void* hook, void* /*unused*/) {
   auto* const self = static_cast<FinalizeHook*>(hook);
-  if (armed_hooks().remove(self)) self->action_(false);
+  if (armed_hooks().remove(self)) self->action_();
   return MPI_SUCCESS;
 }
 
@@ -119,7 +124,7 @@ bool FinalizeHook::fire_all_at_exit() {
   bool in_step = true;
   while (FinalizeHook* const hook = armed_hooks().newest()) {
     hook->disarm();
-    in_step = hook->action_(true) && in_step;
+    in_step = hook->action_() && in_step;
   }
   return in_step;
 }

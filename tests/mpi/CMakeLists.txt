@@ -38,9 +38,11 @@ yoke_mpi_tests(OnTwo_real_gpu 2 *real_gpu*:*RealGpu*
 # These start or end MPI in their own way, or take long.
 foreach(name IN ITEMS LowThreadLevelIsNamed FinalizeShutsDownALiveRuntime ExitShutsDownALiveRuntime
                       AnExceptionOnOneRankDoesNotHangTheOthers NorDoesADropThatNeedsThem
-                      AnExceptionOnAllRanksWaitsForLongTasks)
+                      AnExceptionOnAllRanksWaitsForLongTasks AnExceptionOnAllRanksWaitsForAGuard)
   yoke_mpi_tests(${name} 2 Apart.${name})
 endforeach()
+yoke_mpi_tests(ExitInFailureDoesNotWaitForEver 2 Apart.ExitInFailureDoesNotWaitForEver
+  PROPERTIES PASS_REGULAR_EXPRESSION "rank 0 is leaving")
 yoke_mpi_tests(BindingToOneCoreIsWarnedOf 1 Apart.BindingToOneCoreIsWarnedOf)
 yoke_mpi_tests(MessagesAbove2GiB 2 Apart.MessagesAbove2GiB PROPERTIES LABELS uninstrumented)
 yoke_mpi_tests(ACopyWhoseTransferFailedIsSentAgain 2 Apart.ACopyWhoseTransferFailedIsSentAgain

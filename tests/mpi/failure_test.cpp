@@ -122,8 +122,7 @@ class ScarceMemory {
 };
 
 TEST(Apart, ACopyWhoseTransferFailedIsSentAgain) {
-  constexpr std::size_t kWords = std::size_t{128} << 20U;
-  const auto set_first = portable<Words>("set_first", [](yoke::Gpu*, Words words) { words[0] = 7; });
+  constexpr std::size_t kWords = std::size_t{64} << 20U;
   const auto take_first = [](Number n, ConstWords words) { *n = static_cast<int>(words[0]); };
   for (const int short_of_memory : {0, 1}) {
     for (const bool gathered : {false, true}) {
@@ -132,7 +131,7 @@ TEST(Apart, ACopyWhoseTransferFailedIsSentAgain) {
       const auto input = rt.create<Words>(0, kWords);
       const auto output = rt.create<Number>(1);
       // From a GPU, so that the sender too needs memory on its host.
-      rt.submit(kOnGpu, set_first, yoke::overwrite(input));
+      rt.submit(kOnGpu, fill(), yoke::overwrite(input), 7U);
       rt.wait();
       std::optional<ScarceMemory> scarce;
       if (rt.rank() == short_of_memory) scarce.emplace(kWords * sizeof(Word) / 2);

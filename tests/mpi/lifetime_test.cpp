@@ -4,6 +4,7 @@
 
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -169,18 +170,21 @@ TEST(Apart, NorDoesADropThatNeedsThem) {
   });
 }
 
+/// For longer than a rank that is leaving waits for one that is in its own code.
+void outlast_patience() { std::this_thread::sleep_for(std::chrono::milliseconds(5500)); }
+
+void set_slowly(Number n) {
+  outlast_patience();
+  *n = 7;
+}
+
 TEST(Apart, AnExceptionOnAllRanksWaitsForLongTasks) {
   Ranks rt(kTwoCpus);
   std::array memory{0, 0};
   try {
     const auto slow = rt.manage(1, Number{&memory.front()});
     const auto total = rt.manage(0, Number{&memory.back()});
-    rt.submit(
-        [](Number n) {
-          std::this_thread::sleep_for(std::chrono::milliseconds(5500));
-          *n = 7;
-        },
-        slow);
+    rt.submit([](Number n) { set_slowly(n); }, slow);
     rt.submit(kAdd, total, slow);
     throw std::domain_error("leaving");
   } catch (const std::domain_error&) {
@@ -189,7 +193,30 @@ TEST(Apart, AnExceptionOnAllRanksWaitsForLongTasks) {
   EXPECT_EQ(memory.at(1 - rt.rank()), 7);
 }
 
-// `mpirun` fails unless MPI is finalised.
+TEST(Apart, AnExceptionOnAllRanksWaitsForAGuard) {
+  Ranks rt(kTwoCpus);
+  int memory = 0;
+  try {
+    const auto slow = rt.create<Number>(0);
+    const auto total = rt.manage(1, Number{&memory});
+    rt.submit([](Number n) { set_slowly(n); }, yoke::overwrite(slow));
+    std::ignore = slow.read();
+    rt.submit(kAdd, total, slow);
+    throw std::domain_error("leaving");
+  } catch (const std::domain_error&) {
+    rt.wait();
+  }
+  EXPECT_EQ(memory, rt.rank() == 1 ? 7 : 0);
+}
+
+// CTest looks for the warning.
+TEST(Apart, ExitInFailureDoesNotWaitForEver) {
+  static std::optional<Ranks> global;
+  if (global.emplace(kTwoCpus).rank() == 0) std::exit(1);  // NOLINT(concurrency-mt-unsafe)
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+// `mpirun` fails unless MPI is finalised, which must wait for a rank that has more to do.
 TEST(Apart, ExitShutsDownALiveRuntime) {
   static std::optional<Ranks> global;
   Ranks& rt = global.emplace(kTwoCpus);
@@ -197,6 +224,7 @@ TEST(Apart, ExitShutsDownALiveRuntime) {
   rt.submit(kSet, yoke::overwrite(data), 4);
   rt.broadcast(data);
   EXPECT_EQ(**data.read(), 4);
+  if (rt.rank() == 0) outlast_patience();
 }
 
 }  // namespace
