@@ -45,6 +45,12 @@ void Copies::offer(Record& record, int reader, Epoch until) {
 // A new version waits for the old one's readers, so that a rank holds one at a time.
 void Copies::fetch(Brief& brief, Epoch until) {
   Record& record = RecordPool::record_of(brief);
+  if (record.local && record.warrant.given_in < warrants_since_) {
+    // It may be good, and under a guard, which its replacement must not wait for.
+    until = std::max(until, record.warrant.until);
+    free_copy(brief);
+    record.last_copy_gone = {};
+  }
   if (!extend(record.warrant, until)) return;
   const bool may_keep = record.local != nullptr;
   station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(brief), may_keep,

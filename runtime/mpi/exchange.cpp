@@ -176,7 +176,7 @@ void Exchange::deliver(Message& message, runtime::Turn turn, bool may_keep) {
   if (!fault) fault = wire_fault_;
   if (fault) {
     if (turn.has_failed()) ++failed_transfers_;
-    use_wire([&] { Wire::drain(message); });
+    use_wire([&] { wire_.drain(message); });
     fail_and_end(turn, *fault);
     return;
   }
@@ -196,7 +196,7 @@ void Exchange::hear(Message message, const Journal::Progress& progress) {
   if (kind == Kind::bye) {
     ++byes_;
   } else if (breakage() != nullptr) {
-    use_wire([&] { Wire::drain(message); });
+    use_wire([&] { wire_.drain(message); });
   } else if (kind == Kind::abort) {
     break_with({message.header.code, message.body});
   } else if (kind == Kind::dispute) {
@@ -269,7 +269,7 @@ void Exchange::abort(const Fault& fault) {
 }
 
 void Exchange::fail(Receive& receive) {
-  if (receive.message) use_wire([&] { Wire::drain(*receive.message); });
+  if (receive.message) use_wire([&] { wire_.drain(*receive.message); });
   if (receive.turn) fail_and_end(*receive.turn, fault_);
   if (receive.listener) {
     receive.listener->set_exception(std::make_exception_ptr(Error(fault_.code, fault_.message)));
@@ -282,7 +282,7 @@ void Exchange::break_with(const Fault& fault) {
   fault_ = fault;
   breakage_.store(&fault_, std::memory_order_release);
   say_bye();
-  for (auto& entry : std::exchange(unclaimed_, {})) use_wire([&] { Wire::drain(entry.second); });
+  for (auto& entry : std::exchange(unclaimed_, {})) use_wire([&] { wire_.drain(entry.second); });
   for (auto& entry : std::exchange(receives_, {})) fail(entry.second);
 }
 

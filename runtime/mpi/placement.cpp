@@ -14,10 +14,13 @@ namespace {
                           codelet_label(codelet.name), reason));
 }
 
-void check_reduced_alone(const runtime::CodeletKind& codelet, std::span<const Use> uses,
-                         std::size_t reduced) {
+void check_reduced_alone(const runtime::CodeletKind& codelet, std::span<const Use> uses) {
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    if (uses[i].handle != uses[reduced].handle) continue;
+    if (uses[i].is_scratch()) continue;
+    const std::size_t reduced = RecordPool::record_of(*uses[i].handle).reduced_operand;
+    const bool is_reduced_here = reduced < uses.size() && uses[reduced].access == Access::reduce &&
+                                 uses[reduced].handle == uses[i].handle;
+    if (!is_reduced_here) continue;
     if (uses[i].access == Access::reduce && *uses[i].reducer == *uses[reduced].reducer) continue;
     refuse_operand(codelet, i,
                    fmt::format("is the same data as operand {}, but a task cannot reduce data and "
@@ -46,6 +49,7 @@ int rank_of_reader(std::span<const Use> uses) {
 TaskFingerprint check_task(const RecordPool& records, const runtime::CodeletKind& codelet,
                            std::span<const Use> uses) {
   TaskFingerprint fingerprint(codelet);
+  bool reduces = false;
   for (std::size_t i = 0; i < uses.size(); ++i) {
     const Use& use = uses[i];
     if (use.is_scratch()) continue;
@@ -53,10 +57,12 @@ TaskFingerprint check_task(const RecordPool& records, const runtime::CodeletKind
     if (!records.has(*use.handle)) refuse_operand(codelet, i, "is a handle of another runtime");
     fingerprint.add(*use.handle, use.access);
     if (use.access == Access::reduce) {
-      check_reduced_alone(codelet, uses, i);
+      reduces = true;
+      RecordPool::record_of(*use.handle).reduced_operand = i;
       fingerprint.add(*use.reducer);
     }
   }
+  if (reduces) check_reduced_alone(codelet, uses);
   return fingerprint;
 }
 

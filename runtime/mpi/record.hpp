@@ -62,6 +62,7 @@ struct Record {
 
   std::atomic<std::size_t> shares{1};
   std::uint64_t last_brought_home = 0;  ///< The position of that call, if this rank took part.
+  std::size_t reduced_operand = 0;      ///< Its index in the latest task to reduce it.
   std::shared_ptr<Handle> local{};      ///< The data on its owner, and any copy elsewhere.
   Warrant warrant{};                    ///< Of this rank's copy.
   runtime::Port::Mark last_copy_gone{};

@@ -120,10 +120,8 @@ void Wire::take(Message& message, std::span<const Chunk> chunks, runtime::Turn t
 }
 
 void Wire::drain(Message& message) {
-  std::vector<char> sink;
   for (auto& [handle, bytes] : std::exchange(message.parcels, {})) {
-    sink.resize(bytes);
-    check(MPI_Mrecv(sink.data(), bytes, MPI_BYTE, &handle, MPI_STATUS_IGNORE), "MPI_Mrecv");
+    check(MPI_Mrecv(sink_->data(), bytes, MPI_BYTE, &handle, MPI_STATUS_IGNORE), "MPI_Mrecv");
   }
 }
 

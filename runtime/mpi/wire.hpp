@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,7 +43,7 @@ class Wire {
   std::optional<Message> next_message();
   /// Ends the turn once the parcels are in the chunks.
   void take(Message& message, std::span<const Chunk> chunks, runtime::Turn turn);
-  static void drain(Message& message);
+  void drain(Message& message);
 
   /// Returns whether anything was completed.
   bool make_progress();
@@ -60,7 +61,11 @@ class Wire {
 
   MPI_Request* add(Flight flight);
 
+  using Sink = std::array<std::byte, kMostChunkBytes>;
+
   MPI_Comm communicator_;
+  /// For `drain`, which must work when memory has run out. Its pages are untouched until then.
+  std::unique_ptr<Sink> sink_ = std::make_unique_for_overwrite<Sink>();
   std::vector<MPI_Request> requests_;
   std::vector<Flight> flights_;  ///< One for each request.
   std::vector<int> completed_;

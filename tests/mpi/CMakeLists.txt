@@ -44,9 +44,10 @@ endforeach()
 yoke_mpi_tests(ExitInFailureDoesNotWaitForEver 2 Apart.ExitInFailureDoesNotWaitForEver
   PROPERTIES PASS_REGULAR_EXPRESSION "rank 0 is leaving")
 yoke_mpi_tests(BindingToOneCoreIsWarnedOf 1 Apart.BindingToOneCoreIsWarnedOf)
-yoke_mpi_tests(MessagesAbove2GiB 2 Apart.MessagesAbove2GiB PROPERTIES LABELS uninstrumented)
-yoke_mpi_tests(ACopyWhoseTransferFailedIsSentAgain 2 Apart.ACopyWhoseTransferFailedIsSentAgain
-  PROPERTIES LABELS uninstrumented)
+foreach(name IN ITEMS MessagesAbove2GiB ACopyWhoseTransferFailedIsSentAgain
+                      TransfersFailCleanlyWhenMemoryIsFull)
+  yoke_mpi_tests(${name} 2 Apart.${name} PROPERTIES LABELS uninstrumented)
+endforeach()
 yoke_mpi_tests(ASlowRankReceivesOnlySoFarAhead 2 Apart.ASlowRankReceivesOnlySoFarAhead)
 
 if(TARGET yoke_example_cholesky_mpi)

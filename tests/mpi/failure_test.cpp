@@ -6,6 +6,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "tests/mpi/ranks.hpp"
 #include "tests/support/codelets.hpp"
@@ -146,6 +147,46 @@ TEST(Apart, ACopyWhoseTransferFailedIsSentAgain) {
         EXPECT_EQ(**result, 7);
       }
     }
+  }
+}
+
+TEST(Apart, TransfersFailCleanlyWhenMemoryIsFull) {
+  constexpr std::size_t kTiles = 48;
+  constexpr std::size_t kTileBytes = std::size_t{8} << 20U;
+  Ranks rt(kTwoCpus);
+  const auto total = rt.create<Number>(1);
+  const auto constant = rt.create<Number>(0);
+  rt.submit(kSet, yoke::overwrite(constant), 100);
+  rt.broadcast(constant);
+  std::vector<yoke::mpi::Data<Words>> tiles;
+  for (std::size_t i = 0; i < kTiles; ++i) {
+    tiles.push_back(rt.create<Words>(0, kTileBytes / sizeof(Word)));
+    rt.submit([](Words tile) { tile[0] = 1; }, yoke::overwrite(tiles.back()));
+  }
+  const auto add_up = [&] {
+    rt.submit(kSet, yoke::overwrite(total), 0);
+    rt.submit(kAdd, total, constant);
+    for (const auto& tile : tiles) {
+      rt.submit([](Number n, ConstWords words) { *n += static_cast<int>(words[0]); }, total, tile);
+    }
+  };
+  rt.wait();
+  const auto held_throughout = constant.read();
+  {
+    std::optional<ScarceMemory> scarce;
+    if (rt.rank() == 1) scarce.emplace(kTiles * kTileBytes / 4);
+    add_up();
+    EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::out_of_resources, on_rank(1)));
+  }
+  const auto wait = [&] { rt.wait(); };
+  while (testing::Value(wait, Fails(ErrorCode::out_of_resources))) {
+  }
+  add_up();
+  rt.wait();
+  EXPECT_EQ(**held_throughout, 100);
+  EXPECT_EQ(**constant.read(), 100);
+  if (const auto result = total.read()) {
+    EXPECT_EQ(**result, 100 + kTiles);
   }
 }
 
