@@ -1,5 +1,4 @@
 // A failure on one rank, as the others see it.
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -11,6 +10,7 @@
 #include "tests/mpi/ranks.hpp"
 #include "tests/support/codelets.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/scoped_limit.hpp"
 
 namespace test {
 namespace {
@@ -104,23 +104,11 @@ TEST_F(OnSeveralRanks, AGuardThatHoldsUpATransferIsAnErrorAndNoHang) {
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::deadlock, on_rank(0), "guard"));
 }
 
-/// While it lives, the process can map only so much more.
-class ScarceMemory {
- public:
-  explicit ScarceMemory(std::size_t bytes) {
-    std::size_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages;
-    ::getrlimit(RLIMIT_AS, &usual_);
-    const rlimit scarce{pages * ::getpagesize() + bytes, usual_.rlim_max};
-    ::setrlimit(RLIMIT_AS, &scarce);
-  }
-  ScarceMemory(const ScarceMemory&) = delete;
-  ScarceMemory& operator=(const ScarceMemory&) = delete;
-  ~ScarceMemory() { ::setrlimit(RLIMIT_AS, &usual_); }
-
- private:
-  rlimit usual_{};
-};
+std::size_t mapped_bytes() {
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  return pages * ::getpagesize();
+}
 
 TEST(Apart, ACopyWhoseTransferFailedIsSentAgain) {
   constexpr std::size_t kWords = std::size_t{64} << 20U;
@@ -134,8 +122,10 @@ TEST(Apart, ACopyWhoseTransferFailedIsSentAgain) {
       // From a GPU, so that the sender too needs memory on its host.
       rt.submit(kOnGpu, fill(), yoke::overwrite(input), 7U);
       rt.wait();
-      std::optional<ScarceMemory> scarce;
-      if (rt.rank() == short_of_memory) scarce.emplace(kWords * sizeof(Word) / 2);
+      std::optional<ScopedLimit> scarce;
+      if (rt.rank() == short_of_memory) {
+        scarce.emplace(RLIMIT_AS, mapped_bytes() + kWords * sizeof(Word) / 2);
+      }
       if (gathered) rt.gather(1, input);
       rt.submit(take_first, yoke::overwrite(output), input);
       EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::out_of_resources, on_rank(short_of_memory)));
@@ -173,8 +163,8 @@ TEST(Apart, TransfersFailCleanlyWhenMemoryIsFull) {
   rt.wait();
   const auto held_throughout = constant.read();
   {
-    std::optional<ScarceMemory> scarce;
-    if (rt.rank() == 1) scarce.emplace(kTiles * kTileBytes / 4);
+    std::optional<ScopedLimit> scarce;
+    if (rt.rank() == 1) scarce.emplace(RLIMIT_AS, mapped_bytes() + kTiles * kTileBytes / 4);
     add_up();
     EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::out_of_resources, on_rank(1)));
   }

@@ -1,7 +1,6 @@
 // Saves that meet, stall, die or run out of room.
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include "tests/store/child.hpp"
 #include "tests/store/file_system.hpp"
 #include "tests/store/samples.hpp"
+#include "tests/support/scoped_limit.hpp"
 
 namespace yoke::perf {
 namespace {
@@ -228,16 +228,12 @@ TEST(Saves, ThatFillTheDiskAtAnyStepLeaveTheOldFileAndKeepTheirSamples) {
 TEST(Saves, BeyondTheLimitOnFileSizeRaiseNoSignalAndKeepTheirSamples) {
   save_one_sample();
   Child child([] {
-    rlimit usual{};
-    ::getrlimit(RLIMIT_FSIZE, &usual);
-    const rlimit small{1000, usual.rlim_max};
     CodeletRecord large = one_sample();
     for (unsigned i = 0; i < 20; ++i) large.entries[key_of(100 + i)] = timed();
     Store store(sampling_dir());
     const std::string warnings = warnings_of([&] {
-      ::setrlimit(RLIMIT_FSIZE, &small);
+      const test::ScopedLimit limit(RLIMIT_FSIZE, 1000);
       store.add({{large}, {}});
-      ::setrlimit(RLIMIT_FSIZE, &usual);
     });
     EXPECT_THAT(warnings, HasSubstr(std::generic_category().message(EFBIG)));
     EXPECT_EQ(read_text(scale_path()), encode(one_sample()));

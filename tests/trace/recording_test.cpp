@@ -1,6 +1,5 @@
 // What a running program leaves in its trace.
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <map>
@@ -14,6 +13,7 @@
 #include "tests/cli/cli.hpp"
 #include "tests/support/codelets.hpp"
 #include "tests/support/helpers.hpp"
+#include "tests/support/scoped_limit.hpp"
 #include "tests/support/sketch.hpp"
 #include "tests/trace/recorded.hpp"
 
@@ -355,19 +355,15 @@ TEST(Trace, AFullDiskCostsAWarningAndNoResult) {
   const TemporaryDirectory directory;
   const std::filesystem::path path = directory.path() / "trace.json";
   std::vector<Word> words(1);
-  rlimit before{};
-  ASSERT_EQ(::getrlimit(RLIMIT_FSIZE, &before), 0);
-  const rlimit limit{20000, before.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   testing::internal::CaptureStderr();
-  ASSERT_EQ(::setrlimit(RLIMIT_FSIZE, &limit), 0);
   {
+    const ScopedLimit limit(RLIMIT_FSIZE, 20000);
     yoke::Runtime rt({.cpus = 1, .gpus = 0, .trace = path});
     const auto data = rt.manage(words);
     const auto codelet = add();
     for (int i = 0; i < 5000; ++i) rt.submit(codelet, data, 1U);
   }
-  ::setrlimit(RLIMIT_FSIZE, &before);
   static_cast<void>(std::signal(SIGXFSZ, handler));
   EXPECT_THAT(testing::internal::GetCapturedStderr(),
               Mentions("cannot write the trace", "trace.json", "File too large"));
