@@ -136,7 +136,7 @@ std::shared_ptr<Handle> Coordinator::prepare_guard(Brief& brief, Access access) 
                 "the guard might never be granted: a transfer between ranks is waiting for another "
                 "guard that this thread holds");
   }
-  if (station_.port) station_.journal.set_waiting(true);
+  station_.journal.set_waiting(true);
   return record.local;
 }
 

@@ -50,9 +50,9 @@ bool is_finalized() {
   return finalized != 0;
 }
 
-/// MPI_Finalize waits for the other ranks, which may in turn be waiting for one that has failed.
-void finalize_after_success(int status, void* /*unused*/) {
+void handle_exit(int status, void* /*unused*/) {
   exit_status = status;
+  // MPI_Finalize waits for the other ranks, which may in turn be waiting for one that has failed.
   if (status != 0 || starter != ::getpid() || is_finalized()) return;
   // Any thread but the first may be in a task, which a runtime would wait for.
   if (armed_hooks().newest() != nullptr && ::gettid() != ::getpid()) return;
@@ -88,7 +88,7 @@ void require_mpi() {
     starter = ::getpid();
   }
   static bool watches_exit = false;
-  if (!std::exchange(watches_exit, true)) ::on_exit(finalize_after_success, nullptr);
+  if (!std::exchange(watches_exit, true)) ::on_exit(handle_exit, nullptr);
   check(MPI_Query_thread(&level), "MPI_Query_thread");
   if (level < MPI_THREAD_MULTIPLE) {
     throw Error(ErrorCode::mpi_failed,
