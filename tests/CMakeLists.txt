@@ -15,9 +15,9 @@ target_link_libraries(yoke_test_main PUBLIC GTest::gmock)
 yoke_internal_library(yoke_test_sketch STATIC support/sketch.cpp)
 target_link_libraries(yoke_test_sketch PUBLIC yoke_trace_reader)
 
-# Tests whose names start with Alone take all of the GPU, so no other runs beside them.
+# Tests whose names start with Alone need the GPU or the cores to themselves, so no other runs beside them.
 function(yoke_test_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg HAS_LONERS "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE yoke_test_main ${arg_LIBRARIES})
   # Optimising GoogleTest's macros takes longer than running the tests.
@@ -25,14 +25,12 @@ function(yoke_test_program name)
   yoke_warnings(${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     TEST_FILTER -*.Alone*)
-  if(arg_HAS_LONERS)
-    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-      TEST_FILTER *.Alone* PROPERTIES RUN_SERIAL ON)
-  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    TEST_FILTER *.Alone* PROPERTIES RUN_SERIAL ON)
 endfunction()
 
 # Through the public API and the shared library alone.
-yoke_test_program(api_tests HAS_LONERS
+yoke_test_program(api_tests
   SOURCES api/access_test.cpp api/calibration_test.cpp api/check_test.cpp
           api/data_test.cpp api/device_memory_test.cpp api/failure_test.cpp
           api/gpu_fault_test.cpp api/group_test.cpp api/layout_test.cpp api/multicore_test.cpp api/parts_test.cpp

@@ -126,7 +126,8 @@ TEST(ExampleModels, VectorScalShowsItsTimeAndItsEnergy) {
   EXPECT_THAT(output_of({example("vector_scal")}, no_gpu), Mentions("energy 12.5 uJ"));
 }
 
-TEST(ExampleModels, AreTheOnesThatCalibrateMeasures) {
+// On busy cores, calibration takes fewer timings.
+TEST(ExampleModels, AloneAreTheOnesThatCalibrateMeasures) {
   const Variables no_gpu{{"YOKE_GPUS", "0"}};
   output_of({YOKE_PATH, "calibrate"}, no_gpu);
   output_of({example("vector_scal")}, no_gpu);
