@@ -31,7 +31,7 @@ Stager::~Stager() {
     stopping_ = true;
   }
   work_came_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (Thread& thread : threads_) thread.join();
 }
 
 std::shared_ptr<const Stager::Progress> Stager::start(std::span<const Transfer> transfers,

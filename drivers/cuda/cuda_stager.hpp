@@ -10,11 +10,11 @@
 #include <memory>
 #include <mutex>
 #include <span>
-#include <thread>
 #include <vector>
 
 #include "drivers/transfer.hpp"
 #include "support/clock.hpp"
+#include "support/thread.hpp"
 #include "yoke/pinned_allocator.hpp"
 
 namespace yoke::drivers::cuda {
@@ -67,7 +67,7 @@ class Stager {
   std::array<std::deque<Piece>, 2> queues_;
   std::size_t turn_ = 0;
   bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  std::vector<Thread> threads_;
 };
 
 }  // namespace yoke::drivers::cuda

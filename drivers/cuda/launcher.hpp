@@ -3,11 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <thread>
 #include <vector>
 
 #include "support/signal.hpp"
 #include "support/spin_lock.hpp"
+#include "support/thread.hpp"
 
 namespace yoke::drivers::cuda {
 
@@ -50,7 +50,7 @@ class Launcher {
 
   alignas(kCacheLine) std::atomic<Milestone> passed_{0};
   Signal progress_;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace yoke::drivers::cuda

@@ -7,7 +7,6 @@
 #include <deque>
 #include <mutex>
 #include <new>
-#include <thread>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -15,6 +14,7 @@
 #include "drivers/sim/sabotage.hpp"
 #include "support/clock.hpp"
 #include "support/hash.hpp"
+#include "support/thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::sim {
@@ -71,7 +71,7 @@ class SimDevice final : public Device {
       stopping_ = true;
     }
     changed_.notify_all();
-    for (std::thread& unit : std::exchange(units_, {})) unit.join();
+    for (Thread& unit : std::exchange(units_, {})) unit.join();
   }
 
   void* allocate(std::size_t bytes) override {
@@ -203,7 +203,7 @@ class SimDevice final : public Device {
   std::array<Queue, kStreams> queues_;
   std::uint64_t picks_ = 0;
   bool stopping_ = false;
-  std::vector<std::thread> units_;
+  std::vector<Thread> units_;
 };
 
 DeviceInfo describe_gpu(const std::string& cpu_model, std::size_t memory_bytes) {

@@ -51,6 +51,12 @@ class Codelet {
     return with(On::gpu, Signature::cuda_body(std::forward<F>(body)));
   }
 
+  /// Returns this codelet with a promise that each body depends on its operands and arguments
+  /// alone. A CUDA body then enqueues only on `gpu.stream()`, submits nothing, and keeps only
+  /// handles and workspaces in `gpu.local`. Yoke may call it on any thread and beside others, under
+  /// stream capture, twice, or not at all where it has recorded the same call.
+  [[nodiscard]] Codelet pure() const { return with(detail::set_pure(state_)); }
+
   /// Returns this codelet with models that tell tasks apart by `function(parameters...)` instead of
   /// by their operands' shapes. It gives an integer, or a tuple or array of up to eight. `submit`
   /// calls it, with views that have extents but no elements.

@@ -24,7 +24,7 @@ struct Config {
   /// YOKE_SIM_GPUS: this many simulated GPUs in place of the real ones.
   unsigned sim_gpus = 0;
   /// Runs once on each worker, concurrently, before the runtime's constructor returns. With
-  /// it, the thread that ran it for a GPU calls all that GPU's bodies, even lengthy ones.
+  /// it, the thread that ran it for a GPU calls all that GPU's bodies, even pure ones.
   std::function<void(const Worker&)> on_worker_start{};
   /// YOKE_GPU_MEMORY: the most that Yoke's data may take on each GPU, as `4GiB`, `512M`, `65536` or
   /// `50%`. Default: whatever is free. Either way memory is taken on demand.

@@ -21,7 +21,7 @@ struct DataAccess;
 }  // namespace detail
 
 /// Holds data on the host. Tasks submitted later that conflict with it wait until it is destroyed.
-/// It stays on the thread that made it, and its view dies with it.
+/// It may end on any thread, and its view dies with it.
 template <class View>
 class [[nodiscard]] Guard {
   static constexpr bool kIsVector = detail::ViewTraits<View>::kDimensions == 1;

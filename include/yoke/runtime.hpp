@@ -34,7 +34,8 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   [[nodiscard]] unsigned cpus() const noexcept;
   [[nodiscard]] unsigned gpus() const noexcept;
 
-  /// Borrows host memory. Until the last handle is dropped, touch it only through guards.
+  /// Borrows host memory. From a task's submission until a wait hands the memory back or the last
+  /// handle is dropped, touch it only through guards.
   template <detail::View View>
   [[nodiscard]] Data<View> manage(View view) {
     return adopt(view, detail::Origin::host);
@@ -47,8 +48,8 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
     return manage(detail::vector_over(std::forward<Range>(range)));
   }
 
-  /// Borrows memory that is on one of the runtime's GPUs, and that no unfinished work uses.
-  /// Dropping the last handle leaves the result there.
+  /// Borrows memory that is on one of the runtime's GPUs, after the work that the program
+  /// has given to the default stream. Dropping the last handle leaves the result there.
   template <detail::View View>
   [[nodiscard]] Data<View> manage_device(View view) {
     return adopt(view, detail::Origin::device);
@@ -61,9 +62,12 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
     return adopt(detail::shape_of<View>(extents...), detail::Origin::runtime);
   }
 
-  /// Waits for the tasks submitted so far and for those they submit. Then throws the earliest
-  /// failure that it has not thrown before, if any. It does not bring data to the host.
+  /// Waits for the tasks submitted so far and for those they submit, and hands back the managed
+  /// host memory that they used: it is current, and the program may read and write it until its
+  /// next task on it. Then throws the earliest failure that it has not thrown before, if any.
   void wait();
+  /// The same, but it moves no data and hands nothing back.
+  void wait(InPlace);
 
   /// Covers the tasks that have ended, and the copies that have begun. It waits for nothing.
   [[nodiscard]] Stats stats() const;

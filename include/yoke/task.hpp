@@ -25,14 +25,23 @@ struct TaskOptions {
   std::optional<int> rank{};
 };
 
+/// Given to a `wait`, it asks for the tasks alone: their data stays where it is, and managed memory
+/// is not handed back to the program. Use it for a barrier inside a loop.
+struct InPlace {
+  explicit InPlace() = default;
+};
+inline constexpr InPlace in_place{};
+
 /// Refers to a submitted task. It is cheap to copy and to ignore, and may outlive its runtime.
 class YOKE_DETAIL_EXPORT Task {
  public:
   /// Refers to no task, so `wait` returns at once.
   Task() = default;
 
-  /// Waits for the task to end. Throws an Error if it failed or was cancelled, on every call.
+  /// Waits for the task to end, and hands back the managed memory that it used, as Runtime::wait
+  /// does. Throws an Error if it failed or was cancelled, on every call.
   void wait() const;
+  void wait(InPlace) const;
 
   /// Calls `callback` once the task has ended, with what `wait` would throw, or null. That is on
   /// this thread if it has ended already. A callback may submit, but not wait.

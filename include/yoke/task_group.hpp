@@ -15,9 +15,11 @@ class YOKE_DETAIL_EXPORT TaskGroup : public detail::Submitter {
   TaskGroup& operator=(const TaskGroup&) = delete;
   ~TaskGroup() = default;
 
-  /// Waits until the group has no task left. Then throws its earliest failure that this call has
-  /// not thrown before, if any.
+  /// Waits until the group has no task left, and hands back the managed memory that its tasks used,
+  /// as Runtime::wait does. Then throws its earliest failure that this call has not thrown before,
+  /// if any.
   void wait();
+  void wait(InPlace);
 
   /// Cancels the tasks that have not started, and any that are submitted until the next `wait` has
   /// returned. What they would have written is lost.

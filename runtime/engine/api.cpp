@@ -1,10 +1,10 @@
 // The public entry points, which forward to the Core.
 #include <system_error>
-#include <thread>
 
 #include "runtime/engine/core.hpp"
 #include "runtime/engine/foreign_wait.hpp"
 #include "runtime/engine/inheritance.hpp"
+#include "support/thread.hpp"
 #include "yoke/runtime.hpp"
 #include "yoke/task_group.hpp"
 
@@ -48,7 +48,7 @@ Runtime::~Runtime() {
   if (core()->is_inherited()) return;
   if (core()->is_inside()) {
     // A task or callback held the last reference to its own runtime, and cannot wait for itself.
-    std::thread([last = core()] { last->shut_down(); }).detach();
+    Thread([last = core()] { last->shut_down(); }).detach();
   } else {
     const ForeignWait foreign(core()->graph());
     core()->shut_down();
@@ -63,6 +63,8 @@ void Runtime::wait() {
   const ForeignWait foreign(unless_inherited(*core()).graph(), "Runtime::wait");
   core()->wait_for_all();
 }
+
+void Runtime::wait(InPlace) { wait(); }
 
 Stats Runtime::stats() const { return unless_inherited(*core()).stats(); }
 
@@ -87,6 +89,8 @@ void TaskGroup::wait() {
   core()->wait(*group());
 }
 
+void TaskGroup::wait(InPlace) { wait(); }
+
 void TaskGroup::cancel() { unless_inherited(*core()).cancel(*group()); }
 
 std::shared_ptr<detail::Handle> detail::Submitter::add_data(const DataDescription& data,
@@ -109,6 +113,8 @@ void Task::wait() const {
   const ForeignWait foreign(unless_inherited(*core_).graph(), "Task::wait");
   core_->wait({slot_, id_});
 }
+
+void Task::wait(InPlace) const { wait(); }
 
 void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
   if (!callback) throw Error(ErrorCode::invalid_argument, "on_end was given an empty function");

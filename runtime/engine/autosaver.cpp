@@ -11,7 +11,7 @@ namespace yoke::runtime {
 void Autosaver::stop() {
   stopped_.store(true);
   alarm_.notify();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
 void Autosaver::work() {

@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <functional>
-#include <thread>
 
 #include "support/signal.hpp"
+#include "support/thread.hpp"
 
 namespace yoke::runtime {
 
@@ -27,7 +27,7 @@ class Autosaver {
   std::function<void()> save_;
   Signal alarm_;
   std::atomic<bool> stopped_{false};
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace yoke::runtime

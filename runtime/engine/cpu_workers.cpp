@@ -42,14 +42,14 @@ CpuWorkers::CpuWorkers(WorkerHost& host, FailureLog& failures, const Instruments
 }
 
 void CpuWorkers::start() {
-  for (Member& member : members_) member.thread = std::thread([this, &member] { work(member); });
+  for (Member& member : members_) member.thread = Thread([this, &member] { work(member); });
 }
 
 void CpuWorkers::stop() {
   stopping_.store(true);
   for (Member& member : members_) member.alarm.notify();
   for (Member& member : members_) {
-    if (member.thread.joinable()) member.thread.join();
+    member.thread.join();
   }
 }
 

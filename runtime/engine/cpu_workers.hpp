@@ -12,6 +12,7 @@
 #include "runtime/engine/worker_host.hpp"
 #include "support/signal.hpp"
 #include "support/spin_lock.hpp"
+#include "support/thread.hpp"
 
 namespace yoke::runtime {
 
@@ -44,7 +45,7 @@ class CpuWorkers final : public Cores {
     Meter meter;
     std::atomic<bool> asleep{false};
     Signal alarm;
-    std::thread thread;
+    Thread thread;
   };
 
   void work(Member& member);

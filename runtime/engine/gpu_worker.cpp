@@ -67,13 +67,13 @@ GpuWorker::GpuWorker(const Services& services, const Machine& machine, unsigned 
               services.instruments.recorder()) {}
 
 void GpuWorker::start() {
-  thread_ = std::thread([this] { work(); });
+  thread_ = Thread([this] { work(); });
 }
 
 void GpuWorker::stop() {
   stopping_.store(true);
   wake();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
 void GpuWorker::wake() {

@@ -15,6 +15,7 @@
 #include "runtime/engine/worker_host.hpp"
 #include "support/idler.hpp"
 #include "support/signal.hpp"
+#include "support/thread.hpp"
 
 namespace yoke::runtime {
 
@@ -125,7 +126,7 @@ class GpuWorker final : private Helper {
   TaskList mail_;
   TaskList offers_;
   bool exited_ = false;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace yoke::runtime

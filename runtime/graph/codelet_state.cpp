@@ -118,4 +118,11 @@ CodeletPtr set_version(const CodeletPtr& codelet, unsigned version) {
   return state;
 }
 
+CodeletPtr set_pure(const CodeletPtr& codelet) {
+  runtime::kind_of(codelet);
+  auto state = std::make_shared<CodeletState>(*codelet);
+  state->pure = true;
+  return state;
+}
+
 }  // namespace yoke::detail

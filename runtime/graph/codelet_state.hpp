@@ -36,6 +36,7 @@ struct CodeletState {
   std::vector<Body> cuda;
   Describer key;
   Describer flops;
+  bool pure = false;  ///< See Codelet::pure.
   bool plain = true;  ///< Destroying it runs none of the user's code, so it may happen at any time.
 
   [[nodiscard]] bool describes_tasks() const {

@@ -7,6 +7,7 @@
 
 #include "runtime/engine/port.hpp"
 #include "runtime/mpi/exchange.hpp"
+#include "support/thread.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -57,7 +58,7 @@ class Courier {
   bool finishing_ = false;
   bool halted_ = false;
 
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace yoke::mpi::detail

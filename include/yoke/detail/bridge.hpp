@@ -144,6 +144,7 @@ YOKE_DETAIL_EXPORT CodeletPtr add_variant(const CodeletPtr& codelet, On device, 
 YOKE_DETAIL_EXPORT CodeletPtr set_describer(const CodeletPtr& codelet, Describer::Role role,
                                             Describer describer);
 YOKE_DETAIL_EXPORT CodeletPtr set_version(const CodeletPtr& codelet, unsigned version);
+YOKE_DETAIL_EXPORT CodeletPtr set_pure(const CodeletPtr& codelet);
 
 enum class Operator : std::uint8_t { sum, min, max };
 
