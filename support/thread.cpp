@@ -7,6 +7,8 @@
 #include <memory>
 #include <system_error>
 
+#include "support/affinity.hpp"
+
 namespace yoke {
 namespace {
 
@@ -30,7 +32,18 @@ sigset_t asynchronous_signals() {
   return signals;
 }
 
+constinit thread_local bool is_yoke_thread = false;
+
+/// A signal mask outlives `exec`, so a program that a body starts would ignore SIGINT and SIGTERM.
+[[gnu::constructor]] void unblock_signals_in_children() {
+  ::pthread_atfork(nullptr, nullptr, [] {
+    const sigset_t blocked = asynchronous_signals();
+    if (is_yoke_thread) pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
+  });
+}
+
 void* run_thread(void* work) {
+  is_yoke_thread = true;
   const std::unique_ptr<std::function<void()>> owned(static_cast<std::function<void()>*>(work));
   (*owned)();
   return nullptr;
@@ -38,13 +51,28 @@ void* run_thread(void* work) {
 
 }  // namespace
 
+WorkerMasks::WorkerMasks() {
+  const std::optional<cpu_set_t> allowed = allowed_cpus();
+  if (cpu_set_t own{};
+      allowed && ::sched_getaffinity(0, sizeof own, &own) == 0 && !CPU_EQUAL(&own, &*allowed)) {
+    cpus_before_ = own;
+    ::sched_setaffinity(0, sizeof own, &*allowed);
+  }
+  const sigset_t blocked = asynchronous_signals();
+  pthread_sigmask(SIG_BLOCK, &blocked, &signals_before_);
+}
+
+WorkerMasks::~WorkerMasks() {
+  if (cpus_before_) ::sched_setaffinity(0, sizeof(cpu_set_t), &*cpus_before_);
+  pthread_sigmask(SIG_SETMASK, &signals_before_, nullptr);
+}
+
 Thread::Thread(std::function<void()> work) {
+  const WorkerMasks masks;
   auto owned = std::make_unique<std::function<void()>>(std::move(work));
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes());
-  const sigset_t blocked = asynchronous_signals();
-  pthread_attr_setsigmask_np(&attributes, &blocked);
   pthread_t id{};
   const int error = pthread_create(&id, &attributes, run_thread, owned.get());
   pthread_attr_destroy(&attributes);

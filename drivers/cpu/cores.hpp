@@ -10,7 +10,7 @@ namespace yoke::drivers::cpu {
 /// What the calling thread may use of the processor.
 struct Cores {
   std::string model;
-  unsigned allowed = 0;           ///< Those with a hardware thread in its affinity mask.
+  unsigned allowed = 0;           ///< Those with a hardware thread in `allowed_cpus()`.
   std::optional<double> quota{};  ///< The cgroup's limit, in cores.
 
   /// One for each core within the mask and the quota, and at least one.

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "support/fork.hpp"
+#include "support/thread.hpp"
 
 namespace yoke::drivers::cpu {
 namespace {
@@ -45,6 +46,7 @@ std::string model_name(hwloc_topology_t topology) {
 }
 
 unsigned count_allowed(hwloc_topology_t topology, hwloc_obj_type_t type) {
+  const WorkerMasks masks;
   const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> mask(hwloc_bitmap_alloc(),
                                                                            hwloc_bitmap_free);
   if (!mask || hwloc_get_cpubind(topology, mask.get(), HWLOC_CPUBIND_THREAD) != 0) {

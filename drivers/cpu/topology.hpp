@@ -11,7 +11,7 @@ struct Topology {
   unsigned numa_nodes = 0;
   unsigned cores = 0;
   unsigned hardware_threads = 0;
-  unsigned allowed_cores = 0;  ///< Those with a thread in the caller's affinity mask.
+  unsigned allowed_cores = 0;  ///< Those with a thread in `allowed_cpus()`.
 };
 
 Topology detect_topology();

@@ -8,6 +8,7 @@
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/sim/sim_device.hpp"
 #include "support/text.hpp"
+#include "support/thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::runtime {
@@ -29,6 +30,7 @@ drivers::cuda::HostThreads threads_for_each_gpu(const Settings& settings, unsign
 unsigned open_real_gpus(const Settings& settings, Machine& machine) {
   const std::optional<unsigned> wanted = settings.gpus;
   const auto threads = threads_for_each_gpu(settings, machine.cores.default_workers());
+  const WorkerMasks masks;  // For the threads that CUDA starts.
   const drivers::cuda::Inventory inventory = drivers::cuda::list_gpus();
   machine.why_no_gpus = inventory.why_none;
   const auto [first, found, users] =

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/mpi/library.hpp"
+#include "support/affinity.hpp"
 #include "support/hash.hpp"
 
 namespace yoke::mpi::detail {
@@ -22,7 +23,8 @@ struct Reach {
 
 Reach own_reach() {
   Reach reach{};
-  if (::sched_getaffinity(0, sizeof reach.threads, &reach.threads) != 0) CPU_SET(0, &reach.threads);
+  CPU_SET(0, &reach.threads);
+  reach.threads = allowed_cpus().value_or(reach.threads);
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
   if (const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
     reach.gpus = stable_hash(visible);

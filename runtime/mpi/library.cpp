@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::mpi::detail {
@@ -84,6 +85,7 @@ void require_mpi() {
   int level = 0;
   MPI_Initialized(&started);
   if (started == 0) {
+    const WorkerMasks masks;  // For the threads that MPI starts.
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
     starter = ::getpid();
   }

@@ -99,7 +99,7 @@ TEST(Cores, AreCountedOnceWhateverTheirHardwareThreads) {
                    "topology/thread_siblings_list",
                thread % 2 == 0 ? "0,2\n" : "1,3\n");
   }
-  write_text(root.path() / "proc/cpuinfo", "processor\t: 0\nCPU part\t: 0xd0c\n");
+  write_text(root.path() / "proc/cpuinfo", "processor\t: 0\ncpu\t: POWER9\n");
   EXPECT_FALSE(read({0}));
   write_text(root.path() / "proc/cpuinfo", "model\t\t: 1\nmodel name\t: Some CPU: 3 GHz  \n");
   EXPECT_EQ(read({0, 2}).value_or(cpu::Cores()).allowed, 1);
@@ -108,11 +108,34 @@ TEST(Cores, AreCountedOnceWhateverTheirHardwareThreads) {
   EXPECT_FALSE(read({0, 4}));
 }
 
+TEST(Cores, OfUnlikeArmMachinesHaveUnlikeModels) {
+  const auto model = [](const std::vector<std::string>& parts, const std::string& maker = "") {
+    const test::TemporaryDirectory root;
+    std::string cpuinfo;
+    for (const std::string& part : parts) {
+      cpuinfo +=
+          "processor\t: 0\nmodel name\t: ARMv8 Processor rev 1 (v8l)\n"
+          "CPU implementer\t: 0x41\nCPU variant\t: 0x3\nCPU part\t: " +
+          part + "\nCPU revision\t: 1\n\n";
+    }
+    write_text(root.path() / "proc/cpuinfo", cpuinfo);
+    write_text(root.path() / "sys/devices/system/cpu/cpu0/topology/thread_siblings_list", "0\n");
+    if (!maker.empty()) write_text(root.path() / "sys/class/dmi/id/sys_vendor", maker + "\n");
+    return cpu::read_cores(root.path(), std::array{0U}).value_or(cpu::Cores()).model;
+  };
+  EXPECT_EQ(model({"0xd0c", "0xd0c"}), "ARM 0x41:0xd0c:0x3:1");
+  EXPECT_EQ(model({"0xd40"}), "ARM 0x41:0xd40:0x3:1");
+  EXPECT_EQ(model({"0xd0c"}, "Some Maker"), "ARM 0x41:0xd0c:0x3:1, Some Maker");
+  EXPECT_EQ(model({"0xd05", "0xd0b"}), "ARM 0x41:0xd05:0x3:1 + 0x41:0xd0b:0x3:1");
+}
+
 // The model is part of the key of saved timings.
 TEST(Cores, AreThoseThatHwlocFinds) {
   const cpu::Cores cores = cpu::detect_cores();
   const cpu::Topology topology = cpu::detect_topology();
-  EXPECT_EQ(cores.model, topology.model);
+  if (!cores.model.starts_with("ARM ")) {
+    EXPECT_EQ(cores.model, topology.model);
+  }
   EXPECT_EQ(cores.allowed, topology.allowed_cores);
 }
 
