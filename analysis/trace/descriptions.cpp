@@ -66,13 +66,13 @@ Data read_part(const Fields& args, const Trace& trace) {
 }  // namespace
 
 Setup read_setup(const Fields& args) {
-  if (const std::uint64_t version = args.count("version");
-      version < 1 || version > kFormatVersion) {
+  if (const std::uint64_t version = args.count("version"); version > kFormatVersion) {
     throw BadTrace(
         fmt::format("is a trace of format version {}, but this yoke reads up to version {}: use a "
                     "newer release",
                     version, kFormatVersion));
   }
+  static_cast<void>(args.integer("version", kOldestFormatVersion, kFormatVersion));
   return {args.text("program"),
           args.text("policy"),
           args.flag("calibrating"),
@@ -93,7 +93,7 @@ Gpu read_gpu(const Fields& args, const Setup& setup) {
           {},
           read_speeds(args, "upload"),
           read_speeds(args, "download"),
-          static_cast<unsigned>(args.integer("launchers", 1, 1 + drivers::kSideStreams, 1))};
+          static_cast<unsigned>(args.integer("launchers", 1, 1 + drivers::kSideStreams))};
   for (const std::uint64_t peer : args.counts("peers")) {
     if (peer >= kMostGpus) Fields::refuse("peers", "a list of GPUs' numbers");
     gpu.peers.push_back(static_cast<unsigned>(peer));

@@ -22,6 +22,8 @@ std::int64_t as_integer(std::string_view key, double value, std::int64_t least, 
 }  // namespace
 
 Fields::Field& Fields::add(const std::string& key) {
+  constexpr std::size_t kMostKeys = 1024;
+  if (size_ == kMostKeys) throw std::invalid_argument("an event has over 1,024 keys");
   if (size_ == fields_.size()) fields_.emplace_back();
   Field& field = fields_[size_++];
   if (field.key != key) field.key = key;

@@ -9,10 +9,17 @@
 #include <nlohmann/json.hpp>
 #include <streambuf>
 
+#include "support/text.hpp"
+
 namespace yoke::trace {
 namespace {
 
 using Json = nlohmann::json;
+
+/// The event that marks a trace as Yoke's comes first, so it is within this many bytes.
+constexpr std::size_t kMostBytesBeforeMark = std::size_t{1} << 20U;
+/// This bounds the parser's memory, and has room for a task with millions of operands.
+constexpr std::size_t kMostEventBytes = std::size_t{64} << 20U;
 
 /// Reads a file, but empties the lines that hold one arrow's end. They are most of a trace's bytes,
 /// and say nothing that the tasks do not.
@@ -20,6 +27,9 @@ class WithoutArrows final : public std::streambuf {
  public:
   explicit WithoutArrows(const FileDescriptor& file) : file_(file) {}
 
+  /// The file seems to end once about this many more bytes have been read.
+  void allow(std::size_t bytes) { allowance_ = bytes; }
+  [[nodiscard]] bool was_stopped() const { return was_stopped_; }
   [[nodiscard]] bool reached_end() const { return reached_end_; }
   /// The first few bytes of the file.
   [[nodiscard]] const std::string& start() const { return start_; }
@@ -28,6 +38,8 @@ class WithoutArrows final : public std::streambuf {
 
  protected:
   int_type underflow() override {
+    was_stopped_ = allowance_ == 0;
+    if (was_stopped_) return traits_type::eof();
     lines_ += lines_in_block_;
     lines_in_block_ = 0;
     std::string_view rest(block_.data(), read_some(file_, block_));
@@ -49,6 +61,7 @@ class WithoutArrows final : public std::streambuf {
       lines_in_block_ += ends_line ? 1 : 0;
     }
     setg(block_.data(), block_.data(), kept);
+    allowance_ -= std::min<std::size_t>(allowance_, kept - block_.data());
     reached_end_ = kept == block_.data();
     return reached_end_ ? traits_type::eof() : traits_type::to_int_type(block_.front());
   }
@@ -65,7 +78,9 @@ class WithoutArrows final : public std::streambuf {
   std::string start_;
   std::size_t lines_ = 0;
   std::size_t lines_in_block_ = 0;
+  std::size_t allowance_ = kMostBytesBeforeMark;
   bool at_line_start_ = true;
+  bool was_stopped_ = false;
   bool reached_end_ = false;
 };
 
@@ -182,14 +197,24 @@ class EventCollector {
 
 }  // namespace
 
-bool for_each_event(const FileDescriptor& file, const std::function<void(const Event&)>& visit) {
+bool for_each_event(const FileDescriptor& file, const EventVisitor& visit) {
   WithoutArrows buffer(file);
   std::istream stream(&buffer);
-  EventCollector collector(visit);
+  bool is_yokes = false;
+  const std::function<void(const Event&)> take = [&](const Event& event) {
+    is_yokes = visit(event);
+    if (is_yokes) buffer.allow(kMostEventBytes);
+  };
+  EventCollector collector(take);
   try {
     if (Json::sax_parse(stream, &collector)) return collector.found_list();
   } catch (const std::invalid_argument& error) {
     throw BadTrace(fmt::format("is damaged at line {}: {}", buffer.line(), error.what()));
+  }
+  if (buffer.was_stopped() && !is_yokes) return collector.found_list();
+  if (buffer.was_stopped()) {
+    throw BadTrace(fmt::format("is damaged at line {}: an event is larger than {}", buffer.line(),
+                               format_bytes(kMostEventBytes)));
   }
   if (buffer.start().empty()) throw BadTrace("is empty");
   if (buffer.start().starts_with("\x1f\x8b")) throw BadTrace("is compressed: gunzip it first");

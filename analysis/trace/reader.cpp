@@ -45,7 +45,6 @@ class Assembler {
       begun_ = phase == "M" && name == "yoke_trace";
       if (!begun_) return;
       trace_.setup = read_setup(event.args);
-      is_version_1_ = event.args.count("version") == 1;
     } else if (phase == "X") {
       take_slice(event);
     } else if (phase == "M") {
@@ -141,18 +140,9 @@ class Assembler {
 
   [[nodiscard]] unsigned track_of(const Event& event, bool of_copy) const {
     const Tracks tracks = trace_.tracks();
-    // Version 1 had no side streams.
-    const unsigned streams =
-        is_version_1_ ? drivers::kStreams - drivers::kSideStreams : drivers::kStreams;
-    const unsigned count = tracks.cpus + tracks.gpus * streams;
+    const unsigned count = tracks.cpus + tracks.gpus * drivers::kStreams;
     const auto tid = event.head.integer("tid", kFirstTrackThread, kFirstTrackThread + count - 1);
-    auto track = static_cast<unsigned>(tid - kFirstTrackThread);
-    if (!tracks.is_core(track)) {
-      const unsigned stream = (track - tracks.cpus) % streams;
-      track = tracks.of((track - tracks.cpus) / streams, stream > drivers::kUrgentStream
-                                                             ? stream + drivers::kStreams - streams
-                                                             : stream);
-    }
+    const auto track = static_cast<unsigned>(tid - kFirstTrackThread);
     if (of_copy !=
         (!tracks.is_core(track) && tracks.stream_of(track) >= drivers::kComputeStreams)) {
       Fields::refuse("tid", of_copy ? "a copy stream's" : "a core's or a compute stream's");
@@ -229,7 +219,6 @@ class Assembler {
   std::vector<Use> uses_;
   bool begun_ = false;
   bool ended_ = false;
-  bool is_version_1_ = false;
 };
 
 }  // namespace
@@ -238,7 +227,10 @@ Trace read_trace(const std::filesystem::path& path) try {
   const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file.get() < 0) throw std::system_error(errno, std::generic_category());
   Assembler assembler;
-  const bool has_events = for_each_event(file, [&](const Event& event) { assembler.take(event); });
+  const bool has_events = for_each_event(file, [&](const Event& event) {
+    assembler.take(event);
+    return assembler.begun();
+  });
   if (assembler.begun()) return assembler.finish();
   throw BadTrace(has_events ? "is not a Yoke trace: it has no yoke_trace event, so another program "
                               "made it. Set YOKE_TRACE=FILE to record one"

@@ -16,6 +16,7 @@
 namespace yoke::trace {
 
 inline constexpr int kFormatVersion = 2;
+inline constexpr int kOldestFormatVersion = 2;
 
 /// Tasks and data are numbered from 1, in the order in which the graph first saw them.
 using TaskId = std::uint64_t;

@@ -10,7 +10,7 @@ namespace {
 class SimulateCommand : public testing::Test {
  protected:
   static std::vector<std::string> with(const std::vector<std::string>& options) {
-    std::vector<std::string> command{YOKE_PATH, "simulate", released_trace()};
+    std::vector<std::string> command{YOKE_PATH, "simulate", sample_trace()};
     command.insert(command.end(), options.begin(), options.end());
     return command;
   }
@@ -71,6 +71,8 @@ TEST_F(SimulateCommand, NamesWhatIsWrong) {
                                                   {R"({"cpus": 1.5})", "whole number"},
                                                   {R"({"link_speed": 0})", "must be a number"},
                                                   {"[]", "not a JSON object"},
+                                                  {std::string(60000, '['), "end of input"},
+                                                  {std::string(70000, ' '), "too large"},
                                                   {"{\n\"cpus\" 2}", "line 2"}};
   for (const auto& [text, cause] : causes) {
     EXPECT_THAT(complaint_of(with({"--machine", machine(text)}), 1),

@@ -25,7 +25,7 @@ class Reader : public testing::Test {
       return error.what();
     }
   }
-  static std::string good() { return read_text(released_trace()); }
+  static std::string good() { return read_text(sample_trace()); }
   static std::string good_but(const std::string& from, const std::string& to) {
     std::string text = good();
     return text.replace(text.find(from), from.size(), to);
@@ -36,7 +36,7 @@ class Reader : public testing::Test {
   std::filesystem::path path_ = directory_.path() / "given.json";
 };
 
-void expect_released_figures(const yoke::trace::Trace& trace) {
+void expect_sample_figures(const yoke::trace::Trace& trace) {
   EXPECT_EQ(trace.setup.cpus, 2);
   EXPECT_EQ(trace.setup.gpus.size(), 2);
   EXPECT_EQ(trace.setup.gpus.at(1).budget_bytes, 8192);
@@ -53,7 +53,7 @@ void expect_released_figures(const yoke::trace::Trace& trace) {
   EXPECT_EQ(trace.copies.at(0).track, trace.tracks().of(0, yoke::drivers::kUploadStream));
 }
 
-TEST_F(Reader, OpensVersionOne) { expect_released_figures(read(good())); }
+TEST_F(Reader, OpensTheSample) { expect_sample_figures(read(good())); }
 
 TEST_F(Reader, OpensVersionTwo) {
   const yoke::trace::Trace trace = read(read_text(DATA_PATH "/trace-v2/cholesky.json"));
@@ -70,11 +70,11 @@ TEST_F(Reader, OpensVersionTwo) {
 
 TEST_F(Reader, TakesAnyLayout) {
   const nlohmann::json document = nlohmann::json::parse(good());
-  expect_released_figures(read(document.dump(2)));
-  expect_released_figures(read(document.at("traceEvents").dump()));
+  expect_sample_figures(read(document.dump(2)));
+  expect_sample_figures(read(document.at("traceEvents").dump()));
   std::string windows = "\xef\xbb\xbf";
   for (const char c : good()) windows += c == '\n' ? "\r\n" : std::string(1, c);
-  expect_released_figures(read(windows));
+  expect_sample_figures(read(windows));
 }
 
 TEST_F(Reader, KnowsACutAtAnyPoint) {
@@ -93,10 +93,21 @@ TEST_F(Reader, NamesWhatElseAFileIs) {
   EXPECT_THAT(complaint_about(R"({"traceEvents":[{"ph":"X","cat":"task","name":"paint"}]})"),
               Mentions("not a Yoke trace", "another program"));
   EXPECT_THAT(complaint_about(std::string(100000, '[')), Mentions("cut off"));
-  EXPECT_THAT(complaint_about(good_but(R"("version":1)", R"("version":3)")),
-              Mentions("version 3", "newer release"));
+  EXPECT_THAT(complaint_about(good_but(R"("version":2)", R"("version":99)")),
+              Mentions("version 99", "newer release"));
   EXPECT_THAT([] { yoke::trace::read_trace(DATA_PATH); },
               testing::ThrowsMessage<std::runtime_error>(Mentions("Is a directory")));
+}
+
+TEST_F(Reader, StopsEarlyInALargeFileOfAnotherKind) {
+  // Had it read to the end, it would complain of the syntax there.
+  const std::string padding(2'000'000, ' ');
+  EXPECT_THAT(complaint_about(R"({"format":"yoke-export",)" + padding + "?"),
+              Mentions("no \"traceEvents\""));
+  EXPECT_THAT(complaint_about(R"([{"ph":"X"},)" + padding + "?"), Mentions("not a Yoke trace"));
+  std::string keys;
+  for (int i = 0; i < 2000; ++i) keys += R"("more":0,)";
+  EXPECT_THAT(complaint_about(good_but(R"("cpus")", keys + R"("cpus")")), Mentions("1,024 keys"));
 }
 
 TEST_F(Reader, NamesTheLineAndTheValueThatIsWrong) {

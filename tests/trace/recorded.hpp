@@ -38,6 +38,7 @@ class Recorded {
   yoke::trace::Trace trace_;
 };
 
-inline std::filesystem::path released_trace() { return DATA_PATH "/trace-v1/mixed.json"; }
+/// A short run on two cores and two simulated GPUs, with an eviction and a failed task.
+inline std::filesystem::path sample_trace() { return DATA_PATH "/../trace/sample.json"; }
 
 }  // namespace test
