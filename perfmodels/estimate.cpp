@@ -19,6 +19,7 @@ void Estimate::restart() {
 void Estimate::seed(const Series& saved) {
   const std::lock_guard lock(lock_);
   known_ = saved;
+  known_.origins.clear();  // Only merges need them.
   saved_samples_ = saved.samples;
   saved_evidence_ = saved.settled() ? Series::kWindow : saved.recent.size();
   publish();

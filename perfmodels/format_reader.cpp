@@ -1,13 +1,13 @@
 #include <fmt/format.h>
-#include <langinfo.h>
 
 #include <algorithm>
-#include <clocale>
 #include <cmath>
+#include <functional>
 #include <limits>
-#include <nlohmann/json.hpp>
+#include <utility>
 
 #include "perfmodels/format.hpp"
+#include "perfmodels/json_document.hpp"
 
 namespace yoke::perf {
 namespace {
@@ -81,7 +81,22 @@ Series decode_series(const Field& field) {
   if (const auto deviation = field.find("deviation"); deviation && series.recent.size() == 1) {
     series.summary_deviation = deviation->amount();
   }
+  if (const auto origins = field.find("origins")) {
+    for (const Field& origin : origins->items()) {
+      const std::vector<Field> parts = origin.items();
+      if (parts.size() != 3) origin.refuse("lists of three numbers");
+      series.origins[{parts[0].whole<std::uint64_t>(), parts[1].whole<std::uint64_t>()}] =
+          parts[2].whole(Series::kMostSamples);
+    }
+  }
   return series;
+}
+
+/// A file may list one entry twice.
+void add_series(const Field& field, Series& series) {
+  Series more = decode_series(field);
+  series.append(more);
+  series.origins.merge(more.origins);
 }
 
 Workload decode_workload(const Field& entry) {
@@ -124,8 +139,8 @@ EntryKey decode_key(const Field& field) {
 
 void add_entry(const Field& field, CodeletRecord& record) {
   Entry& entry = record.entries[decode_key(field)];
-  entry.time_us.append(decode_series(field["time_us"]));
-  if (const auto energy = field.find("energy_uj")) entry.energy_uj.append(decode_series(*energy));
+  add_series(field["time_us"], entry.time_us);
+  if (const auto energy = field.find("energy_uj")) add_series(*energy, entry.energy_uj);
 }
 
 void add_standing(const Field& field, CodeletRecord& record) {
@@ -141,162 +156,121 @@ void add_link(const Field& field, BusRecord& bus) {
   key.pinned = field["pinned"].flag();
   if (const auto host = field.find("host")) key.host = host->text();
   LinkRecord& link = bus[key];
-  link.latency_us.append(decode_series(field["latency_us"]));
-  link.us_per_mb.append(decode_series(field["us_per_mb"]));
+  add_series(field["latency_us"], link.latency_us);
+  add_series(field["us_per_mb"], link.us_per_mb);
 }
 
-template <class Record>
-Record decode_entries(const Field& list, void (*add)(const Field&, Record&),
-                      const char* noun = "entry") {
-  Record record;
-  std::size_t number = 0;
-  for (const Field& entry : list.items()) {
+/// Decodes a file's lists item by item, as the parser comes to them.
+class CollectionDecoder {
+ public:
+  explicit CollectionDecoder(std::string format) : format_(std::move(format)) {}
+
+  Collection decode(std::string_view text) {
+    const json document = parse_document(text, std::bind_front(&CollectionDecoder::take, this));
+    const Field root(document, "the file");
+    if (format_ == kCodeletFormat) {
+      end_codelet(root);
+    } else if (format_ == kBusFormat) {
+      require_list(root["entries"]);
+    } else {
+      require_list(root["codelets"]);
+      require_list(root["bus"]);
+    }
+    return std::move(collection_);
+  }
+
+ private:
+  static void require_list(const Field& field) { static_cast<void>(field.items()); }
+
+  void take(std::string_view list, bool in_codelet, const json& item) {
+    const bool is_export = format_ == kExportFormat;
+    const bool is_of_codelet = in_codelet ? is_export : format_ == kCodeletFormat;
+    const bool is_link = is_export ? list == "bus" : format_ == kBusFormat && list == "entries";
+    if (is_export && list == "codelets") {
+      end_codelet(Field(item, "codelets"));
+    } else if (is_of_codelet && list == "entries") {
+      numbered("entry", ++entries_, [&] { add_entry(Field(item, "entries"), codelet_); });
+    } else if (is_of_codelet && list == "standings") {
+      numbered("standing", ++standings_, [&] { add_standing(Field(item, "standings"), codelet_); });
+    } else if (is_link && !in_codelet) {
+      const Field link(item, is_export ? "bus" : "entries");
+      numbered("entry", ++links_, [&] { add_link(link, collection_.bus); });
+    }
+  }
+
+  template <class Add>
+  static void numbered(const char* noun, std::size_t number, const Add& add) {
     try {
-      ++number;
-      add(entry, record);
+      add();
     } catch (const DamagedFile& error) {
       throw DamagedFile(fmt::format("in {} {}, {}", noun, number, error.what()));
     }
   }
-  return record;
-}
 
-CodeletRecord decode_codelet(const Field& field) {
-  CodeletRecord record = decode_entries(field["entries"], add_entry);
-  if (const auto standings = field.find("standings")) {
-    record.standings = decode_entries(*standings, add_standing, "standing").standings;
-  }
-  record.name = field["name"].text();
-  if (const auto bytes = field.find("name_bytes")) {
-    record.name.clear();
-    for (const Field& byte : bytes->items()) record.name += static_cast<char>(byte.whole(255U));
-  }
-  return record;
-}
-
-/// The parser's own hook for this takes quadratic time.
-void check_nesting(std::string_view text) {
-  constexpr int kMostNesting = 16;
-  int depth = 0;
-  bool in_text = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      in_text = !in_text;
-    } else if (in_text) {
-      i += c == '\\' ? 1 : 0;
-    } else if (c == '[' || c == '{') {
-      if (++depth > kMostNesting) throw DamagedFile("it is nested too deeply");
-    } else if (c == ']' || c == '}') {
-      --depth;
+  void end_codelet(const Field& field) {
+    require_list(field["entries"]);
+    if (const auto standings = field.find("standings")) require_list(*standings);
+    codelet_.name = field["name"].text();
+    if (const auto bytes = field.find("name_bytes")) {
+      codelet_.name.clear();
+      for (const Field& byte : bytes->items()) codelet_.name += static_cast<char>(byte.whole(255U));
     }
-  }
-}
-
-/// The parser copes with a locale's decimal point only if that is one byte. Until the end of the
-/// scope, this thread has such a locale.
-class OneBytePoint {
- public:
-  OneBytePoint() {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): it races only with setlocale, as the parser does.
-    if (std::string_view(::nl_langinfo(RADIXCHAR)).size() == 1) return;
-    static auto* const plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
-    before_ = ::uselocale(plain);
-  }
-  OneBytePoint(const OneBytePoint&) = delete;
-  OneBytePoint& operator=(const OneBytePoint&) = delete;
-  ~OneBytePoint() {
-    if (before_ != nullptr) ::uselocale(before_);
+    collection_.codelets.push_back(std::exchange(codelet_, {}));
+    entries_ = standings_ = 0;
   }
 
- private:
-  locale_t before_ = nullptr;
+  std::string format_;
+  Collection collection_;
+  CodeletRecord codelet_;
+  std::size_t entries_ = 0;
+  std::size_t standings_ = 0;
+  std::size_t links_ = 0;
 };
 
-void check_version(const json& version) {
+void check_version(const json& document) {
+  if (!document.contains("version")) throw DamagedFile("\"version\" is missing");
+  const json& version = document.at("version");
   if (!version.is_number()) throw DamagedFile("\"version\" is not a number");
   if (version == kFormatVersion) return;
   throw ForeignFile(fmt::format("it has format version {}, and this Yoke knows version {}",
                                 version.dump(), kFormatVersion));
 }
 
-/// What follows another version's number may break this version's rules, and is no damage.
-void check_leading_version(std::string_view text) {
-  constexpr std::size_t kHeadBytes = 256;
-  bool follows_key = false;
-  const auto look = [&](int depth, json::parse_event_t event, const json& parsed) {
-    if (follows_key && parsed.is_number() && parsed > kFormatVersion) check_version(parsed);
-    follows_key = depth == 1 && event == json::parse_event_t::key && parsed == "version";
-    return true;
-  };
-  [[maybe_unused]] const json head = json::parse(text.substr(0, kHeadBytes), look, false);
+/// Yoke writes the version and the format first. Only an edited file needs a pass to find them.
+std::string format_of(std::string_view text) {
+  json document = parse_head(text);
+  if (document.contains("traceEvents")) throw DamagedFile("it is a trace, and holds no models");
+  // What follows another version's number may break this version's rules, and is no damage.
+  const bool has_version = document.contains("version") && document.at("version").is_number();
+  if (has_version && document.at("version") > kFormatVersion) check_version(document);
+  if (!has_version || !document.contains("format")) {
+    document = parse_document(text, [](std::string_view, bool, const json&) {});
+  }
+  check_version(document);
+  return Field(document, "the file")["format"].text();
 }
 
-json parse_document(std::string_view text) {
-  if (text.empty()) throw DamagedFile("it is empty");
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw DamagedFile("it is in UTF-16, and must be saved as UTF-8");
+/// The last of `formats` is the one that a refusal asks for.
+Collection decode_one_of(std::initializer_list<std::string_view> formats, std::string_view text) {
+  std::string format = format_of(text);
+  if (std::ranges::find(formats, format) == formats.end()) {
+    throw DamagedFile(fmt::format(R"("format" is not "{}")", *std::rbegin(formats)));
   }
-  const OneBytePoint point;
-  check_leading_version(text);
-  check_nesting(text);
-  const auto invalid_at = [text](std::size_t byte) {
-    const std::string_view good = text.substr(0, byte);
-    return DamagedFile(fmt::format("it is not valid JSON at line {}, column {}",
-                                   1 + std::ranges::count(good, '\n'),
-                                   good.substr(good.rfind('\n') + 1).size() + 1));
-  };
-  // The parser would take it for the end, and the next save would drop what follows.
-  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
-    throw invalid_at(zero);
-  }
-  json document;
-  try {
-    document = json::parse(text);
-  } catch (const json::parse_error& error) {
-    throw invalid_at(std::max<std::size_t>(error.byte, 1) - 1);
-  } catch (const json::exception&) {
-    throw DamagedFile("it holds a number that is out of range");
-  }
-  if (!document.contains("version")) throw DamagedFile("\"version\" is missing");
-  check_version(document.at("version"));
-  return document;
-}
-
-Field root_of(const json& document, const char* format) {
-  const Field root(document, "the file");
-  if (root["format"].text() != format) root["format"].refuse(fmt::format("\"{}\"", format));
-  return root;
+  return CollectionDecoder(std::move(format)).decode(text);
 }
 
 }  // namespace
 
 void decode(std::string_view text, CodeletRecord& record) {
-  const json document = parse_document(text);
-  record = decode_codelet(root_of(document, kCodeletFormat));
+  record = std::move(decode_one_of({kCodeletFormat}, text).codelets.front());
 }
 
 void decode(std::string_view text, BusRecord& record) {
-  const json document = parse_document(text);
-  record = decode_entries(root_of(document, kBusFormat)["entries"], add_link);
+  record = decode_one_of({kBusFormat}, text).bus;
 }
 
 void decode(std::string_view text, Collection& collection) {
-  const json document = parse_document(text);
-  const Field root(document, "the file");
-  const std::string format = root["format"].text();
-  Collection decoded;
-  if (format == kCodeletFormat) {
-    decoded.codelets.push_back(decode_codelet(root));
-  } else if (format == kBusFormat) {
-    decoded.bus = decode_entries(root["entries"], add_link);
-  } else {
-    for (const Field& codelet : root_of(document, kExportFormat)["codelets"].items()) {
-      decoded.codelets.push_back(decode_codelet(codelet));
-    }
-    decoded.bus = decode_entries(root["bus"], add_link);
-  }
-  collection = std::move(decoded);
+  collection = decode_one_of({kCodeletFormat, kBusFormat, kExportFormat}, text);
 }
 
 }  // namespace yoke::perf

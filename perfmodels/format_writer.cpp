@@ -37,6 +37,9 @@ json encode_series(const Series& series) {
   json encoded{
       {"samples", series.samples}, {"cold", series.cold}, {"recent", as_written(series).recent}};
   if (series.summary_deviation) encoded["deviation"] = rounded(*series.summary_deviation);
+  for (const auto& [origin, samples] : series.origins) {
+    encoded["origins"].push_back({origin.since_us, origin.place, samples});
+  }
   return encoded;
 }
 

@@ -1,11 +1,22 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
 namespace yoke::perf {
+
+/// Where some of a series' samples were first saved: see origins.hpp.
+struct Origin {
+  std::uint64_t since_us = 0;  ///< When the series began there, from 1970, or 0 if that is unknown.
+  std::uint64_t place = 0;     ///< A hash of the folder's identity, or else of the samples.
+
+  [[nodiscard]] bool is_named_by_contents() const { return since_us == 0; }
+  auto operator<=>(const Origin&) const = default;
+};
 
 /// The latest measurements of one quantity. Their median shrugs off outliers and follows drift.
 ///
@@ -21,6 +32,8 @@ struct Series {
   /// Set if all the samples are known only by this, and by their mean, which is all of `recent`.
   std::optional<double> summary_deviation{};
   bool replaces = false;  ///< Whether `append` should forget what was there. It is not saved.
+  /// Counts of samples. Only origins.hpp changes them.
+  std::map<Origin, std::uint64_t> origins{};
 
   void add(double value, bool is_cold);
   /// Keeps only the count.

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <new>
 #include <system_error>
 
 #include "perfmodels/format.hpp"
+#include "perfmodels/origins.hpp"
 #include "support/directory_lock.hpp"
 #include "support/text.hpp"
 
@@ -13,7 +15,32 @@ namespace yoke::perf {
 
 namespace fs = std::filesystem;
 
+namespace {
+
 constexpr const char* kLeftAlone = "it is left as it is, so these timings are not saved";
+constexpr const char* kNoMemory = "there is too little memory to read it";
+
+void add_samples(CodeletRecord& saved, const CodeletRecord& fresh, const Origin& here) {
+  for (const auto& [key, entry] : fresh.entries) {
+    if (entry.samples() == 0) continue;
+    Entry& known = saved.entries[key];
+    note_origin(known.time_us, here, entry.time_us.samples);
+    note_origin(known.energy_uj, here, entry.energy_uj.samples);
+  }
+  saved.append(fresh);
+}
+
+void add_samples(BusRecord& saved, const BusRecord& fresh, const Origin& here) {
+  for (const auto& [key, link] : fresh) {
+    LinkRecord& known = saved[key];
+    if (!known.plausible()) known = {};
+    note_origin(known.latency_us, here, link.latency_us.samples);
+    note_origin(known.us_per_mb, here, link.us_per_mb.samples);
+  }
+  append(saved, fresh);
+}
+
+}  // namespace
 
 template <class Read>
 auto Store::load(const fs::path& file, Read read) -> decltype(read()) {
@@ -27,6 +54,8 @@ auto Store::load(const fs::path& file, Read read) -> decltype(read()) {
     } else {
       warn_of_file(file, error.what(), kLeftAlone);
     }
+  } catch (const std::bad_alloc&) {
+    warn_of_file(file, kNoMemory, "this run does without it");
   }
   return {};
 }
@@ -66,6 +95,8 @@ bool Store::save(const fs::path& file, Change change) {
     warn_of_file(file, error.what(), kLeftAlone);
   } catch (const std::system_error& error) {
     warn_of_directory(error.code().message());
+  } catch (const std::bad_alloc&) {
+    warn_of_file(file, kNoMemory, kLeftAlone);
   } catch (const LockLost& error) {
     warn_of_directory(error.what());
   }
@@ -84,11 +115,14 @@ void Store::add(const Collection& fresh) {
   std::erase_if(unsaved_codelets_, [&](const auto& named) {
     const CodeletRecord& unsaved = named.second;
     return save(files_.codelet_path(unsaved.name), [&] {
-      return files_.change_codelet(unsaved.name, [&](CodeletRecord& all) { all.append(unsaved); });
+      return files_.change_codelet(unsaved.name, [&](CodeletRecord& all) {
+        add_samples(all, unsaved, origin_in(files_.root()));
+      });
     });
   });
   const auto add_links = [&] {
-    return files_.change_bus([&](BusRecord& all) { append(all, unsaved_bus_); });
+    return files_.change_bus(
+        [&](BusRecord& all) { add_samples(all, unsaved_bus_, origin_in(files_.root())); });
   };
   if (!unsaved_bus_.empty() && save(files_.bus_path(), add_links)) unsaved_bus_.clear();
 }

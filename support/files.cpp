@@ -83,6 +83,7 @@ std::optional<std::string> read_file(const std::filesystem::path& path, std::siz
   if (static_cast<std::size_t>(status.st_size) > max_bytes) throw_errno(EFBIG);
 
   std::string contents;
+  contents.reserve(status.st_size);
   std::array<char, 16384> block{};
   while (const std::size_t got = read_some(file, block)) {
     contents.append(block.data(), got);

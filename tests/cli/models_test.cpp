@@ -199,6 +199,8 @@ TEST_F(ModelsTool, MergeCountsEachSampleOnce) {
   EXPECT_EQ(samples_after({"merge", source("b", 200, 19)}), 35);
   EXPECT_EQ(samples_after({"merge", source("c", 300, 2)}), 37);
   EXPECT_EQ(samples_after({"merge", path("b"), path("c")}), 37);
+  EXPECT_EQ(samples_after({"merge", source("d", 400, 50)}), 87);
+  EXPECT_EQ(samples_after({"merge", path("a"), path("b"), path("c")}), 87);
 }
 
 TEST_F(ModelsTool, MergeNamesBadFilesAndTakesTheOthers) {

@@ -236,7 +236,7 @@ TEST(Saves, BeyondTheLimitOnFileSizeRaiseNoSignalAndKeepTheirSamples) {
       store.add({{large}, {}});
     });
     EXPECT_THAT(warnings, HasSubstr(std::generic_category().message(EFBIG)));
-    EXPECT_EQ(read_text(scale_path()), encode(one_sample()));
+    EXPECT_EQ(samples_saved(), 1);
     store.add({});
   });
   EXPECT_TRUE(child.succeeds());

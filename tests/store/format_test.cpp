@@ -1,6 +1,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "perfmodels/codelet_model.hpp"
 #include "tests/store/samples.hpp"
 
 namespace yoke::perf {
@@ -123,6 +124,30 @@ TEST(Format, NestsSixteenLevelsDeepAndNoMore) {
   };
   EXPECT_EQ(encode(decoded<CodeletRecord>(nested(16))), full_text());
   expect_damaged(nested(17), "nested too deeply");
+}
+
+TEST(Format, RefusesWhatWouldFillMemory) {
+  const auto with_objects = [](std::size_t count) {
+    std::string objects = "{}";
+    for (std::size_t i = 1; i < count; ++i) objects += ",{}";
+    return replaced(full_text(), R"("entries")", R"("more":[)" + objects + R"(],"entries")");
+  };
+  EXPECT_EQ(encode(decoded<CodeletRecord>(with_objects(1000))), full_text());
+  expect_damaged(with_objects(300'000), "over 262144 values");
+  expect_damaged(full_text() + std::string(5'000'000, '\n') + "?", "over 4 MiB with no key");
+  expect_damaged(read_text(DATA_PATH "/trace-v2/cholesky.json"), "it is a trace");
+}
+
+TEST(Format, TheLimitOnValuesIsForEachEntry) {
+  CodeletRecord record{"wide", {}};
+  for (unsigned variant = 0; variant < 2; ++variant) {
+    EntryKey key = key_of();
+    key.work.shapes.assign(CodeletModel::kMostOperandsInAll, {1, 2, 3, 4});
+    key.variant = variant;
+    record.entries[key] = timed();
+  }
+  EXPECT_TRUE(decoded<Collection>(encode(Collection{{record}, {}})).codelets.at(0).entries ==
+              record.entries);
 }
 
 TEST(Format, WritesNothingThatItWouldRefuse) {

@@ -49,6 +49,12 @@ std::string files_made() {
   for (const fs::path& file : store.files().codelet_files()) {
     all += file.filename().native() + read_text(file);
   }
+  // An origin's time and place differ from one directory to the next.
+  constexpr std::string_view kOrigins = R"("origins":[[)";
+  for (auto at = all.find(kOrigins); at != std::string::npos; at = all.find(kOrigins, at)) {
+    at += kOrigins.size();
+    all.erase(at, all.rfind(',', all.find(']', at)) - at);
+  }
   return all;
 }
 

@@ -75,7 +75,7 @@ TEST(Store, SetsEachDamagedFileAsideAndStartsAnew) {
 
 TEST(Store, ReadsAFileOfTheLargestSizeAndLeavesALargerOneUntouched) {
   write_text(scale_path(), std::string(kMostFileBytes, '['));
-  EXPECT_THAT([] { samples_saved(); }, ThrowsMessage<DamagedFile>(HasSubstr("nested")));
+  EXPECT_THAT([] { samples_saved(); }, ThrowsMessage<DamagedFile>(HasSubstr("no key")));
   for (const std::size_t bytes : {kMostFileBytes + 1, 16 * kMostFileBytes}) {
     fs::resize_file(scale_path(), bytes);
     expect_one_warning(warnings_of_a_run(), scale_path(), "larger than 16.0 MiB");
@@ -87,7 +87,9 @@ TEST(Store, DropsTheLeastMeasuredEntriesOfAFileThatWouldBeTooLarge) {
   EntryKey huge = key_of();
   huge.signature.assign(kMostFileBytes, 'x');
   Store(sampling_dir()).add({{{"scale", {{huge, timed(1)}, {key_of(), timed(2)}}}}, {}});
-  EXPECT_EQ(read_text(scale_path()), encode(CodeletRecord{"scale", {{key_of(), timed(2)}}}));
+  EXPECT_THAT(Store(sampling_dir()).load_codelet("scale").entries,
+              ElementsAre(testing::Key(key_of())));
+  EXPECT_EQ(samples_saved(), 2);
 }
 
 TEST(Store, SavesAStandingThatComesWithNoSamples) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "perfmodels/origins.hpp"
 #include "support/text.hpp"
 
 namespace yoke::tool::models {
@@ -13,54 +14,9 @@ namespace {
 
 using perf::Series;
 
-/// How many of `theirs` follow the stretch that it shares with `ours`, if they share one.
-std::optional<std::ptrdiff_t> count_after_overlap(const Series& ours, const Series& theirs) {
-  // Short timings often agree to the nanosecond, but not several in a row.
-  constexpr std::ptrdiff_t kConvincing = 6;
-  const std::ptrdiff_t our_count = std::ssize(ours.recent);
-  const std::ptrdiff_t their_count = std::ssize(theirs.recent);
-  const std::ptrdiff_t least = std::min({kConvincing, our_count, their_count});
-  if (least == 0) return std::nullopt;
-  for (std::ptrdiff_t shift = least - their_count; shift <= our_count - least; ++shift) {
-    const std::ptrdiff_t first = std::max<std::ptrdiff_t>(shift, 0);
-    const std::ptrdiff_t end = std::min(our_count, shift + their_count);
-    if (std::equal(ours.recent.begin() + first, ours.recent.begin() + end,
-                   theirs.recent.begin() + (first - shift))) {
-      return shift + their_count - end;
-    }
-  }
-  return std::nullopt;
-}
-
-/// The part of `theirs` that `ours` lacks, which has no samples if there is none.
-Series unseen_part(const Series& ours, const Series& theirs) {
-  if (theirs.summary_deviation) return theirs == ours ? Series() : theirs;
-  // These would leave no trace, so each merge would count them again.
-  if (theirs.recent.empty() || (theirs.cold && !ours.cold && !ours.recent.empty())) return {};
-  const std::optional<std::ptrdiff_t> count = count_after_overlap(ours, theirs);
-  if (!count) return theirs;
-  const std::uint64_t surplus = theirs.samples - std::min(theirs.samples, ours.samples);
-  return {std::max<std::uint64_t>(*count, surplus),
-          {theirs.recent.end() - *count, theirs.recent.end()},
-          theirs.cold};
-}
-
 template <class Value>
 void add_unseen(Value& into, const std::vector<const Value*>& sources, Series Value::* field) {
-  std::vector<Series> distinct;
-  for (const Value* source : sources) {
-    const Series& series = source->*field;
-    if (std::ranges::find(distinct, series) == distinct.end()) distinct.push_back(series);
-  }
-  // They may have pushed each other out of the window, so that only their sum can be recognised.
-  Series sum;
-  for (const Series& series : distinct) sum.append(unseen_part(sum, series));
-  Series& ours = into.*field;
-  if (unseen_part(ours, sum).samples == 0) return;
-  const Series before = ours;
-  for (const Series& series : distinct) {
-    if (unseen_part(before, series).samples > 0) ours.append(unseen_part(ours, series));
-  }
+  for (const Value* source : sources) perf::merge_unseen(into.*field, source->*field);
 }
 
 template <class Key, class Value>

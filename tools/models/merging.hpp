@@ -8,7 +8,6 @@
 namespace yoke::tool::models {
 
 /// Adds the samples that the directory does not have yet, and prints a line for each model.
-/// Samples carry no identity, so it knows them by the measurements that both sides still keep.
 void merge_into(const perf::SamplingDirectory& directory, std::span<const perf::Collection> sources,
                 Failures& failures);
 
