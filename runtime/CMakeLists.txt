@@ -22,6 +22,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/core_data.cpp
   engine/core_models.cpp
   engine/core_transfers.cpp
+  engine/core_waits.cpp
   engine/cpu_workers.cpp
   engine/crews.cpp
   engine/dispatcher.cpp
@@ -34,6 +35,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/gpu_memory.cpp
   engine/gpu_tracer.cpp
   engine/gpu_worker.cpp
+  engine/hand_back.cpp
   engine/holds.cpp
   engine/homes.cpp
   engine/host_share.cpp
@@ -49,6 +51,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/reductions.cpp
   engine/settings.cpp
   engine/staging.cpp
+  engine/stall.cpp
   engine/stats.cpp
   engine/stream_set.cpp
   engine/submission.cpp
@@ -59,6 +62,7 @@ yoke_internal_library(yoke_runtime STATIC
   graph/codelet_state.cpp
   graph/failure_log.cpp
   graph/graph.cpp
+  graph/losses.cpp
   graph/task_slot.cpp
   graph/turnstiles.cpp
   graph/whole.cpp

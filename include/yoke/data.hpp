@@ -28,7 +28,9 @@ class [[nodiscard]] Guard {
 
  public:
   Guard(Guard&& other) noexcept
-      : handle_(std::move(other.handle_)), access_(other.access_), view_(other.view_) {}
+      : handle_(std::move(other.handle_)), access_(other.access_), view_(other.view_) {
+    if (handle_) detail::move_host_access(handle_.get(), access_);
+  }
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
   Guard& operator=(Guard&&) = delete;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -50,14 +49,9 @@ class YOKE_DETAIL_EXPORT Task {
  private:
   friend class detail::Submitter;
 
-  Task(std::shared_ptr<detail::Core> core, std::shared_ptr<detail::GroupState> group,
-       detail::TaskSlot* slot, std::uint64_t id)
-      : core_(std::move(core)), group_(std::move(group)), slot_(slot), id_(id) {}
+  explicit Task(std::shared_ptr<detail::TaskRecord> record) : record_(std::move(record)) {}
 
-  std::shared_ptr<detail::Core> core_;
-  std::shared_ptr<detail::GroupState> group_;
-  detail::TaskSlot* slot_ = nullptr;
-  std::uint64_t id_ = 0;
+  std::shared_ptr<detail::TaskRecord> record_;
 };
 
 }  // namespace yoke

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <cstddef>
 
 #include "yoke/detail/bridge.hpp"
@@ -14,6 +15,7 @@ struct Box {
   Index3 begin{};
   Index3 end{};
 
+  auto operator<=>(const Box&) const = default;
   [[nodiscard]] Index3 extents() const {
     return {end[0] - begin[0], end[1] - begin[1], end[2] - begin[2]};
   }

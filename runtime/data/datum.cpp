@@ -181,6 +181,12 @@ void Datum::discard() {
   invalidate();
 }
 
+bool Datum::is_only_at_home() {
+  const std::lock_guard lock(lock_);
+  return replicas_[home_.node].valid &&
+         std::ranges::all_of(replicas_, [](const Replica& copy) { return copy.data == nullptr; });
+}
+
 void Datum::defer_to_home() {
   const std::lock_guard lock(lock_);
   for (Node node = 0; node < replicas_.size(); ++node) replicas_[node].valid = node == home_.node;

@@ -65,6 +65,10 @@ struct Home {
   bool imaginary = false;  ///< In a simulation, where no memory stands behind any address.
   bool scratch = false;    ///< Its contents mean nothing.
   SpareBlocks* spares = nullptr;
+  bool read_only = false;  ///< It was borrowed through a const view, so it never changes.
+
+  /// Whether a wait hands it back to the program.
+  [[nodiscard]] bool is_handed_back() const { return borrowed && node == kHost && !read_only; }
 };
 
 /// One piece of data and its copies, kept coherent. It runs no thread and calls no device.
@@ -145,6 +149,9 @@ class Datum {
 
   /// No copy is valid from now on. The next writer still waits for the fences.
   void discard();
+  /// Whether the home's copy is valid, and no GPU has a buffer for it. Requires that it has no
+  /// task.
+  bool is_only_at_home();
   /// Makes the home's copy the only valid one. Requires that a writer has settled.
   void defer_to_home();
 

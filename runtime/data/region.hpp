@@ -44,6 +44,18 @@ class Region {
     return true;
   }
 
+  /// Calls `visit(box, label)` for boxes that together make up the region. `outer` has the bounds
+  /// in the dimensions beyond this region's.
+  template <class Visitor>
+  void for_each(const Visitor& visit, Box outer = {}) const {
+    for (auto band = bands_.begin(); band != bands_.end(); ++band) {
+      if (band->second.empty()) continue;
+      outer.begin[kAxis] = band->first;
+      outer.end[kAxis] = std::next(band)->first;
+      band->second.for_each(visit, outer);
+    }
+  }
+
   void add(const Box& box, Label label) { assign(box, label); }
   void remove(const Box& box) { assign(box, std::nullopt); }
 
@@ -85,6 +97,10 @@ class Region<Label, 0> {
     return label_ && wanted(*label_) ? label_ : std::nullopt;
   }
   [[nodiscard]] bool covers(const Box& /*box*/) const { return !empty(); }
+  template <class Visitor>
+  void for_each(const Visitor& visit, const Box& box) const {
+    if (label_) visit(box, *label_);
+  }
   void assign(const Box& /*box*/, const std::optional<Label>& label) { label_ = label; }
 
  private:

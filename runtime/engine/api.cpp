@@ -10,6 +10,7 @@
 
 namespace yoke {
 
+using Afterwards = detail::Core::Afterwards;
 using runtime::ForeignWait;
 using runtime::unless_inherited;
 
@@ -23,6 +24,22 @@ void delete_unless_inherited(const detail::Core* core) {
 detail::Core& core_of(const detail::Handle* handle) {
   if (handle == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
   return unless_inherited(*handle->core);
+}
+
+void wait_for_all(detail::Core& core, Afterwards afterwards) {
+  const ForeignWait foreign(unless_inherited(core).graph(), "Runtime::wait");
+  core.wait_for_all(afterwards);
+}
+
+void wait_for_group(detail::Core& core, detail::GroupState& group, Afterwards afterwards) {
+  const ForeignWait foreign(unless_inherited(core).graph(), "TaskGroup::wait");
+  core.wait(group, afterwards);
+}
+
+void wait_for_task(const detail::TaskRecord* record, Afterwards afterwards) {
+  if (record == nullptr) return;
+  const ForeignWait foreign(unless_inherited(*record->core).graph(), "Task::wait");
+  record->core->wait(*record, afterwards);
 }
 
 }  // namespace
@@ -59,12 +76,9 @@ unsigned Runtime::cpus() const noexcept { return core()->machine().workers.cpus;
 
 unsigned Runtime::gpus() const noexcept { return core()->gpus(); }
 
-void Runtime::wait() {
-  const ForeignWait foreign(unless_inherited(*core()).graph(), "Runtime::wait");
-  core()->wait_for_all();
-}
+void Runtime::wait() { wait_for_all(*core(), Afterwards::hand_back); }
 
-void Runtime::wait(InPlace) { wait(); }
+void Runtime::wait(InPlace /*tag*/) { wait_for_all(*core(), Afterwards::in_place); }
 
 Stats Runtime::stats() const { return unless_inherited(*core()).stats(); }
 
@@ -84,12 +98,9 @@ TaskGroup::TaskGroup(Runtime& runtime)
   unless_inherited(*core());
 }
 
-void TaskGroup::wait() {
-  const ForeignWait foreign(unless_inherited(*core()).graph(), "TaskGroup::wait");
-  core()->wait(*group());
-}
+void TaskGroup::wait() { wait_for_group(*core(), *group(), Afterwards::hand_back); }
 
-void TaskGroup::wait(InPlace) { wait(); }
+void TaskGroup::wait(InPlace /*tag*/) { wait_for_group(*core(), *group(), Afterwards::in_place); }
 
 void TaskGroup::cancel() { unless_inherited(*core()).cancel(*group()); }
 
@@ -101,33 +112,32 @@ std::shared_ptr<detail::Handle> detail::Submitter::add_data(const DataDescriptio
 Task detail::Submitter::enqueue(const TaskOptions& options, const CodeletPtr& codelet,
                                 std::span<const Use> uses, Arguments arguments) {
   unless_inherited(*core_);
-  // First, since the task may destroy this object as soon as it is submitted.
-  std::shared_ptr<Core> core = core_;
-  std::shared_ptr<GroupState> group = group_ ? group_ : core->inherited_group();
-  const runtime::TaskRef task = core->submit(options, codelet, uses, std::move(arguments), group);
-  return {std::move(core), std::move(group), task.slot, task.id};
+  // The record keeps these two alive, should the task destroy this object at once.
+  return Task(core_->submit(options, codelet, uses, std::move(arguments),
+                            group_ ? group_ : core_->inherited_group()));
 }
 
-void Task::wait() const {
-  if (!core_) return;
-  const ForeignWait foreign(unless_inherited(*core_).graph(), "Task::wait");
-  core_->wait({slot_, id_});
-}
+void Task::wait() const { wait_for_task(record_.get(), Afterwards::hand_back); }
 
-void Task::wait(InPlace) const { wait(); }
+void Task::wait(InPlace /*tag*/) const { wait_for_task(record_.get(), Afterwards::in_place); }
 
 void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
   if (!callback) throw Error(ErrorCode::invalid_argument, "on_end was given an empty function");
-  if (!core_) {
+  if (!record_) {
     callback(nullptr);
     return;
   }
-  const Task copy = *this;  // The callback may destroy this one.
-  unless_inherited(*copy.core_).on_end({slot_, id_}, copy.group_, std::move(callback));
+  const std::shared_ptr<const detail::TaskRecord> record = record_;  // The callback may destroy it.
+  unless_inherited(*record->core).on_end(record->task, record->group, std::move(callback));
 }
 
 detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffer* buffers) {
   return &core_of(handle).begin_guard(*handle, access, buffers);
+}
+
+void detail::move_host_access(Handle* handle, TaskSlot* access) noexcept try {
+  if (!handle->core->is_inherited()) handle->core->move_guard(*access);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it stays its old thread's.
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.

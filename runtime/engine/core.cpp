@@ -1,4 +1,4 @@
-// Submitting and waiting.
+// Submitting tasks, and shutting down.
 #include "runtime/engine/core.hpp"
 
 #include <fmt/format.h>
@@ -97,9 +97,23 @@ std::shared_ptr<GroupState> Core::inherited_group() const {
   return parent.graph == &graph_ ? *parent.group : nullptr;
 }
 
-TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
-                     std::span<const Use> uses, Arguments arguments,
-                     const std::shared_ptr<GroupState>& group, const Probing* probing) {
+std::shared_ptr<TaskRecord> Core::open_record(const std::shared_ptr<GroupState>& group) {
+  // Copying the pointer orders this thread after the one that dropped the last Task.
+  std::shared_ptr<TaskRecord> record = record_.use_count() == 1 ? record_ : nullptr;
+  if (!record) {
+    record = std::make_shared<TaskRecord>();
+    record->core = shared_from_this();
+    if (!stopped_) record_ = record;
+  }
+  if (record->group != group) record->group = group;
+  record->loans.clear();
+  return record;
+}
+
+std::shared_ptr<TaskRecord> Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
+                                         std::span<const Use> uses, Arguments arguments,
+                                         const std::shared_ptr<GroupState>& group,
+                                         const Probing* probing) {
   const CodeletKind& kind = kind_of(codelet);
   const runtime::Devices devices = devices_for(kind, options.on);
   const bool compares = settings_.check == runtime::Check::compare;
@@ -126,8 +140,13 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
   if (stopped_ && !is_inside()) {
     throw Error(ErrorCode::no_worker, "the task group's runtime has been destroyed");
   }
-  if (!Planner::way_is_clear(uses)) {
+  std::shared_ptr<TaskRecord> record = open_record(group);
+  const bool way_is_clear = Planner::way_is_clear(uses);
+  if (!way_is_clear || !machine_.gpus.empty()) lend(uses, *record);
+  bool contributes = false;
+  if (!way_is_clear) {
     if (const auto fault = planner_.check(uses)) refuse(kind, *fault);
+    contributes = std::ranges::count(uses, Access::reduce, &Use::access) > 0;
     uses = planner_.clear_way(submission, {devices, options.priority, group});
   }
   perf::ShapeModel* const model = traits ? &models_.model_for(kind, uses, &*traits) : nullptr;
@@ -142,10 +161,19 @@ TaskRef Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
     compared_tasks_.consider(task);
   }
   task.group = group;
+  task.contributes = contributes;
   task.boxed_arguments = std::move(arguments.boxed);
   if (arguments.size > 0)
     std::memcpy(task.inline_arguments.data(), arguments.bytes, arguments.size);
-  return submission.add(task);
+  std::string misfit;
+  if (devices.gpu && !task.on_gpu && task.on_cpu && !std::exchange(warned_of_budget_, true)) {
+    misfit = fmt::format("{} cannot run on a GPU: {}; such tasks run on the CPUs",
+                         runtime::describe_task(task), runtime::describe_misfit(machine_, task));
+  }
+  record->task = submission.add(task);
+  submission.finish();
+  if (!misfit.empty()) warn(misfit);
+  return record;
 }
 
 void Core::on_end(TaskRef task, const std::shared_ptr<GroupState>& group,
@@ -170,35 +198,9 @@ void Core::cancel(GroupState& group) {
   group.cancellation.store(failures_.cancellation_of(group.failures));
 }
 
-void Core::wait(TaskRef task) {
-  waits_.wait_for_task(task);
-  if (const std::exception_ptr error = failures_.error_of(task.id)) std::rethrow_exception(error);
-}
-
 bool Core::fold_reductions(const std::function<bool(const Owner&)>& chosen) {
   Submission submission(services_);
   return planner_.reductions().fold_if(submission, chosen);
-}
-
-void Core::wait(GroupState& group) {
-  do {
-    waits_.wait_for_group(group);
-  } while (fold_reductions([&](const Owner& owner) { return owner.group.get() == &group; }));
-  group.cancellation.store(nullptr);
-  failures_.throw_unreported(group.failures);
-}
-
-void Core::wait_for_all() {
-  waits_.refuse_inside_task("Runtime::wait");
-  // Folding what others are still adding to would change the bits of a reproducible result.
-  const auto is_complete = [](const Owner& owner) {
-    return owner.parent != nullptr ? owner.parent->drained()
-                                   : owner.thread == std::this_thread::get_id();
-  };
-  fold_reductions(is_complete);
-  waits_.wait_for_all();
-  if (fold_reductions(is_complete)) waits_.wait_for_all();
-  failures_.throw_unreported();
 }
 
 void Core::finish_tasks() {
@@ -233,6 +235,7 @@ void Core::shut_down() noexcept {
     {
       const std::lock_guard lock(graph_.submit_lock());
       stopped_ = true;
+      record_.reset();
     }
     finish_tasks();  // For what another thread gave a group meanwhile.
     if (!machine_.gpus.empty()) {
@@ -244,6 +247,7 @@ void Core::shut_down() noexcept {
     release_claims();
     spare_blocks_.close();
     failures_.warn_of_unseen();
+    warn_of_unreported_losses();
     publish_measurements();
   } catch (const std::exception& error) {
     warn(std::string("shutdown was cut short: ") + error.what());

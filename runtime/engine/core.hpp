@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/engine/autosaver.hpp"
@@ -11,6 +11,7 @@
 #include "runtime/engine/carrier.hpp"
 #include "runtime/engine/compared_tasks.hpp"
 #include "runtime/engine/dispatcher.hpp"
+#include "runtime/engine/hand_back.hpp"
 #include "runtime/engine/machine.hpp"
 #include "runtime/engine/models.hpp"
 #include "runtime/engine/planner.hpp"
@@ -19,6 +20,7 @@
 #include "runtime/engine/waits.hpp"
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/graph.hpp"
+#include "runtime/graph/task_record.hpp"
 #include "support/fork.hpp"
 #include "yoke/models.hpp"
 #include "yoke/task.hpp"
@@ -56,17 +58,20 @@ class Core : public std::enable_shared_from_this<Core> {
     runtime::ProbeOrder order;
     runtime::TaskRef after;
   };
-  runtime::TaskRef submit(const TaskOptions& options, const CodeletPtr& codelet,
-                          std::span<const Use> uses, Arguments arguments,
-                          const std::shared_ptr<GroupState>& group,
-                          const Probing* probing = nullptr);
+  std::shared_ptr<TaskRecord> submit(const TaskOptions& options, const CodeletPtr& codelet,
+                                     std::span<const Use> uses, Arguments arguments,
+                                     const std::shared_ptr<GroupState>& group,
+                                     const Probing* probing = nullptr);
   void on_end(runtime::TaskRef task, const std::shared_ptr<GroupState>& group,
               runtime::CallbackList::Callback callback);
   void cancel(GroupState& group);
-  void wait(runtime::TaskRef task);
-  void wait(GroupState& group);
-  void wait_for_all();
   void shut_down() noexcept;
+
+  // Waits, in core_waits.cpp.
+  enum class Afterwards : bool { in_place, hand_back };
+  void wait(const TaskRecord& record, Afterwards afterwards);
+  void wait(GroupState& group, Afterwards afterwards);
+  void wait_for_all(Afterwards afterwards);
 
   // Handles and guards, in core_data.cpp.
   std::shared_ptr<Handle> add_data(const DataDescription& description, Origin origin,
@@ -74,6 +79,7 @@ class Core : public std::enable_shared_from_this<Core> {
   const Partition& cut(Handle& handle, const runtime::Grid& grid);
   void discard(Handle& handle);
   TaskSlot& begin_guard(Handle& handle, Access access, Buffer* buffers);
+  void move_guard(TaskSlot& guard);
   void end_guard(TaskSlot& guard);
 
   // Transfers between processes, in core_transfers.cpp, where Port has the contracts.
@@ -107,11 +113,26 @@ class Core : public std::enable_shared_from_this<Core> {
   void check_operands(const runtime::CodeletKind& codelet, std::span<const Use> uses) const;
   /// Returns whether it folded any.
   bool fold_reductions(const std::function<bool(const runtime::Reductions::Owner&)>& chosen);
+  std::shared_ptr<TaskRecord> open_record(const std::shared_ptr<GroupState>& group);
+  /// Notes the managed memory among the uses, for the waits that will cover their task.
+  void lend(std::span<const Use> uses, TaskRecord& record);
+  /// Returns the loans that are over.
+  std::vector<runtime::Loan> hand_back(std::span<const runtime::Loan> loans, std::uint64_t awaited);
+  /// Returns all the loans that it found.
+  std::vector<runtime::Loan> hand_back(runtime::Loans& loans);
+  /// Throws `error`, if any, with the names of the lost data that a wait `answers_for`. If there
+  /// is such data and no error, it throws for the data.
+  void throw_outcome(std::exception_ptr error, Afterwards afterwards,
+                     const std::function<bool(const runtime::LostWrite&)>& answers_for,
+                     std::span<const runtime::Loan> loans);
+  void warn_of_unreported_losses();
   void finish_tasks();
   void publish_measurements();
 
-  TaskSlot& prepare_guard(runtime::Submission& submission, Handle& handle, Access access);
+  /// Null if it would wait for a guard that another thread may or may not be about to end.
+  TaskSlot* prepare_guard(runtime::Submission& submission, Handle& handle, Access access);
   void drop(Handle& root) noexcept;
+  void note_release(const runtime::Whole& whole, runtime::TaskRef release);
   void abandon(runtime::Whole& whole);
   runtime::TaskRef start_recall(runtime::Whole& whole);
   void recall_all();
@@ -124,6 +145,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::Models models_;
   runtime::Instruments instruments_;
   runtime::FailureLog failures_;
+  runtime::UnreportedLosses losses_;
   runtime::Graph graph_;
   runtime::Holds holds_{graph_};
   runtime::Dispatcher dispatcher_;
@@ -140,7 +162,15 @@ class Core : public std::enable_shared_from_this<Core> {
   // These are guarded by the submit lock.
   runtime::Planner planner_{machine_};
   runtime::ComparedTasks compared_tasks_{machine_};
-  std::unordered_set<Handle*> roots_;  ///< Those not yet dropped.
+  std::unordered_map<std::uint64_t, Handle*> roots_;  ///< Those not yet dropped, by whole.
+  /// The releases of managed memory that is being dropped, by whole. Some may have ended.
+  std::unordered_map<std::uint64_t, runtime::TaskRef> releases_;
+  std::size_t tidy_releases_at_ = 0;
+  runtime::Loans loans_;
+  runtime::HandBackCost hand_back_cost_;
+  /// The latest task's. It keeps the Core alive, so `shut_down` lets go of it.
+  std::shared_ptr<TaskRecord> record_;
+  bool warned_of_budget_ = false;
   bool stopped_ = false;
 
   runtime::Autosaver autosaver_{[this] { save_models(); }};

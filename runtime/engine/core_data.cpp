@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "runtime/engine/core.hpp"
@@ -52,6 +53,7 @@ std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origi
   runtime::Home home = borrowed ? runtime::home_of_borrowed(machine_, layout, origin)
                                 : runtime::home_of_created(machine_, origin);
   home.spares = spares;
+  home.read_only = !description.writable;
   if (borrowed && holds_.on_own_worker() && runtime::thread_context().in_gpu_body()) {
     throw Error(ErrorCode::deadlock,
                 "manage was called in a GPU body, where dropping the handle could not wait");
@@ -60,11 +62,12 @@ std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origi
   Handle& root =
       Whole::make(this, borrowed ? std::move(layout) : layout.packed(), home, machine_.routes);
   if (borrowed) claim_or_let_go(root.whole, description.writable, origin);
+  if (borrowed && root.datum.layout().bytes() > 0) root.whole.report_losses_to(losses_);
   std::shared_ptr<Handle> shared(&root, [core = shared_from_this()](Handle* last) {
     if (!core->is_inherited()) core->drop(*last);
   });
   const std::lock_guard lock(graph_.submit_lock());
-  roots_.insert(&root);
+  roots_.emplace(root.whole.serial(), &root);
   return shared;
 }
 
@@ -91,9 +94,11 @@ void Core::drop(Handle& root) noexcept {
   const Access access = borrowed ? Access::modify : Access::overwrite;
 
   Submission submission(services_);
-  roots_.erase(&root);
+  roots_.erase(root.whole.serial());
+  root.whole.losses().note_dropped();
   planner_.clear_way_for_release(submission, root, access);
   const TaskRef release = submission.add(TaskRole::release, root, access);
+  if (root.is_handed_back) note_release(root.whole, release);
   submission.finish();
   if (!waits) return;  // Tasks may still use the memory, so the claim lasts as long as the whole.
   const runtime::ForeignWait foreign(graph_);
@@ -103,6 +108,14 @@ void Core::drop(Handle& root) noexcept {
   };
   if (!wait_for_release()) abandon(root.whole);
   root.whole.claim().release();
+}
+
+void Core::note_release(const Whole& whole, TaskRef release) {
+  if (releases_.size() >= tidy_releases_at_) {
+    std::erase_if(releases_, [](const auto& entry) { return runtime::has_ended(entry.second); });
+    tidy_releases_at_ = 2 * releases_.size();
+  }
+  releases_.emplace(whole.serial(), release);
 }
 
 /// The memory is about to go, so the tasks that cannot run first must never touch it.
@@ -131,7 +144,7 @@ void Core::recall_all() {
   std::vector<std::shared_ptr<Handle>> roots;
   {
     const std::lock_guard lock(graph_.submit_lock());
-    for (Handle* root : roots_) roots.push_back(root->whole.keep(*root));
+    for (const auto& [serial, root] : roots_) roots.push_back(root->whole.keep(*root));
     const runtime::Holds::Stuck stuck = holds_.stuck();
     for (const TaskSlot* task : stuck.all) {
       if (task->role != TaskRole::release) continue;
@@ -156,10 +169,10 @@ void Core::recall_all() {
 /// The data is home for good, so other runtimes may manage it while its handles live on.
 void Core::release_claims() {
   const std::lock_guard lock(graph_.submit_lock());
-  for (Handle* root : roots_) root->whole.claim().release();
+  for (const auto& [serial, root] : roots_) root->whole.claim().release();
 }
 
-TaskSlot& Core::prepare_guard(Submission& submission, Handle& handle, Access access) {
+TaskSlot* Core::prepare_guard(Submission& submission, Handle& handle, Access access) {
   if (stopped_ && handle.datum.home().node != kHost) {
     throw Error(ErrorCode::invalid_argument,
                 "the data is in device memory, and its runtime has been destroyed");
@@ -169,27 +182,26 @@ TaskSlot& Core::prepare_guard(Submission& submission, Handle& handle, Access acc
                 "the data has elements that were discarded or have never been written: use "
                 "modify(), or yoke::overwrite in a task");
   }
-  // Finding what is stuck is slow under many guards, so it waits for a task to ask about.
-  std::optional<runtime::Holds::Stuck> stuck;
-  const auto is_stuck = [&](TaskRef task) {
-    if (runtime::has_ended(task)) return false;
-    if (!stuck) stuck = holds_.stuck();
-    return stuck->contains(task);
+  const auto give_up_on = [&](const runtime::Holds::Inquiry& inquiry) {
+    if (!holds_.may_come_free(inquiry.stuck())) refuse_guard();
+    return nullptr;
   };
   // Early, since a switch that is stuck would hold up readers that are not.
-  if (access == Access::modify && holds_.any_guard() &&
-      planner_.writer_would_follow(handle, is_stuck)) {
-    refuse_guard();
+  if (runtime::Holds::Inquiry early(holds_);
+      access == Access::modify && holds_.any_guard() &&
+      planner_.writer_would_follow(handle, [&](TaskRef task) { return early.is_stuck(task); })) {
+    return give_up_on(early);
   }
   planner_.clear_way(submission, handle, access);
   TaskSlot& guard = submission.prepare(TaskRole::guard, std::array{Use{&handle, access}});
-  stuck.reset();
-  if (std::ranges::any_of(graph_.predecessors(), is_stuck, &TaskSlot::ref)) {
+  runtime::Holds::Inquiry inquiry(holds_);
+  if (std::ranges::any_of(graph_.predecessors(),
+                          [&](TaskSlot* task) { return inquiry.is_stuck(task->ref()); })) {
     graph_.pool().give_back(guard);
-    refuse_guard();
+    return give_up_on(inquiry);
   }
   handle.whole.note_written(handle);
-  return guard;
+  return &guard;
 }
 
 TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer* buffers) {
@@ -199,14 +211,19 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer* buffers) {
   const runtime::ForeignWait foreign(graph_, call);
   // If this fails it must be now, before the data counts as written.
   if (!reads_only) handle.datum.allocate_on_host();
-  Submission submission(services_);
-  TaskSlot& guard = prepare_guard(submission, handle, access);
+  std::optional<Submission> submission(std::in_place, services_);
+  TaskSlot* prepared = nullptr;
+  while ((prepared = prepare_guard(*submission, handle, access)) == nullptr) {
+    submission.reset();
+    runtime::Waits::nap();
+    submission.emplace(services_);
+  }
+  TaskSlot& guard = *prepared;
   guard.claimed = true;
   holds_.add_guard(guard);
-  dispatcher_.progress().notify();  // Submitters no longer block at the window.
   const runtime::Holds::Announcement announcement(holds_, guard.ref());
-  submission.add(guard);
-  submission.finish();
+  submission->add(guard);
+  submission.reset();
   {
     const auto noted = waits_.note(trace::WaitKind::guard, guard.sequence);
     if (!guard.on_host.load()) dispatcher_.progress().wait([&] { return guard.on_host.load(); });
@@ -215,7 +232,10 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer* buffers) {
   try {
     if (guard.failure != nullptr) std::rethrow_exception(guard.failure->error);
     const runtime::Failure* const cause = handle.whole.losses().cause(handle.box);
-    if (cause != nullptr && reads_only) failures_.throw_data_lost(*cause);
+    if (cause != nullptr && reads_only) {
+      handle.whole.losses().note_reported(handle.box);
+      failures_.throw_data_lost("the data is lost", *cause);
+    }
     handle.datum.list_buffers(kHost, buffers);
   } catch (...) {
     end_guard(guard);
@@ -226,10 +246,16 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer* buffers) {
   return guard;
 }
 
+void Core::move_guard(TaskSlot& guard) {
+  const std::lock_guard lock(graph_.submit_lock());
+  holds_.move_guard(guard);
+}
+
 void Core::end_guard(TaskSlot& guard) {
   {
     const std::lock_guard lock(graph_.submit_lock());
     holds_.remove_guard(guard);
+    graph_.pool().admit(0);  // The tasks behind the guard count toward the window again.
   }
   dispatcher_.end_claimed(guard);
 }

@@ -19,20 +19,23 @@ class SpecimenTasks final : public runtime::Calibrator::Tasks {
 
   runtime::TaskRef submit(const runtime::ProbeOrder& order) override {
     const Core::Probing probing{order, last_};
-    last_ = core_.submit({.on = order.node == runtime::kHost ? On::cpu : On::gpu}, codelet_,
-                         specimen_.uses, {.boxed = copy_(specimen_.arguments)}, group_, &probing);
+    last_ = core_
+                .submit({.on = order.node == runtime::kHost ? On::cpu : On::gpu}, codelet_,
+                        specimen_.uses, {.boxed = copy_(specimen_.arguments)}, group_, &probing)
+                ->task;
     return last_;
   }
 
   void wait(runtime::TaskRef task) override {
+    constexpr auto kInPlace = Core::Afterwards::in_place;
     if (task.id == last_.id) {
-      core_.wait(*group_);
+      core_.wait(*group_, kInPlace);
       return;
     }
     try {
-      core_.wait(task);
+      core_.wait(TaskRecord{{}, {}, task, {}}, kInPlace);
     } catch (const Error&) {
-      core_.wait(*group_);  // This has the first failure, and leaves no task behind.
+      core_.wait(*group_, kInPlace);  // This has the first failure, and leaves no task behind.
       throw;
     }
   }
@@ -114,7 +117,7 @@ void Core::calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArgument
   }
   const auto refuse_guards = [&] {
     const std::lock_guard lock(graph_.submit_lock());
-    if (holds_.held_by_this_thread().empty()) return;
+    if (!holds_.this_thread_holds_any()) return;
     throw Error(ErrorCode::deadlock,
                 "Runtime::calibrate waits for tasks, so its thread must hold no guard");
   };

@@ -32,6 +32,12 @@ const Failure* lost_input(const TaskSlot& task) {
   return earliest;
 }
 
+LostWrite write_of(const TaskSlot& failed) {
+  const detail::GroupState* const group = failed.group.get();
+  return {failed.is_users() ? failed.sequence : 0, group != nullptr ? group->id : 0,
+          group != nullptr && group->cancellation.load() == failed.failure};
+}
+
 /// It has no workers to go back to, and no caller to throw to.
 [[noreturn]] void end_forked_child(const TaskSlot& task) {
   warn("the child of a fork in " + describe_task(task) + " left the body: it must exec or exit");
@@ -89,8 +95,10 @@ void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu*
 }
 
 void publish_outcome(const TaskSlot& task) noexcept {
+  const LostWrite write = task.failure != nullptr ? write_of(task) : LostWrite();
   for (const Operand& operand : task.operands) {
-    if (operand.need.writes) operand.handle->whole.losses().set(operand.handle->box, task.failure);
+    Handle& handle = *operand.handle;
+    if (operand.need.writes) handle.whole.losses().set(handle.box, task.failure, write);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/engine/reductions.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/engine/homes.hpp"
@@ -87,7 +88,7 @@ void Reductions::add_step(Submission& submission, const Reduction& reduction,
   const Devices devices = devices_for(machine_, *codelet->kind, On::any);
   TaskSlot& step = submission.prepare_codelet(codelet, uses, devices, reduction.priority, after);
   step.group = reduction.owner.group;
-  step.cancellable = false;  // Contributions that have run must not be lost.
+  step.is_step = true;
   submission.add(step);
 }
 
@@ -116,6 +117,16 @@ void Reductions::fold(Submission& submission, Handle& handle) {
   submission.outlast_lock(reduction.reducer);
   open_.erase(&handle);
   handle.reducing = false;
+}
+
+void Reductions::fold_unless_busy(Submission& submission, Handle& handle,
+                                  const std::function<bool(const Handle&)>& is_busy) {
+  if (!handle.reducing) return;
+  const Reduction& reduction = open_.at(&handle);
+  if ((reduction.reducer.reproducible && reduction.owner.thread == std::this_thread::get_id()) ||
+      std::ranges::none_of(reduction.lanes, [&](const Handle* lane) { return is_busy(*lane); })) {
+    fold(submission, handle);
+  }
 }
 
 bool Reductions::fold_if(Submission& submission, const std::function<bool(const Owner&)>& chosen) {

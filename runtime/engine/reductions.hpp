@@ -47,6 +47,10 @@ class Reductions {
 
   /// Does nothing unless the handle is being reduced.
   void fold(Submission& submission, Handle& handle);
+  /// For a wait that hands the data back: folds unless a lane `is_busy` with contributions. A
+  /// reproducible reduction of this thread's is folded regardless, so that no timing decides it.
+  void fold_unless_busy(Submission& submission, Handle& handle,
+                        const std::function<bool(const Handle& lane)>& is_busy);
   /// Returns whether it folded any.
   bool fold_if(Submission& submission, const std::function<bool(const Owner&)>& chosen);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
+#include <thread>
 #include <vector>
 
 #include "runtime/engine/foreign_wait.hpp"
@@ -34,17 +36,44 @@ void Waits::refuse_inside_task(const char* call) const {
 }
 
 void Waits::wait_for_room(std::unique_lock<std::mutex>& submit_lock) {
-  while (const auto returns = graph_.pool().full_until()) {
-    // The tasks that fill the window may be waiting for this task or that guard.
-    const ThreadContext& context = thread_context();
-    if (context.worker != nullptr || context.parent.graph != nullptr || holds_.any_guard()) return;
+  std::optional<std::uint64_t> returns = graph_.pool().full_until();
+  if (!returns) return;
+  // The tasks that fill the window may be waiting for the task or callback that this thread is in.
+  const ThreadContext& context = thread_context();
+  if (context.worker != nullptr || context.parent.graph != nullptr) return;
+  // Each widening lets every waiting thread through, since any may have the task that is awaited.
+  const std::uint64_t widenings = widenings_;
+  while (returns && widenings_ == widenings && !widen_window(*returns)) {
     submit_lock.unlock();
     {
       const auto noted = note(trace::WaitKind::room);
-      progress_.wait([&] { return graph_.pool().has_returned(*returns) || holds_.any_guard(); });
+      progress_.wait_for(kCycleCheckPeriod, [&] { return graph_.pool().has_returned(*returns); });
     }
     submit_lock.lock();
+    returns = graph_.pool().full_until();
   }
+}
+
+bool Waits::widen_window(std::uint64_t full_until) {
+  // What is behind this thread's guards does not count. The margin keeps the searches for it few.
+  const std::size_t stuck = holds_.this_thread_holds_any() ? holds_.stuck().all.size() : 0;
+  const std::size_t limit =
+      TaskPool::kWindow + stuck + stuck / 2 + stall_.allowance(graph_, full_until);
+  const std::size_t pending = graph_.pool().pending();
+  if (pending + TaskPool::kBatch > limit) return false;
+  graph_.pool().admit(std::min(limit - pending, TaskPool::kBatch + stuck / 2));
+  ++widenings_;
+  return true;
+}
+
+void Waits::nap() { std::this_thread::sleep_for(kCycleCheckPeriod / 10); }
+
+bool Waits::nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mutex>& submit_lock) {
+  if (!holds_.may_come_free(stuck)) return false;
+  submit_lock.unlock();
+  nap();
+  submit_lock.lock();
+  return true;
 }
 
 void Waits::sleep_until(const std::function<bool()>& done) {
@@ -55,12 +84,18 @@ void Waits::sleep_until(const std::function<bool()>& done) {
   }
 }
 
-TaskIds Waits::needed_for(const TaskSlot& task) {
-  TaskIds needed = Graph::ancestors(task);
-  if (graph_.turnstiles().any_waiting()) {
-    graph_.pool().for_each_live([&](const TaskSlot& other) {
-      if (needed.contains(other.sequence)) graph_.turnstiles().add_ahead_of(other, needed);
-    });
+TaskIds Waits::needed_for(TaskRef task) {
+  TaskIds needed;
+  std::vector<TaskRef> unvisited{task};
+  while (!unvisited.empty()) {
+    const TaskRef later = unvisited.back();
+    unvisited.pop_back();
+    if (has_ended(later) || !needed.insert(later.id).second) continue;
+    TaskSlot& slot = *later.slot;
+    for (const Edge& edge : slot.edges) unvisited.push_back(Graph::predecessor(slot, edge));
+    if (slot.commutes) graph_.turnstiles().add_ahead_of(slot, unvisited);
+    // This worker may be the only one left to run what the guard's thread waits for.
+    if (slot.role == TaskRole::guard) holds_.add_awaited_by_owner(slot, unvisited);
   }
   return needed;
 }
@@ -68,7 +103,7 @@ TaskIds Waits::needed_for(const TaskSlot& task) {
 bool Waits::wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock) {
   const ThreadContext& context = thread_context();
   const bool helps = holds_.on_own_worker() && context.helper != nullptr;
-  const TaskIds needed = helps && !has_ended(task) ? needed_for(*task.slot) : TaskIds();
+  const TaskIds needed = helps ? needed_for(task) : TaskIds();
   const Holds::Announcement announcement(holds_, task);
   submit_lock.unlock();
   if (!helps) {
@@ -90,8 +125,12 @@ bool Waits::wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lo
 bool Waits::try_wait(TaskRef task) {
   while (!has_ended(task)) {
     std::unique_lock lock(graph_.submit_lock());
-    if (holds_.stuck().contains(task)) return false;
-    if (wait_announced(task, lock)) break;
+    Holds::Inquiry inquiry(holds_);
+    if (!inquiry.is_stuck(task)) {
+      if (wait_announced(task, lock)) break;
+    } else if (!nap_if_in_doubt(inquiry.stuck(), lock)) {
+      return false;
+    }
   }
   return true;
 }
@@ -131,20 +170,22 @@ void Waits::wait_for_all() {
 void Waits::wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
                           const std::function<bool()>& done,
                           std::unique_lock<std::mutex>& submit_lock) {
-  if (holds_.held_by_this_thread().empty()) {
-    submit_lock.unlock();
+  const bool holds_any = holds_.this_thread_holds_any();
+  const Holds::Announcement announcement(holds_, {}, &covered);
+  submit_lock.unlock();
+  if (!holds_any) {
     sleep_until(done);
     return;
   }
-  // A running task may yet submit one that needs this thread's guard, so keep looking.
-  while (true) {
+  // A running task may yet submit one that needs this thread's guard, so keep looking. A short wait
+  // is spared the search, which takes as long as the thread has guards and tasks behind them.
+  while (!progress_.wait_for(kCycleCheckPeriod, done)) {
+    const std::lock_guard lock(graph_.submit_lock());
     const Holds::Stuck stuck = holds_.stuck();
-    for (const TaskSlot* task : stuck.all) {
-      if (task->role == TaskRole::codelet && covered(*task)) refuse_wait(call, *task);
-    }
-    submit_lock.unlock();
-    if (progress_.wait_for(kCycleCheckPeriod, done)) return;
-    submit_lock.lock();
+    const auto blocked = std::ranges::find_if(stuck.all, [&](const TaskSlot* task) {
+      return task->role == TaskRole::codelet && covered(*task);
+    });
+    if (blocked != stuck.all.end() && !holds_.may_come_free(stuck)) refuse_wait(call, **blocked);
   }
 }
 
@@ -170,6 +211,8 @@ bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, c
     std::unique_lock lock(graph_.submit_lock());
     const std::vector<TaskSlot*> own = holds_.held_by_this_thread();
     const Holds::Stuck stuck = holds_.stuck();
+    const auto is_chosen = [&](const TaskSlot* task) { return chosen(*task); };
+    if (std::ranges::any_of(stuck.all, is_chosen) && nap_if_in_doubt(stuck, lock)) continue;
     graph_.pool().for_each_live([&](TaskSlot& task) {
       if (!chosen(task) || std::ranges::count(own, &task) > 0) return;
       // A task that is running on another worker is for that worker to free.

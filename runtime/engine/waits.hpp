@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "runtime/engine/holds.hpp"
+#include "runtime/engine/stall.hpp"
 #include "runtime/engine/thread_context.hpp"
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/graph.hpp"
@@ -52,7 +53,15 @@ class Waits {
   /// `reason`, and waits for the other chosen ones. Returns whether any was stuck.
   bool cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason);
 
+  /// The pause before another look at a guard that may come free.
+  static void nap();
+
  private:
+  /// Call it before giving up on what is `stuck`. If another thread may yet free that, it naps with
+  /// the lock dropped and returns true, and the caller must look again.
+  bool nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mutex>& submit_lock);
+  /// Returns whether it made room in the full window.
+  bool widen_window(std::uint64_t full_until);
   /// Throws an Error if this thread's own runtime comes to be awaited in turn.
   void sleep_until(const std::function<bool()>& done);
   /// Drops the lock. A worker returns false now and then, so that its caller looks for a cycle.
@@ -62,7 +71,7 @@ class Waits {
   void cancel(TaskSlot& task, const char* reason, const Failure*& failure);
 
   /// What a worker may run to bring a task's end nearer.
-  TaskIds needed_for(const TaskSlot& task);
+  TaskIds needed_for(TaskRef task);
   /// Drops the lock, and waits until the tasks that are `covered` are `done`.
   void wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
                      const std::function<bool()>& done, std::unique_lock<std::mutex>& submit_lock);
@@ -72,6 +81,10 @@ class Waits {
   FailureLog& failures_;
   Signal& progress_;
   trace::Recorder* recorder_;
+
+  // These are guarded by the submit lock.
+  Stall stall_;
+  std::uint64_t widenings_ = 0;
 };
 
 }  // namespace yoke::runtime

@@ -24,6 +24,16 @@ std::exception_ptr nest(const Error& error, const std::exception_ptr& cause) {
   }
 }
 
+std::exception_ptr extend(const std::exception_ptr& error, const std::string& text) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Error& thrown) {
+    const auto* const nested = dynamic_cast<const std::nested_exception*>(&thrown);
+    return nest(Error(thrown.code(), thrown.what() + text),
+                nested != nullptr ? nested->nested_ptr() : nullptr);
+  }
+}
+
 const Failure* FailureLog::add(std::uint64_t task_id, ErrorCode code, const std::string& message,
                                const std::exception_ptr& cause, GroupLog* group) {
   Failure failure{task_id, message, nest(Error(code, message), cause)};
@@ -75,15 +85,15 @@ void FailureLog::stopped(std::uint64_t task_id, const CodeletKind& codelet, cons
   }
 }
 
-void FailureLog::throw_unreported() {
+std::exception_ptr FailureLog::take_unreported() {
   const std::lock_guard lock(mutex_);
-  if (unreported_.empty()) return;
+  if (unreported_.empty()) return nullptr;
   const Failure* const failure = unreported_.extract(unreported_.begin()).mapped();
   failure->shown = true;
-  std::rethrow_exception(failure->error);
+  return failure->error;
 }
 
-void FailureLog::throw_unreported(GroupLog& group) {
+std::exception_ptr FailureLog::take_unreported(GroupLog& group) {
   const std::lock_guard lock(mutex_);
   if (!group.unreported_.empty()) {
     for (const auto& [task_id, failure] : group.unreported_) {
@@ -92,13 +102,13 @@ void FailureLog::throw_unreported(GroupLog& group) {
     }
     const Failure* const failure = group.unreported_.extract(group.unreported_.begin()).mapped();
     failure->shown = true;
-    std::rethrow_exception(failure->error);
+    return failure->error;
   }
   std::optional<std::uint64_t> earliest;
   for (const auto& [cause, victim] : std::exchange(group.victims_, {})) {
     if (!group.own_.contains(cause)) earliest = std::min(victim, earliest.value_or(victim));
   }
-  if (earliest) std::rethrow_exception(show_stop(*earliest));
+  return earliest ? show_stop(*earliest) : nullptr;
 }
 
 void FailureLog::erase_unreported(const Failure& failure) {
@@ -122,10 +132,10 @@ std::exception_ptr FailureLog::show_stop(std::uint64_t task_id) {
                                               codelet->describe(), failure->message)));
 }
 
-void FailureLog::throw_data_lost(const Failure& failure) {
+void FailureLog::throw_data_lost(const std::string& what, const Failure& failure) {
   const std::lock_guard lock(mutex_);
   failure.shown = true;
-  throw Error(ErrorCode::data_lost, "the data is lost, because " + failure.message);
+  throw Error(ErrorCode::data_lost, what + ", because " + failure.message);
 }
 
 void FailureLog::warn_of_unseen() {

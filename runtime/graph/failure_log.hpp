@@ -19,6 +19,9 @@ namespace yoke::runtime {
 /// The error, with `cause` nested in it if there is one.
 std::exception_ptr nest(const Error& error, const std::exception_ptr& cause);
 
+/// The same Error, with more text after its own.
+std::exception_ptr extend(const std::exception_ptr& error, const std::string& text);
+
 /// Something that went wrong. It lives as long as its log.
 struct Failure {
   std::uint64_t task_id = 0;  ///< Of the task that failed; any other that it stops is cancelled.
@@ -69,14 +72,15 @@ class FailureLog {
   void stopped(std::uint64_t task_id, const CodeletKind& codelet, const Failure& failure,
                GroupLog* group);
 
-  /// Throws the earliest failure that this call has not thrown before, if any.
-  void throw_unreported();
+  /// The earliest failure that this call has not given before, or null.
+  std::exception_ptr take_unreported();
   /// The same for a group, which thereby answers for all its failures but shared ones. If it has
-  /// none, this throws for a task that was cancelled from outside.
-  void throw_unreported(GroupLog& group);
+  /// none, this gives the error of a task that was cancelled from outside.
+  std::exception_ptr take_unreported(GroupLog& group);
   /// Why a task that has ended failed or was cancelled, or null.
   std::exception_ptr error_of(std::uint64_t task_id);
-  [[noreturn]] void throw_data_lost(const Failure& failure);
+  /// `what` says which data: "the data is lost".
+  [[noreturn]] void throw_data_lost(const std::string& what, const Failure& failure);
 
   /// Warns of the failures that no call has thrown.
   void warn_of_unseen();

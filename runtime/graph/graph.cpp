@@ -60,7 +60,7 @@ TaskSlot& Graph::prepare(TaskRole role, std::span<const detail::Use> uses,
   task.rank.store(0, std::memory_order_relaxed);
   task.stage.store(0, std::memory_order_relaxed);
   task.claimed = task.commutes = task.has_turn = false;
-  task.cancellable = true;
+  task.is_step = task.contributes = false;
   task.callbacks.open();
   task.on_host.store(false, std::memory_order_relaxed);
   task.node = kHost;
@@ -162,23 +162,6 @@ void Graph::add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reach
       if (reached.insert(edge->successor).second) unvisited.push_back(edge->successor);
     }
   }
-}
-
-TaskIds Graph::ancestors(const TaskSlot& task) {
-  TaskIds reached{task.sequence};
-  std::vector<const TaskSlot*> unvisited{&task};
-  while (!unvisited.empty()) {
-    const TaskSlot& later = *unvisited.back();
-    unvisited.pop_back();
-    for (const Edge& edge : later.edges) {
-      // A newer id means that the slot has been reused.
-      const std::uint64_t id = edge.predecessor->live_id.load();
-      if (id != 0 && id < later.sequence && reached.insert(id).second) {
-        unvisited.push_back(edge.predecessor);
-      }
-    }
-  }
-  return reached;
 }
 
 std::span<const TaskRef> Graph::pending_in_order() {

@@ -32,6 +32,7 @@ class Graph {
   /// commutes must do so in all its uses, and a task may join only sharers of its own kind.
   TaskSlot& prepare(TaskRole role, std::span<const detail::Use> uses,
                     std::span<const TaskRef> after = {});
+  [[nodiscard]] std::uint64_t last_id() const { return last_id_; }
   /// Of the task last prepared.
   [[nodiscard]] std::span<TaskSlot* const> predecessors() const { return predecessors_; }
 
@@ -50,8 +51,10 @@ class Graph {
   /// Adds to `reached` the root and all that depends on it. The root must not release its
   /// successors meanwhile. Like the next, it requires the submit lock.
   static void add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached);
-  /// A live task, and the live ones that it depends on.
-  static TaskIds ancestors(const TaskSlot& task);
+  /// The task at the other end of one of a live task's edges, or none if its slot has been reused.
+  static TaskRef predecessor(const TaskSlot& task, const Edge& edge) {
+    return edge.predecessor->sequence < task.sequence ? edge.predecessor->ref() : TaskRef();
+  }
 
   /// Makes `link` tell data of its coming uses. Call it before the first submit.
   void feed_gpus() { feeds_gpus_ = true; }

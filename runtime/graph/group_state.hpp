@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/loans.hpp"
 #include "support/serial.hpp"
 
 namespace yoke::detail {
@@ -17,6 +18,7 @@ struct GroupState {
   /// Set from `cancel` until `wait` returns. It stops each task that has yet to start.
   std::atomic<const runtime::Failure*> cancellation{nullptr};
   runtime::FailureLog::GroupLog failures;
+  runtime::Loans loans;  ///< Guarded by the submit lock.
 };
 
 /// Null for no group.

@@ -93,6 +93,11 @@ struct Handle {
   bool sharers_commute = false;
   bool known_written = false;  ///< Spares a look at the whole's unwritten elements.
   bool reducing = false;       ///< It has contributions that are not yet being combined.
+  const bool is_handed_back = datum.home().is_handed_back();
+  bool was_handed_back = false;  ///< From a GPU, by an earlier wait.
+  /// With these, the runtime's `Loans` and a group's find that they have it already.
+  std::uint64_t runtime_loan = 0;
+  std::uint64_t group_loan = 0;
 
   std::uint64_t latest_plan = 0;  ///< With the next, finds repeats while a task is planned.
   std::size_t planned_use = 0;

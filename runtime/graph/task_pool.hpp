@@ -10,19 +10,26 @@
 
 namespace yoke::runtime {
 
-/// The task slots, whose number is the window of pending tasks. All but `give_back` and
-/// `has_returned` require the submit lock.
+/// The task slots, and the count of those in use, which the window of pending tasks limits. All but
+/// `give_back` and `has_returned` require the submit lock.
 class TaskPool {
  public:
   static constexpr std::size_t kWindow = 32768;
+  /// A submitter waits for this much room, so that it is not woken for each task.
+  static constexpr std::size_t kBatch = kWindow / 4;
 
-  /// If the window is full, the count of returned slots to wait for. That is a quarter of the
-  /// window away, so that a submitter is not woken for each task.
+  /// If the window is full, the count of returned slots to wait for.
   std::optional<std::uint64_t> full_until() {
-    if (free_ != nullptr || capacity() < kWindow || refill()) return std::nullopt;
-    if (has_returned(resume_at_.load())) resume_at_.store(taken_ - capacity() / 4 * 3);
+    if (taken_ < room_until_) return std::nullopt;
+    const std::uint64_t returns = returns_.load();
+    room_until_ = returns + kWindow;
+    if (taken_ < room_until_) return std::nullopt;
+    if (returns >= resume_at_.load()) resume_at_.store(taken_ - kWindow + kBatch);
     return resume_at_.load();
   }
+  /// Lets in this many more tasks before the window is next looked at, however full it is.
+  void admit(std::size_t tasks) { room_until_ = taken_ + tasks; }
+  [[nodiscard]] std::size_t pending() const { return taken_ - returns_.load(); }
   [[nodiscard]] bool has_returned(std::uint64_t count) const { return returns_.load() >= count; }
 
   /// Grows beyond the window if it must.
@@ -82,6 +89,7 @@ class TaskPool {
   std::vector<std::vector<TaskSlot>> blocks_;
   sched::Job* free_ = nullptr;
   std::uint64_t taken_ = 0;
+  std::uint64_t room_until_ = 0;  ///< A value of `taken_`.
 
   alignas(kCacheLine) std::atomic<sched::Job*> returned_{nullptr};
   std::atomic<std::uint64_t> returns_{0};

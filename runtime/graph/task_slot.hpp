@@ -8,7 +8,6 @@
 #include <new>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include "runtime/graph/callback_list.hpp"
 #include "runtime/graph/check.hpp"
@@ -79,14 +78,15 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
 
   std::atomic<std::uint32_t> unlaunched_predecessors{0};
   runtime::TaskRole role = runtime::TaskRole::codelet;
-  bool cpu_allowed = false;                     ///< Unlike `on_cpu`, calibration leaves this alone.
-  bool bound = false;                           ///< The policy has yet to hear that it finished.
-  bool claimed = false;                         ///< A thread awaits `on_host`, or it has a carrier.
-  std::atomic<bool> on_host{false};             ///< Nothing stands in its way on the host.
-  std::atomic<bool> watched{false};             ///< A thread may be waiting for it to end.
-  bool commutes = false;                        ///< On any of its operands.
-  bool has_turn = false;                        ///< It has passed their turnstiles.
-  bool cancellable = true;                      ///< By its group.
+  bool cpu_allowed = false;          ///< Unlike `on_cpu`, calibration leaves this alone.
+  bool bound = false;                ///< The policy has yet to hear that it finished.
+  bool claimed = false;              ///< A thread awaits `on_host`, or it has a carrier.
+  std::atomic<bool> on_host{false};  ///< Nothing stands in its way on the host.
+  std::atomic<bool> watched{false};  ///< A thread may be waiting for it to end.
+  bool commutes = false;             ///< On any of its operands.
+  bool has_turn = false;             ///< It has passed their turnstiles.
+  bool is_step = false;  ///< It starts or combines a reduction's lanes, and no group cancels it.
+  bool contributes = false;                     ///< To a reduction.
   runtime::Probe probe = runtime::Probe::none;  ///< With one, `place` is its GPU, if any.
   runtime::Check check = runtime::Check::none;
   sched::Node node = sched::kHost;  ///< Where it is going.
@@ -112,13 +112,14 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
   bool keeps_lanes = false;
 
   // These are guarded by the submit lock.
-  std::thread::id guard_owner;
   float successor_rank = 0;
   std::uint32_t snapshot_index = 0;
 
   [[nodiscard]] const void* arguments() const {
     return boxed_arguments ? boxed_arguments.get() : inline_arguments.data();
   }
+  /// Whether the program submitted it.
+  [[nodiscard]] bool is_users() const { return role == runtime::TaskRole::codelet && !is_step; }
   [[nodiscard]] runtime::TaskRef ref() { return {this, sequence}; }
 
   /// These two are for a transfer, which has no other arguments.
@@ -172,7 +173,7 @@ inline bool mark_ended(TaskSlot& task) {
 
 /// Gives a task that has yet to start its group's cancellation, if there is one.
 inline void heed_cancellation(TaskSlot& task) {
-  if (task.group && task.cancellable && task.failure == nullptr) {
+  if (task.group && !task.is_step && task.failure == nullptr) {
     task.failure = task.group->cancellation.load();
   }
 }

@@ -139,11 +139,9 @@ std::vector<TaskSlot*> Turnstiles::behind(const TaskSlot& holder) {
   return found;
 }
 
-void Turnstiles::add_ahead_of(const TaskSlot& task, std::unordered_set<std::uint64_t>& ids) {
+void Turnstiles::add_ahead_of(const TaskSlot& task, std::vector<TaskRef>& ahead) {
   const std::lock_guard lock(mutex_);
-  for (const Turnstile* at = task.waits_at; at != nullptr; at = at->holder->waits_at) {
-    ids.insert(at->holder->sequence);
-  }
+  if (task.waits_at != nullptr) ahead.push_back(task.waits_at->holder->ref());
 }
 
 }  // namespace yoke::runtime

@@ -6,7 +6,6 @@
 #include <memory_resource>
 #include <mutex>
 #include <tuple>
-#include <unordered_set>
 #include <vector>
 
 #include "runtime/graph/task_slot.hpp"
@@ -31,8 +30,8 @@ class Turnstiles {
   /// The tasks that cannot go on until this one leaves. They keep to their lanes from now on, so
   /// that this stays true.
   std::vector<TaskSlot*> behind(const TaskSlot& holder);
-  /// Adds the ids of the tasks that this one is waiting for.
-  void add_ahead_of(const TaskSlot& task, std::unordered_set<std::uint64_t>& ids);
+  /// Adds the task that this one is waiting for, if any. Requires the submit lock.
+  void add_ahead_of(const TaskSlot& task, std::vector<TaskRef>& ahead);
 
  private:
   /// A queue's address, then the negated priority, then the task's id.

@@ -16,6 +16,11 @@ Handle& Whole::make(detail::Core* core, DataLayout layout, const Home& home, con
   return whole->root_;
 }
 
+void Whole::report_losses_to(UnreportedLosses& log) {
+  losses_.report_to(
+      {log, serial_, root_.datum.layout(), unwritten_, root_.datum.home().is_handed_back()});
+}
+
 const Partition& Whole::cut(Handle& handle, const Grid& grid) {
   const auto known = std::ranges::find(handle.partitions, grid, &Partition::grid);
   if (known != handle.partitions.end()) return **known;
@@ -37,18 +42,22 @@ std::vector<Handle*> Whole::parts() const {
   return all;
 }
 
-void Whole::find_overlapping(const Handle& handle, std::vector<Handle*>& found) {
+void Whole::find_overlapping(const Box& box, std::vector<Handle*>& found) {
   found.clear();
-  if (root_.box.overlaps(handle.box)) found.push_back(&root_);
+  if (root_.box.overlaps(box)) found.push_back(&root_);
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Handle& outer = *found[i];
     for (const Partition* partition : outer.partitions) {
       if (partition->parts.size() < 2) continue;
-      partition->grid.for_each_overlapping(handle.box.seen_from(outer.box), [&](std::size_t cell) {
+      partition->grid.for_each_overlapping(box.seen_from(outer.box), [&](std::size_t cell) {
         found.push_back(partition->parts[cell]);
       });
     }
   }
+}
+
+void Whole::find_overlapping(const Handle& handle, std::vector<Handle*>& found) {
+  find_overlapping(handle.box, found);
   std::erase(found, &handle);
 }
 

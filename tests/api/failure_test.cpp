@@ -124,6 +124,17 @@ TEST(Failure, ThatRepeatsIsPrintedOnceAndHidesNoOther) {
   EXPECT_EQ(std::ranges::count(printed, '\n'), 2);
 }
 
+TEST(Budget, ThatKeepsTasksOffTheGpuCostsOneWarning) {
+  testing::internal::CaptureStderr();
+  {
+    yoke::Runtime rt({.cpus = 1, .sim_gpus = 1, .gpu_memory = "4096"});
+    for (int i = 0; i < 3; ++i) rt.submit(fill(), yoke::scratch<Words>(2000), 1U);
+  }
+  const std::string printed = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(printed, AllOf(HasSubstr("YOKE_GPU_MEMORY"), HasSubstr("\"fill\"")));
+  EXPECT_EQ(std::ranges::count(printed, '\n'), 1);
+}
+
 TEST(Refusal, NamesTheCodeletItsImplementationsAndTheWorkers) {
   const auto bare = yoke::Codelet<>("bare");
   const auto cpu_only = yoke::Codelet<>("cpu_only").cpu([] {});

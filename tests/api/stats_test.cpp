@@ -25,7 +25,7 @@ TEST_P(StatsOnAGpu, CountTasksBytesAndEvictions) {
   for (std::size_t i = 0; i < 3; ++i) rt.submit(far(), add(), data.at(i % 2), 1U).wait();
   rt.submit({.on = yoke::On::cpu}, add(), data[1], 1U);
   rt.submit([] { throw std::domain_error("not counted"); });
-  EXPECT_THROW(rt.wait(), yoke::Error);
+  EXPECT_THROW(rt.wait(yoke::in_place), yoke::Error);
 
   const yoke::Stats stats = rt.stats();
   const std::string gpu = GetParam().real() ? "cuda0" : "sim0";

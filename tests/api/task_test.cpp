@@ -14,8 +14,6 @@ namespace {
 using testing::ElementsAre;
 using yoke::On;
 
-constexpr unsigned kWindow = 32768;
-
 class Tasks : public RigTest {};
 
 TEST_P(Tasks, HigherPrioritiesRunFirst) {
@@ -209,40 +207,6 @@ TEST(RuntimeWait, ReturnsWhileAnotherThreadKeepsSubmitting) {
     EXPECT_TRUE(mine_ran);
   }
   stop = true;
-}
-
-TEST(Window, BoundsThePendingTasks) {
-  Gate gate;
-  std::atomic<unsigned> submitted = 0;
-  int x = 0;
-  yoke::Runtime rt({.gpus = 0});
-  const auto data = rt.manage(yoke::Scalar{&x});
-  rt.submit([&](yoke::Scalar<int>) { gate.pass(); }, data);
-  std::jthread producer([&] {
-    for (; submitted < 2 * kWindow; ++submitted) rt.submit([](yoke::Scalar<int> v) { ++*v; }, data);
-  });
-  while (submitted < kWindow - 1) std::this_thread::yield();
-  std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  EXPECT_EQ(submitted, kWindow - 1);
-  gate.open();
-  producer.join();
-  EXPECT_EQ(**data.read(), 2 * kWindow);
-}
-
-TEST(Window, DoesNotBlockUnderAGuardOrInsideATask) {
-  int x = 0;
-  yoke::Runtime rt({.cpus = 1, .gpus = 0});
-  const auto data = rt.manage(yoke::Scalar{&x});
-  const auto flood = [&](unsigned count) {
-    for (unsigned i = 0; i < count; ++i) rt.submit([](yoke::Scalar<int> v) { ++*v; }, data);
-  };
-  {
-    const auto guard = data.read();
-    flood(kWindow + 1000);
-  }
-  rt.submit(flood, kWindow + 2000);
-  rt.wait();
-  EXPECT_EQ(**data.read(), 2 * kWindow + 3000);
 }
 
 }  // namespace

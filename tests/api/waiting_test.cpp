@@ -1,6 +1,7 @@
 // Waits that could never end, and drops that wait on a worker.
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <thread>
@@ -219,6 +220,27 @@ TEST_P(Waiting, ADropUnderAGuardStillWaitsForATaskThatIsRunning) {
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::deadlock, "dropped"));
 }
 
+TEST_P(Waiting, TheOnlyWorkerWhoseDropNeedsAGuardRunsWhatTheGuardsThreadWaitsFor) {
+  std::array<Word, 1> words{};
+  Gate started;
+  yoke::Runtime rt(GetParam().config(1));
+  yoke::TaskGroup group(rt);
+  const auto guarded = rt.manage(words);
+  {
+    const auto guard = guarded.modify();
+    rt.submit([&] {
+      started.open();
+      peek(rt, guarded);
+    });
+    started.pass();
+    rt.submit([&] { ++(*guard)[0]; }).wait();
+    group.submit([&] { ++(*guard)[0]; });
+    group.wait();
+  }
+  rt.wait();
+  EXPECT_EQ(words[0], 2);
+}
+
 TEST_P(Waiting, ADestructorThatWaitsForAGuardHoldsUpNeitherItsTaskNorShutdown) {
   std::array<Word, 2> words{};
   Gate gate;
@@ -281,6 +303,57 @@ TEST_P(Waiting, AnArgumentMayHoldTheLastHandle) {
   gate.open();
   rt.wait();
   EXPECT_THAT(words, Each(2));
+}
+
+TEST_P(Waiting, AGuardThatIsMovedToAnotherThreadEndsThere) {
+  std::vector<Word> words(1, 0);
+  yoke::Runtime rt(GetParam().config());
+  auto data = rt.manage(words);
+  const std::array<std::function<void(const yoke::Task&)>, 4> waits{
+      [&](const yoke::Task&) { rt.wait(); }, [&](const yoke::Task& task) { task.wait(); },
+      [&](const yoke::Task&) { static_cast<void>(data.modify()); },
+      [&](const yoke::Task&) { data = {}; }};
+  const auto gate = rt.create<yoke::Token>();
+  for (const auto& wait : waits) {
+    const Word before = words[0];
+    auto guard = gate.modify();
+    const yoke::Task task = rt.submit([](yoke::Token, Words v) { ++v[0]; }, gate, data);
+    const std::jthread other(
+        [held = std::move(guard)] { std::this_thread::sleep_for(std::chrono::milliseconds(80)); });
+    wait(task);
+    EXPECT_EQ(words[0], before + 1);
+  }
+}
+
+TEST_P(Waiting, AGuardMayEndWhileTheThreadThatTookItWaits) {
+  std::array<Word, 3> words{};
+  Gate taken;
+  yoke::Runtime rt(GetParam().config());
+  const auto parts = rt.manage(words).split(3);
+  std::optional mine(parts[0].modify());
+  std::optional<yoke::Guard<yoke::Vector<const Word>>> theirs;
+  const std::jthread other([&] {
+    theirs.emplace(parts[1].read());
+    const yoke::Task task = rt.submit(far(), add(), parts[0], 1U);
+    taken.open();
+    task.wait();
+    EXPECT_EQ(words[0], 1);
+  });
+  taken.pass();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  theirs.reset();
+  rt.submit(far(), add(), parts[2], 1U).wait();
+  mine.reset();
+}
+
+TEST(MovedGuard, ThatStaysOnItsThreadStillHasItsWaitsRefused) {
+  yoke::Runtime rt({.gpus = 0});
+  const auto token = rt.create<yoke::Token>();
+  const std::optional guard(token.modify());
+  const yoke::Task task = rt.submit([](yoke::Token) {}, token);
+  EXPECT_THAT([&] { task.wait(); }, Fails(ErrorCode::deadlock));
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::deadlock));
+  EXPECT_THAT([&] { return token.read(); }, Fails(ErrorCode::deadlock));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Waiting, rigs({"history", "dmda"}, {0, 1, Rig::kRealGpu}),

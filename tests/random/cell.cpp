@@ -245,6 +245,22 @@ void Cell::discard(const Piece& piece) {
   piece.mark(State::unwritten);
 }
 
+void Cell::use_directly(const Piece& piece, Dice& dice) {
+  if (home_ != Home::pageable && home_ != Home::pinned) return;
+  note("direct use of " + piece.name);
+  Word* const memory = home_ == Home::pinned ? pinned_.data() : pageable_.data();
+  const bool writes = piece.worst_state() == State::good && dice.one_in(2);
+  const Word salt = dice.word();
+  for (const Region& region : piece.regions) {
+    if (const auto difference = oracle_.compare(region, region.in<const Word>(memory))) {
+      report("after a wait for " + piece.name + ", " + *difference);
+    }
+    if (!writes) continue;
+    run_on_cpu({oracle_.array(region), Effect::stir, salt});
+    run_on_cpu({region.in(memory), Effect::stir, salt});
+  }
+}
+
 void Cell::drop_and_check(Dice& dice) {
   const Piece& piece = whole_ ? *whole_ : any_piece(dice);
   if (piece.kind() == Kind::token) {

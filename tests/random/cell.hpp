@@ -42,6 +42,9 @@ class Cell {
   void read(const Piece& piece, const Action& meanwhile = {});
   void modify(const Piece& piece, Word salt, const Action& meanwhile = {});
   void discard(const Piece& piece);
+  /// For just after a wait has handed the piece back: checks it in the program's memory, with no
+  /// guard, and may write it there.
+  void use_directly(const Piece& piece, Dice& dice);
   /// Drops every handle, and checks what they leave behind.
   void drop_and_check(Dice& dice);
 

@@ -54,7 +54,8 @@ class Program {
   };
 
   void step() {
-    static constexpr std::array<Step, 17> kSteps{{{52, &Program::submit_and_seldom_wait},
+    static constexpr std::array<Step, 18> kSteps{{{47, &Program::submit_and_seldom_wait},
+                                                  {5, &Program::wait_and_use_directly},
                                                   {7, &Program::accumulate},
                                                   {1, &Program::accumulate_around_a_failure},
                                                   {1, &Program::submit_conflicting_operands},
@@ -101,6 +102,25 @@ class Program {
   void submit_and_seldom_wait() {
     const Submitted submitted = submit_one();
     if (dice_.one_in(submitted.fate == Fate::runs ? 50 : 4)) referee_.wait_for(submitted);
+  }
+
+  /// The task follows every other that shares an element with its piece, so none is left pending.
+  void wait_and_use_directly() {
+    const Piece& piece = planner_.usable_piece();
+    Plan plan = planner_.without_operands();
+    if (!planner_.add(plan, {&piece, Access::modify, Effect::stir})) return;
+    planner_.add_sources(plan, dice_.below(2));
+    const std::size_t kind = dice_.below(4);
+    if (kind == 0) referee_.open_group();
+    const Submitted submitted = referee_.submit(plan);
+    if (kind == 0) {
+      referee_.wait_for_group();
+    } else if (kind == 1) {
+      ledger_.wait();
+    } else {
+      referee_.wait_for(submitted);
+    }
+    if (!submitted.refused) piece.cell->use_directly(piece, dice_);
   }
 
   /// A run of tasks that commute on or reduce some of the same few pieces.

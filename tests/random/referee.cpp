@@ -37,6 +37,7 @@ bool reduces_nothing(const Operand& operand) {
 }
 
 void check_ending(Findings& findings, const Submitted& submitted, const Thrown& thrown) {
+  if (submitted.may_find_loss && thrown.code == yoke::ErrorCode::data_lost) return;
   if (!allows(submitted.fate, thrown.code)) {
     findings.add(submitted.description + " ended with: " + thrown.text);
   }
@@ -66,6 +67,8 @@ void RuntimeLedger::collect_failures(bool groups_are_done) {
     if (!thrown.code) return;
     if (thrown.is_failure(kRuntimeFailure) || thrown.code == yoke::ErrorCode::out_of_resources) {
       --failures_unreported;
+    } else if (thrown.code == yoke::ErrorCode::data_lost) {
+      continue;  // Cancelled writes to managed memory.
     } else if (groups_are_done || !thrown.is_failure(kGroupFailure)) {
       bench_.findings.add("rt.wait() threw: " + thrown.text);
     }
@@ -96,6 +99,8 @@ Submitted Referee::submit_with_fate(Plan plan, Fate fate) {
 
   // From here on the body may be using this referee.
   Submitted submitted{submit_plan(plan, bench_.rt, destination()), fate, describe(plan, fate)};
+  submitted.may_find_loss =
+      plan.in_body || std::ranges::count(plan.operands, Access::reduce, &Operand::access) > 0;
   if (!calls_back) return submitted;
   ++owed.callbacks_pending;
   submitted.task.on_end([&findings = bench_.findings, &owed, fate,
@@ -140,7 +145,8 @@ void Referee::wait_for_group() {
     if (!thrown.code) break;
     if (thrown.is_failure(kGroupFailure)) {
       --group_ledger_.failures_unreported;
-    } else if (thrown.code != yoke::ErrorCode::cancelled || !group_ledger_.saw_lost_data) {
+    } else if (thrown.code != yoke::ErrorCode::data_lost &&
+               (thrown.code != yoke::ErrorCode::cancelled || !group_ledger_.saw_lost_data)) {
       bench_.findings.add("group.wait() threw: " + thrown.text);
     }
   }

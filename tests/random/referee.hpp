@@ -39,6 +39,7 @@ struct Submitted {
   Fate fate = Fate::runs;
   std::string description;
   bool refused = false;
+  bool may_find_loss = false;  ///< Its wait may end a reduction, which others may have spoilt.
 };
 
 /// One thread at a time may use it.

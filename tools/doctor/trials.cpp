@@ -104,7 +104,7 @@ class TrialRuntime : public detail::Submitter {
     const detail::Core::Probing placement{{node, 0, runtime::Probe::timed}, {}};
     core()->submit({.on = node == sched::kHost ? On::cpu : On::gpu}, codelet, task.uses,
                    {.bytes = task.arguments, .size = sizeof(Pack)}, nullptr, &placement);
-    core()->wait_for_all();
+    core()->wait_for_all(detail::Core::Afterwards::hand_back);
   }
 };
 

@@ -22,6 +22,7 @@ struct CodeletState;
 struct GroupState;
 struct Handle;
 struct Partition;
+struct TaskRecord;
 struct TaskSlot;
 
 /// A Scalar, Vector, Matrix or Block with its type erased. Extents and strides count elements.
@@ -56,7 +57,7 @@ struct DataDescription {
   std::span<const Array> arrays;
   std::span<const std::byte> values{};
   bool custom = false;
-  bool writable = true;          ///< False only for a custom layout's read-only view.
+  bool writable = true;          ///< False for a view whose elements are const.
   std::uint64_t value_hash = 0;  ///< Of those values that have no padding, for ranks to compare.
 };
 
@@ -155,6 +156,8 @@ YOKE_DETAIL_EXPORT Reducer builtin_reducer(Operator op, NumberType type, bool re
 
 /// Waits for the handle's turn in program order, and holds it on the host until `end_host_access`.
 YOKE_DETAIL_EXPORT TaskSlot* begin_host_access(Handle* handle, Access access, Buffer* buffers);
+/// Notes that the guard has been moved, perhaps on its way to another thread.
+YOKE_DETAIL_EXPORT void move_host_access(Handle* handle, TaskSlot* access) noexcept;
 YOKE_DETAIL_EXPORT void end_host_access(Handle* handle, TaskSlot* access) noexcept;
 
 YOKE_DETAIL_EXPORT void discard(Handle* handle);

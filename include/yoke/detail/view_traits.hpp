@@ -124,7 +124,7 @@ struct Described {
 template <View V>
 auto describe(const V& view) {
   if constexpr (ArrayView<V>) {
-    return Described<1, 0>{{array_of(view)}};
+    return Described<1, 0>{.arrays = {array_of(view)}, .writable = WritableView<V>};
   } else {
     auto described = ViewTraits<V>::describe(view);
     described.writable = WritableView<V>;
