@@ -182,10 +182,10 @@ TEST_P(OneGpuMemory, AWriteReadDiscardLoopSettlesAfterItsFirstRound) {
     mix_on_cpu({expected.data(), kWords, 1, 1}, one, one, {});
   };
   run_round(0);
-  rt.wait();
+  rt.wait(yoke::in_place);
   const GpuCounters first = counters_of(rt);
   for (Word round = 1; round < 100; ++round) run_round(round);
-  rt.wait();
+  rt.wait(yoke::in_place);
   const GpuCounters last = counters_of(rt);
   EXPECT_EQ(first.allocations, 2);
   EXPECT_EQ(last.allocations, first.allocations);
