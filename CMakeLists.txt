@@ -44,6 +44,8 @@ target_link_libraries(yoke
   PUBLIC yoke_headers
   PRIVATE yoke_runtime)
 yoke_shared_library(yoke)
+# Its exit handler must outlive a plug-in that loads it.
+target_link_options(yoke PRIVATE LINKER:-z,nodelete)
 
 if(YOKE_WITH_MPI)
   add_subdirectory(runtime/mpi)

@@ -1,7 +1,8 @@
 yoke_internal_library(yoke_drivers STATIC
   cpu/cgroup_quota.cpp cpu/cores.cpp cpu/rapl.cpp cpu/topology.cpp
   cuda/block_fit.cpp cuda/installation.cpp cuda/kernel_cache.cpp cuda/kernel_errors.cpp
-  cuda/kernel_source.cpp cuda/launcher.cpp cuda/nvrtc.cpp cuda/source_program.cpp
+  cuda/kernel_parameters.cpp cuda/kernel_source.cpp cuda/launcher.cpp cuda/nvrtc.cpp
+  cuda/source_program.cpp
   energy_counter.cpp gpu_locals.cpp pinned_memory.cpp sim/sim_device.cpp transfer.cpp)
 target_link_libraries(yoke_drivers PUBLIC yoke_support PRIVATE PkgConfig::YOKE_HWLOC ${CMAKE_DL_LIBS})
 
@@ -19,7 +20,8 @@ if(YOKE_WITH_CUDA)
   target_sources(yoke_drivers PRIVATE
     cuda/cuda_clock.cpp cuda/cuda_copy.cpp cuda/cuda_device.cpp cuda/cuda_energy.cpp
     cuda/cuda_host.cpp cuda/cuda_inspection.cpp cuda/cuda_installation.cpp cuda/cuda_launch.cpp
-    cuda/cuda_pointers.cpp cuda/cuda_stager.cpp cuda/cuda_stream.cpp cuda/reduction_kernels.cu)
+    cuda/cuda_stager.cpp cuda/cuda_stream.cpp cuda/loaded_driver.cpp cuda/reduction_kernels.cu
+    cuda/stream_pair.cpp)
   if(YOKE_LIBRARY_ARCHITECTURES)
     set_target_properties(yoke_drivers PROPERTIES CUDA_ARCHITECTURES "${YOKE_LIBRARY_ARCHITECTURES}")
   endif()

@@ -8,6 +8,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "drivers/transfer.hpp"
 #include "support/clock.hpp"
@@ -20,7 +22,7 @@ using Stream = unsigned;
 inline constexpr Stream kOrdinaryStreams = 4;
 /// This stream and the side streams have a high priority.
 inline constexpr Stream kUrgentStream = kOrdinaryStreams;
-/// Their bodies may be called beside those of other streams.
+/// These take only pure bodies, which may be called beside those of other streams.
 inline constexpr Stream kSideStreams = 4;
 inline constexpr Stream kFirstSideStream = kUrgentStream + 1;
 inline constexpr Stream kComputeStreams = kFirstSideStream + kSideStreams;
@@ -83,10 +85,15 @@ struct Completion {
 /// one passes null, and waits until the stream reaches it.
 using Kernel = std::function<void(Gpu*)>;
 
+/// The `Device::fault` of a GPU that is sound, but whose driver has run its exit handler.
+inline constexpr std::string_view kDriverHasExited =
+    "the GPUs' driver has shut down, since the process is exiting";
+
 /// Only its worker thread may call a device, unless a member says otherwise. Nothing blocks on
 /// earlier operations or throws for a device's error. An allocation, a copy or a launch may be
-/// refused, which harms nothing else. Any other error is a *fault* of all the open devices at once,
-/// after which every operation that has not been polled may fail, and every later one does.
+/// refused, which harms nothing else. An error that leaves the outcome of work unknown is a *fault*
+/// of all the open devices at once, after which every operation that has not been polled may fail,
+/// and every later one does.
 class Device {
  public:
   virtual ~Device() = default;
@@ -94,7 +101,8 @@ class Device {
   /// Any thread may call this.
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
 
-  /// Binds the device to the calling thread. A simulated one calls `on_completion` from any thread.
+  /// Binds the calling thread to this device, in place of any other. A simulated one calls
+  /// `on_completion` from any thread.
   virtual void attach(std::function<void()> on_completion) = 0;
   /// Call it, if at all, between `attach` and the first operation.
   virtual void tell_times() {}
@@ -114,6 +122,11 @@ class Device {
   virtual std::string copy(Stream stream, Link link, std::span<const Transfer> transfers,
                            Watch watch) = 0;
   virtual void launch(Stream stream, Kernel kernel, Watch watch) = 0;
+  /// For a body that is not pure. What it gives to the device's default streams is part of the
+  /// operation too. Requires an ordinary stream or the urgent one.
+  virtual void launch_impure(Stream stream, Kernel kernel, Watch watch) {
+    launch(stream, std::move(kernel), watch);
+  }
 
   /// Holds back the next operation on `stream` until `other` has completed `ticket`. If that is or
   /// follows a copy that `is_staged`, the call itself may wait.
@@ -125,9 +138,11 @@ class Device {
   /// What went wrong, or nothing while the device is healthy. Any thread may call this.
   [[nodiscard]] virtual const std::string& fault() const = 0;
 
-  // A kernel calls these two, with what it was given.
+  // A kernel calls these three, with what it was given.
   /// Before its body. Throws an Error if the launch is refused, as a real body would itself.
   virtual void before_body() {}
+  /// After its body has returned. Throws an Error if the body's work will never run.
+  virtual void after_body(Gpu* /*gpu*/) {}
   /// After its body has thrown: whether that is down to a fault, which `fault` then has.
   virtual bool has_faulted(Gpu* /*gpu*/) { return !fault().empty(); }
 };

@@ -52,6 +52,25 @@ Transfer plan_transfer(const detail::Buffer& from, const detail::Buffer& to,
   return transfer;
 }
 
+std::array<Transfer, 2> halves_of(const Transfer& transfer) {
+  Transfer first = transfer;
+  Transfer second = transfer;
+  const auto cut = [&](std::size_t Transfer::* count, std::size_t from_step, std::size_t to_step) {
+    first.*count /= 2;
+    second.*count -= first.*count;
+    second.from.data += first.*count * from_step;
+    second.to.data += first.*count * to_step;
+  };
+  if (transfer.planes > 1) {
+    cut(&Transfer::planes, transfer.from.plane_pitch, transfer.to.plane_pitch);
+  } else if (transfer.rows > 1) {
+    cut(&Transfer::rows, transfer.from.row_pitch, transfer.to.row_pitch);
+  } else {
+    cut(&Transfer::row_bytes, 1, 1);
+  }
+  return {first, second};
+}
+
 void gather(const Transfer& transfer, std::size_t offset, std::span<std::byte> piece) {
   for_each_run(transfer, transfer.from, offset, piece.size(),
                [&](const std::byte* run, std::size_t done, std::size_t count) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -45,6 +46,9 @@ struct Transfer {
 /// The copy between two buffers of the same extents, in as few dimensions as their strides allow.
 Transfer plan_transfer(const detail::Buffer& from, const detail::Buffer& to,
                        std::size_t element_size);
+
+/// Two transfers that together do the same. Requires more than one byte.
+std::array<Transfer, 2> halves_of(const Transfer& transfer);
 
 /// These move part of a transfer from its source to `piece`, or from there to its target. `offset`
 /// counts the transfer's bytes, and not what lies between its runs.

@@ -28,6 +28,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/dispatcher.cpp
   engine/eligibility.cpp
   engine/execution.cpp
+  engine/exit_handler.cpp
   engine/foreign_wait.cpp
   engine/foresight.cpp
   engine/gpu_copier.cpp
@@ -46,6 +47,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/meter.cpp
   engine/models.cpp
   engine/operand_copies.cpp
+  engine/peer_links.cpp
   engine/plan_choice.cpp
   engine/planner.cpp
   engine/reductions.cpp

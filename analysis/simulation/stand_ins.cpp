@@ -58,7 +58,7 @@ void StandIns::add_shape(unsigned index) {
   auto codelet = std::make_shared<detail::CodeletState>();
   codelet->kind = &kinds_.try_emplace({shape.codelet, shape.signature}, fresh).first->second;
   codelet->cpu.push_back({{std::shared_ptr<void>(), &stage_.last_called}, report_call});
-  shapes_.push_back({std::move(codelet), std::move(model), timed});
+  shapes_.push_back({codelet, detail::set_pure(codelet), std::move(model), timed});
 }
 
 runtime::Handle& StandIns::make_whole(const trace::Data& data) {
@@ -145,8 +145,9 @@ runtime::TaskSlot& StandIns::prepare(runtime::Submission& submission, trace::Tas
   if (role != Role::codelet) return submission.prepare(role, uses_, after);
 
   const ShapeStandIn& shape = shapes_[task.shape];
-  runtime::TaskSlot& slot = submission.prepare_codelet(shape.codelet, uses_, devices_for(task),
-                                                       task.priority, after, shape.model.get());
+  runtime::TaskSlot& slot =
+      submission.prepare_codelet(task.impure ? shape.codelet : shape.pure_codelet, uses_,
+                                 devices_for(task), task.priority, after, shape.model.get());
   if (slot.failure != nullptr) std::rethrow_exception(slot.failure->error);
   std::memcpy(slot.inline_arguments.data(), &id, sizeof id);
   return slot;

@@ -38,6 +38,7 @@ class StandIns {
  private:
   struct ShapeStandIn {
     detail::CodeletPtr codelet;
+    detail::CodeletPtr pure_codelet;  ///< Codelets that share a model may differ in this.
     std::unique_ptr<perf::ShapeModel> model;
     runtime::Devices timed;
   };

@@ -158,6 +158,7 @@ class Assembler {
         args.integer("shape", 0, static_cast<std::int64_t>(trace_.shapes.size()) - 1));
     task.may_use_cpu = args.text_or_none("on") != "gpu";
     task.may_use_gpu = args.text_or_none("on") != "cpu";
+    task.impure = args.flag("impure");
     task.priority = static_cast<int>(args.integer("priority", Limits::min(), Limits::max(), 0));
     task.run = interval_of(event);
     task.interpolated = args.flag("interpolated");

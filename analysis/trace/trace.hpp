@@ -40,6 +40,7 @@ struct Task {
   Role role = Role::codelet;
   bool may_use_cpu = false;  ///< These two go by its implementations and its options.
   bool may_use_gpu = false;
+  bool impure = false;  ///< Its body on a GPU may not go to a side stream.
   bool failed = false;  ///< Or was cancelled.
   int priority = 0;
   unsigned shape = 0;   ///< Indexes `Trace::shapes`.

@@ -30,6 +30,8 @@ struct KernelFacts {
   std::size_t most_threads = 0;
   /// Drivers before CUDA 12.4 do not tell.
   std::optional<std::vector<std::size_t>> parameter_sizes{};
+  /// As C++ spells them. Only a source kernel has these.
+  std::optional<std::vector<std::string>> parameter_types{};
 };
 
 struct GridShape {

@@ -2,6 +2,8 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdlib>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -29,6 +31,26 @@ std::shared_ptr<FaultLatch> latch_of_process() {
   return current->latch;
 }
 
+/// From here on the driver may shut down between any two calls.
+bool process_is_exiting() {
+  static constinit std::atomic<bool> exiting{false};
+  // The driver has registered its own handler by now, so this one runs earlier.
+  [[maybe_unused]] static const int registered = std::atexit([] { exiting.store(true); });
+  return exiting.load(std::memory_order_relaxed);
+}
+
+/// Returns whether the stream was being captured.
+bool abandon_capture(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(stream, &status) != cudaSuccess ||
+      status == cudaStreamCaptureStatusNone) {
+    return false;
+  }
+  cudaGraph_t graph = nullptr;
+  if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+  return true;
+}
+
 class CudaDevice final : public Device {
  public:
   CudaDevice(int ordinal, const HostThreads& threads)
@@ -49,6 +71,7 @@ class CudaDevice final : public Device {
           s >= kUrgentStream && s < kComputeStreams ? greatest_priority : least_priority,
           s < kComputeStreams ? &launchers_[info_.launcher_of(s)] : nullptr);
     }
+    for (Stream s = 0; s < kFirstSideStream; ++s) streams_[s].allow_impure_bodies();
     // A GPU that cannot be opened harms no other.
     if (fault().empty()) commons_.latch = latch_of_process();
   }
@@ -57,9 +80,22 @@ class CudaDevice final : public Device {
   ~CudaDevice() override { detach(); }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] const std::string& fault() const override { return commons_.latch->cause(); }
+  [[nodiscard]] const std::string& fault() const override {
+    // A task that learns of it before its launch can still go to a CPU.
+    if (process_is_exiting()) look_for_fault();
+    return commons_.latch->cause();
+  }
 
-  bool has_faulted(Gpu* gpu) override { return has_faulted_on(gpu->stream()); }
+  void after_body(Gpu* gpu) override {
+    if (!abandon_captures(*gpu)) return;
+    throw Error(ErrorCode::task_failed,
+                "the body began a stream capture and did not end it, so its work never ran");
+  }
+
+  bool has_faulted(Gpu* gpu) override {
+    abandon_captures(*gpu);
+    return look_for_fault();
+  }
 
   void attach(std::function<void()> /*on_completion*/) override {
     check(dedicate_thread_to(ordinal_));
@@ -97,25 +133,25 @@ class CudaDevice final : public Device {
     cudaError_t error = cudaSuccess;
     const auto enqueue_all = [&](Gpu* gpu) {
       for (const Transfer& transfer : transfers) {
-        if (error == cudaSuccess && fault().empty()) error = enqueue_copy(transfer, gpu->stream());
+        if (error != cudaSuccess || !fault().empty()) return;
+        error = link == Link::peer
+                    ? enqueue_peer_copy(transfer, ordinal_, gpu->stream())
+                    : enqueue_host_copy(transfer, stream == kUploadStream, gpu->stream());
       }
     };
     launch(stream, enqueue_all, watch);  // Copy streams have no launcher, so it has run.
-    if (error == cudaSuccess || has_faulted_on(streams_[stream].handle())) return {};
+    if (error == cudaSuccess || look_for_fault()) return {};
     const char* const advice =
-        error == cudaErrorInvalidValue
-            ? ". Memory must be pinned as a whole or not at all, and a view must lie within its "
-              "allocation"
-            : "";
+        error == cudaErrorInvalidValue ? ". A view must lie within its allocation" : "";
     return describe_error(error) + advice;
   }
 
   void launch(Stream stream, Kernel kernel, Watch watch) override {
-    // The call may be long, and would hide the ends of other streams' short kernels from a trace.
-    if (watch != Watch::loosely && commons_.clock) {
-      for (CudaStream& other : streams_) other.mark_newest();
-    }
-    streams_[stream].enqueue(std::move(kernel), watch);
+    enqueue(stream, std::move(kernel), watch, true);
+  }
+
+  void launch_impure(Stream stream, Kernel kernel, Watch watch) override {
+    enqueue(stream, std::move(kernel), watch, false);
   }
 
   void await(Stream stream, Stream other, Ticket ticket) override {
@@ -127,16 +163,36 @@ class CudaDevice final : public Device {
  private:
   bool check(cudaError_t error) { return commons_.check(error); }
 
-  /// Unlike a refusal, a fault comes back from every later call.
-  bool has_faulted_on(cudaStream_t stream) {
-    const cudaError_t status = cudaStreamQuery(stream);
-    if (status != cudaErrorNotReady) check(status);
-    return !fault().empty();
+  void enqueue(Stream stream, Kernel kernel, Watch watch, bool pure) {
+    // The call may be long, and would hide the ends of other streams' short kernels from a trace.
+    if (watch != Watch::loosely && commons_.clock) {
+      for (CudaStream& other : streams_) other.mark_newest();
+    }
+    streams_[stream].enqueue(std::move(kernel), watch, pure);
+  }
+
+  /// Ends the captures that a body has left open, which would swallow Yoke's events and other
+  /// tasks' work. Returns whether there were any.
+  bool abandon_captures(const Gpu& gpu) const {
+    const bool own = abandon_capture(gpu.stream());
+    const bool is_pure = std::ranges::any_of(
+        streams_, [&](const CudaStream& stream) { return stream.handle() == gpu.stream(); });
+    return (!is_pure && abandon_capture(cudaStreamPerThread)) || own;
+  }
+
+  /// An error that poisons the context comes back from every later call, even on a stream that no
+  /// body can have touched. Returns whether there is a fault.
+  bool look_for_fault() const {  // NOLINT(modernize-use-nodiscard): it also trips the latch.
+    if (!streams_.empty()) {
+      const cudaError_t status = cudaStreamQuery(streams_[kUploadStream].handle());
+      if (status != cudaErrorNotReady) commons_.check(status);
+    }
+    return commons_.latch->tripped();
   }
 
   /// For a call whose refusal harms nothing else.
   bool is_done(cudaError_t error) {
-    if (error != cudaSuccess) has_faulted_on(streams_[kUploadStream].handle());
+    if (error != cudaSuccess) look_for_fault();
     return error == cudaSuccess;
   }
 
@@ -161,6 +217,10 @@ class CudaDevice final : public Device {
       bytes += transfer.bytes();
     }
     if (!is_staged(link, bytes) || !fault().empty()) return nullptr;
+    // The stager could not refuse a copy once it has begun.
+    for (const Transfer& transfer : transfers) {
+      if (!lies_in_one_allocation(transfer, uploads)) return nullptr;
+    }
     // Starting the stager takes about as long as CUDA takes to copy this much.
     constexpr std::size_t kBytesThatPay = std::size_t{16} << 20U;
     pageable_bytes_ += bytes;

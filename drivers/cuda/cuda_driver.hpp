@@ -38,11 +38,17 @@ std::unique_ptr<EnergyCounter> open_energy_counter(int ordinal);
 
 struct MemoryKind {
   bool pinned = false;
+  bool unified = false;         ///< From `cudaMallocManaged`.
   std::optional<int> device{};  ///< The ordinal of the GPU that holds it, unless the host does.
 };
 MemoryKind kind_of(const void* memory);
 /// Unlike `kind_of`, this never starts CUDA, so a runtime without GPUs may ask.
 bool is_device_memory(const void* memory);
+
+/// Waits for the work that the program has given to the legacy default stream and to this thread's
+/// own, on one GPU or else on the thread's current one. `cudaMemset` and some kinds of `cudaMemcpy`
+/// return before their work has ended.
+void wait_for_default_streams(std::optional<int> ordinal);
 
 /// Enqueues a step of a built-in reduction: folds `from` into `into`, or without it writes the
 /// identity. Returns a `cudaError_t`.
@@ -52,8 +58,9 @@ int launch_reduction(CUstream_st* stream, detail::Operator op, detail::NumberTyp
 /// Those of the library's own kernels, as 10 * major + minor.
 std::vector<int> built_architectures();
 
-/// These two do nothing where they cannot work: the memory is then merely slower.
-void pin(void* memory, std::size_t bytes) noexcept;
+/// These two do nothing where they cannot work: the memory is then merely slower. They use a
+/// context that the process has already, and `pin` returns whether there was one.
+bool pin(void* memory, std::size_t bytes) noexcept;
 void unpin(void* memory) noexcept;
 
 /// Names what the thread does while it lives, for Nsight. Without such a tool it costs one branch.

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/loaded_driver.hpp"
 #include "drivers/cuda/starter.hpp"
 
 namespace yoke::drivers::cuda {
@@ -29,16 +30,42 @@ MemoryKind kind_of(const void* memory) {
   if (Starter::was_an_ancestor() || cudaPointerGetAttributes(&attributes, memory) != cudaSuccess)
     return {};
   if (attributes.type == cudaMemoryTypeDevice) return {.device = attributes.device};
-  return {.pinned = attributes.type == cudaMemoryTypeHost};
+  return {.pinned = attributes.type == cudaMemoryTypeHost,
+          .unified = attributes.type == cudaMemoryTypeManaged};
 }
 
-void pin(void* memory, std::size_t bytes) noexcept {
-  if (Starter::was_an_ancestor()) return;
+void wait_for_default_streams(std::optional<int> ordinal) {
+  const BorrowedContext context(ordinal);
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  if (!context || cudaStreamIsCapturing(cudaStreamPerThread, &capture) != cudaSuccess ||
+      capture != cudaStreamCaptureStatusNone) {
+    return;
+  }
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  // An event on this stream follows the legacy one too. A wait for the legacy stream itself would
+  // cover running tasks, and spoil a body's capture.
+  cudaEvent_t event = nullptr;
+  if (cudaEventCreateWithFlags(&event, cudaEventDisableTiming) != cudaSuccess ||
+      cudaEventRecord(event, cudaStreamPerThread) != cudaSuccess ||
+      cudaEventSynchronize(event) != cudaSuccess) {
+    cudaStreamSynchronize(cudaStreamLegacy);
+    cudaStreamSynchronize(cudaStreamPerThread);
+  }
+  if (event != nullptr) cudaEventDestroy(event);
+  cudaThreadExchangeStreamCaptureMode(&mode);
+}
+
+bool pin(void* memory, std::size_t bytes) noexcept {
+  const BorrowedContext context;
+  if (!context) return false;
   if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable) == cudaSuccess) Starter::claim();
+  return true;
 }
 
 void unpin(void* memory) noexcept {
-  if (kind_of(memory).pinned) static_cast<void>(cudaHostUnregister(memory));
+  const BorrowedContext context;
+  if (context && kind_of(memory).pinned) static_cast<void>(cudaHostUnregister(memory));
 }
 
 // This variable is how a tool attaches to NVTX.

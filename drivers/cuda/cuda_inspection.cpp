@@ -22,6 +22,13 @@ void copy_and_wait(Gpu& gpu, const Transfer& transfer) {
   throw_unless_done(cudaStreamSynchronize(gpu.stream()));
 }
 
+// Work on the legacy default stream needs no wait, since the stream's next copy follows it.
+void call_and_wait(Gpu& gpu, const std::function<void()>& body) {
+  body();
+  throw_unless_done(cudaStreamSynchronize(cudaStreamPerThread));
+  throw_unless_done(cudaStreamSynchronize(gpu.stream()));
+}
+
 // While the thread's own default stream is being captured, work on it lands in the graph, and work
 // on the legacy default stream spoils the capture. Unlike a timing, this cannot miss.
 bool call_without_default_streams(Gpu& gpu, const std::function<void()>& body) {

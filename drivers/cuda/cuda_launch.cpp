@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -14,6 +15,7 @@
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/installation.hpp"
 #include "drivers/cuda/kernel_errors.hpp"
+#include "drivers/cuda/kernel_parameters.hpp"
 #include "drivers/cuda/nvrtc.hpp"
 #include "drivers/cuda/source_program.hpp"
 
@@ -86,16 +88,22 @@ std::optional<Card> current_card() {
 /// A kernel in one context.
 class LoadedKernel {
  public:
-  LoadedKernel(CUfunction function, std::string label, const Card& card)
+  LoadedKernel(CUfunction function, std::string label, const Card& card,
+               const std::string& signature = {})
       : function_(function), card_(&card), facts_{std::move(label)} {
     facts_.registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
     facts_.static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     facts_.most_threads = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     facts_.parameter_sizes = parameter_sizes();
+    facts_.parameter_types = parameter_types(signature);
     allowed_shared_bytes_ = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   }
 
-  [[nodiscard]] const KernelFacts& facts() const { return facts_; }
+  ArgumentFitter& fitter_for(std::span<const detail::ArgumentType> types) {
+    const auto known = std::ranges::find_if(
+        fitters_, [&](const ArgumentFitter& fitter) { return fitter.is_for(types); });
+    return known != fitters_.end() ? *known : fitters_.emplace_back(facts_, types);
+  }
 
   unsigned enqueue(Gpu& gpu, const Launch& launch, void** arguments) {
     const GridShape grid = fit_launch(launch, facts_, *card_);
@@ -140,6 +148,7 @@ class LoadedKernel {
   CUfunction function_;
   const Card* card_;
   KernelFacts facts_;
+  std::vector<ArgumentFitter> fitters_;
   std::size_t allowed_shared_bytes_ = 0;
 };
 
@@ -195,7 +204,7 @@ std::string label_of(CUfunction function) {
 }
 
 /// All threads share one module in a context, and so its `__device__` variables.
-CUfunction load_program(detail::SourceProgram& program, const KnownContext& context) {
+LoadedKernel load_program(detail::SourceProgram& program, const KnownContext& context) {
   struct Modules {
     std::mutex mutex;
     std::map<std::pair<const detail::SourceProgram*, ContextId>, CUmodule> loaded;
@@ -222,7 +231,7 @@ CUfunction load_program(detail::SourceProgram& program, const KnownContext& cont
     throw Error(ErrorCode::invalid_argument, label + " is not a __global__ function");
   }
   require_success(result, label);
-  return function;
+  return {function, label, context.card, binary.signature};
 }
 
 }  // namespace
@@ -270,17 +279,14 @@ unsigned detail::launch_compiled(Gpu& gpu, const CompiledKernel& kernel, const L
 }
 
 unsigned detail::launch_source(Gpu& gpu, SourceProgram& program, const Launch& launch,
-                               void** arguments, std::span<const std::size_t> sizes) {
+                               void** arguments, std::span<const ArgumentType> types) {
   namespace cuda = drivers::cuda;
   cuda::KnownContext& context = cuda::current_context();
   auto known = context.from_source.find(&program);
   if (known == context.from_source.end()) {
-    known = context.from_source
-                .try_emplace(&program, cuda::load_program(program, context),
-                             cuda::kernel_label(program.name()), context.card)
-                .first;
+    known = context.from_source.emplace(&program, cuda::load_program(program, context)).first;
   }
-  cuda::check_arguments(known->second.facts(), sizes);
+  known->second.fitter_for(types).fit(arguments);
   return known->second.enqueue(gpu, launch, arguments);
 }
 

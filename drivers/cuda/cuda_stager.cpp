@@ -60,8 +60,8 @@ void Stager::wait(const Progress& copy) {
 
 void Stager::serve(int ordinal, std::byte* buffer) {
   cudaEvent_t moved = nullptr;
-  cudaError_t health = dedicate_thread_to(ordinal);
-  if (health == cudaSuccess) health = cudaEventCreateWithFlags(&moved, cudaEventDisableTiming);
+  const cudaError_t health = dedicate_thread_to(ordinal);
+  if (cudaEventCreateWithFlags(&moved, cudaEventDisableTiming) != cudaSuccess) moved = nullptr;
   std::unique_lock lock(mutex_);
   while (true) {
     work_came_.wait(lock, [&] { return stopping_ || !queues_[0].empty() || !queues_[1].empty(); });
@@ -86,9 +86,12 @@ void Stager::serve(int ordinal, std::byte* buffer) {
 
 cudaError_t Stager::move(const Piece& piece, std::byte* buffer, cudaEvent_t moved) {
   const auto cross_link = [&](void* to, const void* from) {
-    cudaError_t error = cudaMemcpyAsync(to, from, piece.bytes, cudaMemcpyDefault, piece.stream);
-    if (error == cudaSuccess) error = cudaEventRecord(moved, piece.stream);
-    return error == cudaSuccess ? cudaEventSynchronize(moved) : error;
+    const cudaError_t error =
+        cudaMemcpyAsync(to, from, piece.bytes, cudaMemcpyDefault, piece.stream);
+    if (error != cudaSuccess) return error;
+    // The event spares a wait for other threads' later pieces.
+    const bool has_event = moved != nullptr && cudaEventRecord(moved, piece.stream) == cudaSuccess;
+    return has_event ? cudaEventSynchronize(moved) : cudaStreamSynchronize(piece.stream);
   };
   if (piece.uploads) {
     gather(piece.transfer, piece.offset, {buffer, piece.bytes});

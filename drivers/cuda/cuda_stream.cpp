@@ -5,36 +5,23 @@
 
 #include "drivers/cuda/cuda_driver.hpp"
 
-namespace yoke::detail {
-
-struct GpuFactory {
-  static std::unique_ptr<Gpu> make(int device, cudaStream_t stream) {
-    return std::unique_ptr<Gpu>(new Gpu(device, stream));
-  }
-};
-
-}  // namespace yoke::detail
-
 namespace yoke::drivers::cuda {
 
 bool Commons::check(cudaError_t error) const {
-  if (error != cudaSuccess) latch->trip(describe_error(error));
-  return error == cudaSuccess;
+  if (error == cudaSuccess) return true;
+  latch->trip(error == cudaErrorCudartUnloading ? std::string(kDriverHasExited)
+                                                : describe_error(error));
+  return false;
 }
 
 CudaStream::CudaStream(Commons& commons, int ordinal, int priority, Launcher* launcher)
-    : commons_(commons), launcher_(launcher) {
-  commons_.check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, priority));
-  gpu_ = detail::GpuFactory::make(ordinal, stream_);
-}
-
-CudaStream::~CudaStream() {
-  if (stream_ != nullptr) cudaStreamDestroy(stream_);
+    : commons_(commons), launcher_(launcher), queue_(ordinal, priority) {
+  commons_.check(queue_.open_non_blocking());
 }
 
 void CudaStream::drop_locals() {
   if (launcher_ != nullptr)
-    launcher_->wait_for(launcher_->post_milestone([this] { gpu_.reset(); }));
+    launcher_->wait_for(launcher_->post_milestone([this] { queue_.drop_locals(); }));
 }
 
 cudaEvent_t CudaStream::take_event(bool timed) {
@@ -43,18 +30,18 @@ cudaEvent_t CudaStream::take_event(bool timed) {
   cudaEvent_t event = nullptr;
   if (spare.empty()) {
     const unsigned flags = timed ? cudaEventDefault : cudaEventDisableTiming;
-    return commons_.check(cudaEventCreateWithFlags(&event, flags)) ? event : nullptr;
+    return cudaEventCreateWithFlags(&event, flags) == cudaSuccess ? event : nullptr;
   }
   event = spare.back();
   spare.pop_back();
   return event;
 }
 
-void CudaStream::enqueue(Kernel work, Watch watch) {
+void CudaStream::enqueue(Kernel work, Watch watch, bool pure) {
   // Without a poll, this many loosely watched operations share an event.
   constexpr std::size_t kLongestRun = 64;
   if (watch != Watch::loosely) mark_newest();
-  Operation& operation = pending_.emplace_back(Operation{std::move(work), watch});
+  Operation& operation = pending_.emplace_back(Operation{std::move(work), watch, pure});
   operation.waits = std::exchange(next_waits_, {});
   // A timed event holds up its stream for 2 us, so a trace has one here only after a wait.
   if (watch == Watch::timed || (commons_.clock && !operation.waits.empty())) {
@@ -69,17 +56,24 @@ void CudaStream::enqueue(Kernel work, Watch watch) {
 }
 
 void CudaStream::issue(Operation& operation) {
+  commons_.check(queue_.switch_to(operation.pure));
+  Gpu& gpu = queue_.current();
   for (auto [source, ticket, event, recorded] : operation.waits) {
     if (source->launcher_ != nullptr) source->launcher_->wait_for(recorded);
     // Once polled, its event may have gone to another operation.
-    if (event != nullptr && source->polled_.load() < ticket) {
-      commons_.check(cudaStreamWaitEvent(stream_, event));
+    if (event == nullptr || source->polled_.load() >= ticket) continue;
+    if (cudaStreamWaitEvent(gpu.stream(), event) != cudaSuccess) {
+      commons_.check(cudaEventSynchronize(event));
     }
   }
-  if (operation.start != nullptr) commons_.check(cudaEventRecord(operation.start, stream_));
+  if (!operation.pure) commons_.check(queue_.fork_per_thread_stream());
+  if (operation.start != nullptr && cudaEventRecord(operation.start, gpu.stream()) != cudaSuccess) {
+    operation.lacks_event = true;
+  }
   const bool timed = has_timed_events(operation);
   if (timed) operation.call.start = Clock::now();
-  operation.work(gpu_.get());
+  operation.work(&gpu);
+  if (!operation.pure) commons_.check(queue_.join_per_thread_stream());
   if (timed) operation.call.end = Clock::now();
 }
 
@@ -103,7 +97,12 @@ void CudaStream::mark_newest() {
 
 void CudaStream::record_end(Operation& operation) {
   if (commons_.clock) operation.marked_at = Clock::now();
-  if (operation.end != nullptr) commons_.check(cudaEventRecord(operation.end, stream_));
+  if (operation.end != nullptr &&
+      cudaEventRecord(operation.end, queue_.current().stream()) == cudaSuccess) {
+    return;
+  }
+  operation.lacks_event = true;
+  if (!commons_.latch->tripped()) commons_.check(queue_.synchronize());
 }
 
 /// The mark that stands for the end of a pending operation, which is made now if there is none.
@@ -131,12 +130,16 @@ bool CudaStream::oldest_has_ended() {
   if (staged != nullptr && !staged->ended.load()) return false;
   const auto mark = first_mark(0);
   if (launcher_ != nullptr && !launcher_->has_passed(mark->recorded)) return false;
-  const bool has_event = !commons_.latch->tripped() && mark->end != nullptr;
-  // Without an event, the work that preceded the fault may still be running.
-  const cudaError_t status = has_event ? cudaEventQuery(mark->end) : cudaStreamQuery(stream_);
+  const bool has_faulted = commons_.latch->tripped();
+  cudaError_t status = cudaSuccess;
+  if (has_faulted) {
+    status = queue_.query();  // The work that preceded the fault may still be running.
+  } else if (mark->end != nullptr) {
+    status = cudaEventQuery(mark->end);
+  }
   if (status == cudaErrorNotReady) return false;
   ended_ = static_cast<std::size_t>(mark - pending_.begin()) + 1;
-  ended_badly_ = !commons_.check(status) || !has_event ||
+  ended_badly_ = !commons_.check(status) || has_faulted ||
                  (staged != nullptr && !commons_.check(staged->error));
   return true;
 }
@@ -147,7 +150,8 @@ std::optional<Completion> CudaStream::poll() {
   const Operation& operation = pending_.front();
   Completion completion{std::nullopt, ended_badly_};
   float ms = 0;
-  if (operation.watch == Watch::timed && !completion.failed &&
+  if (operation.watch == Watch::timed && !completion.failed && !operation.lacks_event &&
+      operation.start != nullptr &&
       cudaEventElapsedTime(&ms, operation.start, operation.end) == cudaSuccess) {
     completion.elapsed_us = 1000.0 * ms;
   }
@@ -170,10 +174,10 @@ std::optional<Completion> CudaStream::poll() {
 std::optional<Sighting> CudaStream::sight_ended(CudaClock& clock) const {
   const Operation& first = pending_.front();
   const Operation& last = pending_[ended_ - 1];
-  const auto end = clock.time_of(last.end);
+  const auto end = last.lacks_event ? std::nullopt : clock.time_of(last.end);
   if (!end) return std::nullopt;
   Sighting sighting{.operations = ended_, .end = *end};
-  if (first.start != nullptr) sighting.start = clock.time_of(first.start);
+  if (first.start != nullptr && !first.lacks_event) sighting.start = clock.time_of(first.start);
   if (last.watch == Watch::loosely) sighting.lag = *end - last.marked_at;
   return sighting;
 }

@@ -13,6 +13,7 @@
 #include "drivers/cuda/cuda_clock.hpp"
 #include "drivers/cuda/cuda_stager.hpp"
 #include "drivers/cuda/launcher.hpp"
+#include "drivers/cuda/stream_pair.hpp"
 #include "drivers/device.hpp"
 #include "drivers/fault_latch.hpp"
 
@@ -20,7 +21,8 @@ namespace yoke::drivers::cuda {
 
 /// What the streams of one GPU share. Only its worker may use it, `check` aside.
 struct Commons {
-  /// Returns whether there was no error, and keeps the first as the fault.
+  /// For a call that nothing can stand in for. Returns whether there was no error, and keeps the
+  /// first as the fault.
   bool check(cudaError_t error) const;
 
   std::shared_ptr<FaultLatch> latch = std::make_shared<FaultLatch>();
@@ -36,14 +38,15 @@ class CudaStream {
   CudaStream(Commons& commons, int ordinal, int priority, Launcher* launcher);
   CudaStream(const CudaStream&) = delete;
   CudaStream& operator=(const CudaStream&) = delete;
-  /// Requires that `drop_locals` has run.
-  ~CudaStream();
+  ~CudaStream() = default;
 
-  [[nodiscard]] cudaStream_t handle() const { return stream_; }
-  /// Destroys what bodies keep here, on the thread that built it.
+  /// The stream that copies and pure bodies get.
+  [[nodiscard]] cudaStream_t handle() const { return queue_.non_blocking(); }
+  void allow_impure_bodies() { commons_.check(queue_.open_blocking()); }
+  /// Destroys what bodies keep here, on the thread that built it. Call it before the destructor.
   void drop_locals();
 
-  void enqueue(Kernel work, Watch watch);
+  void enqueue(Kernel work, Watch watch, bool pure = true);
   void add_staged(std::shared_ptr<const Stager::Progress> copy);
   /// Holds back the next operation until `source` has completed `ticket`.
   void await(CudaStream& source, Ticket ticket);
@@ -62,12 +65,16 @@ class CudaStream {
   struct Operation {
     Kernel work;
     Watch watch = Watch::exactly;
+    bool pure = true;
     std::vector<Wait> waits{};
     cudaEvent_t start = nullptr;
-    cudaEvent_t end = nullptr;  ///< Null if it is not marked, or was marked after a fault.
+    cudaEvent_t end = nullptr;  ///< Null if it is not marked, or no event was to be had.
     bool marked = false;        ///< Otherwise the next mark on the stream stands for its end.
     Launcher::Milestone recorded = 0;  ///< When `end` is on the stream.
     std::shared_ptr<const Stager::Progress> staged{};
+    /// The launcher sets this if CUDA refused one of the events. If that was `end`, it has waited
+    /// for the work itself.
+    bool lacks_event = false;
     // The launcher sets these, if the events are timed.
     Completion::Call call{};
     Clock::time_point marked_at{};
@@ -78,7 +85,7 @@ class CudaStream {
   void issue(Operation& operation);
   void record_end(Operation& operation);
 
-  /// Null after a fault.
+  /// Null after a fault, or if CUDA has no room for one.
   cudaEvent_t take_event(bool timed);
   [[nodiscard]] bool has_timed_events(const Operation& operation) const {
     return commons_.clock || operation.watch == Watch::timed;
@@ -90,8 +97,7 @@ class CudaStream {
 
   Commons& commons_;
   Launcher* const launcher_;
-  cudaStream_t stream_ = nullptr;
-  std::unique_ptr<Gpu> gpu_;
+  StreamPair queue_;
 
   alignas(kCacheLine) Operations pending_;
   std::vector<Wait> next_waits_;

@@ -1,4 +1,4 @@
-// What the checking mode does around a CUDA body, on the body's thread. Both wait for the stream,
+// What the checking mode does around a CUDA body, on the body's thread. All wait for the stream,
 // and throw an Error if it has failed.
 #pragma once
 
@@ -10,6 +10,8 @@
 namespace yoke::drivers::cuda {
 
 void copy_and_wait(Gpu& gpu, const Transfer& transfer);
+
+void call_and_wait(Gpu& gpu, const std::function<void()>& body);
 
 /// Calls the body with the default streams barred, for every thread. Returns false if they were
 /// used, or the whole device was waited for: that call has then had no effect, and what the body

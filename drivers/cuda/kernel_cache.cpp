@@ -22,9 +22,10 @@ constexpr std::string_view kKernelExtension = ".kernel";
 
 std::string hash_digits(std::string_view text) { return fmt::format("{:016x}", stable_hash(text)); }
 
-/// A file is this, the symbol on a line, the image, and the hash of all that.
+/// A file is this, the symbol and the signature on a line each, the image, and the hash of all
+/// that.
 std::string heading_for(const std::string& key) {
-  std::string heading = "yoke kernel 1\n";
+  std::string heading = "yoke kernel 2\n";
   append_field(heading, key);
   return heading;
 }
@@ -64,13 +65,16 @@ std::optional<KernelBinary> KernelCache::find(const std::string& key) const {
   if (!contents.ends_with(hash_digits(body)) || !body.starts_with(heading)) return std::nullopt;
   body.remove_prefix(heading.size());
   const std::size_t end = body.find('\n');
-  if (end == std::string_view::npos) return std::nullopt;
-  return KernelBinary{std::string(body.substr(0, end)), std::string(body.substr(end + 1))};
+  const std::size_t second_end = body.find('\n', end + 1);
+  if (second_end == std::string_view::npos) return std::nullopt;
+  return KernelBinary{std::string(body.substr(0, end)), std::string(body.substr(second_end + 1)),
+                      std::string(body.substr(end + 1, second_end - end - 1))};
 }
 
 void KernelCache::store(const std::string& key, const KernelBinary& binary) const {
   if (directory_.empty()) return;
-  const std::string body = heading_for(key) + binary.symbol + '\n' + binary.image;
+  const std::string body =
+      heading_for(key) + binary.symbol + '\n' + binary.signature + '\n' + binary.image;
   try {
     fs::create_directories(directory_);
     replace_file(path_of(key), body + hash_digits(body));

@@ -30,21 +30,4 @@ std::optional<std::string> explain_build_mismatch(int error, std::string_view la
       label, hardware, format_version(driver_version), flags);
 }
 
-void check_arguments(const KernelFacts& kernel, std::span<const std::size_t> sizes) {
-  if (!kernel.parameter_sizes) return;
-  const std::vector<std::size_t>& wanted = *kernel.parameter_sizes;
-  if (sizes.size() != wanted.size()) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("{} takes {}, but was given {}", kernel.label,
-                            count_of(wanted.size(), "argument"), sizes.size()));
-  }
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] == wanted[i]) continue;
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("parameter {} of {} has {}, but its argument has {}. A source kernel's "
-                            "arguments are not converted, so cast it to the parameter's type",
-                            i + 1, kernel.label, count_of(wanted[i], "byte"), sizes[i]));
-  }
-}
-
 }  // namespace yoke::drivers::cuda

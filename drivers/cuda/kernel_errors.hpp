@@ -1,9 +1,7 @@
-// Words for the kernels that a card cannot load, and for arguments that a kernel cannot take.
+// Words for the kernels that a card cannot load.
 #pragma once
 
-#include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -28,8 +26,5 @@ std::optional<std::string> explain_build_mismatch(int error, std::string_view la
 
 /// The same for the calling thread's GPU, and CUDA's own words for any other `cudaError_t`.
 std::string explain_launch_error(int error, std::string_view label = "a kernel");
-
-/// Throws an Error if the kernel is known to take other arguments than those of these sizes.
-void check_arguments(const KernelFacts& kernel, std::span<const std::size_t> sizes);
 
 }  // namespace yoke::drivers::cuda

@@ -22,8 +22,9 @@ struct KernelSource {
 };
 
 struct KernelBinary {
-  std::string symbol;  ///< The kernel's mangled name.
-  std::string image;   ///< A cubin, or PTX.
+  std::string symbol;       ///< The kernel's mangled name.
+  std::string image;        ///< A cubin, or PTX.
+  std::string signature{};  ///< A mangled name that has its type: see `parameter_types`.
 
   bool operator==(const KernelBinary&) const = default;
 };

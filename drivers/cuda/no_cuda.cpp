@@ -30,11 +30,17 @@ void copy_and_wait(Gpu& /*gpu*/, const Transfer& /*transfer*/) {
   throw Error(ErrorCode::device_failed, kNoCuda);
 }
 
+void call_and_wait(Gpu& /*gpu*/, const std::function<void()>& /*body*/) {
+  throw Error(ErrorCode::device_failed, kNoCuda);
+}
+
 bool call_without_default_streams(Gpu& /*gpu*/, const std::function<void()>& /*body*/) {
   throw Error(ErrorCode::device_failed, kNoCuda);
 }
 
-void pin(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
+void wait_for_default_streams(std::optional<int> /*ordinal*/) {}
+
+bool pin(void* /*memory*/, std::size_t /*bytes*/) noexcept { return false; }
 
 void unpin(void* /*memory*/) noexcept {}
 

@@ -13,7 +13,7 @@ unsigned detail::launch_compiled(Gpu& /*gpu*/, const CompiledKernel& /*kernel*/,
 }
 
 unsigned detail::launch_source(Gpu& /*gpu*/, SourceProgram& /*program*/, const Launch& /*launch*/,
-                               void** /*arguments*/, std::span<const std::size_t> /*sizes*/) {
+                               void** /*arguments*/, std::span<const ArgumentType> /*types*/) {
   throw Error(ErrorCode::device_failed, kCannotLaunch);
 }
 

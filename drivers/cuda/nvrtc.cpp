@@ -195,12 +195,19 @@ KernelBinary Nvrtc::compile(const KernelSource& source, int capability) const {
     header_names.push_back(header.name);
   }
 
+  // NVRTC tells no types, but it mangles the name of a template's instance. The kernel's own name
+  // would not do, since it may be `extern "C"`.
+  const std::string text =
+      source.text + "\n\ntemplate <class> __global__ void yoke_detail_signature() {}\n";
+  const std::string signature = fmt::format("yoke_detail_signature<decltype(+({}))>", source.name);
+
   void* program = nullptr;
-  call_nvrtc(library_, "nvrtcCreateProgram", &program, c_string(source.text), "source",
+  call_nvrtc(library_, "nvrtcCreateProgram", &program, c_string(text), "source",
              static_cast<int>(header_texts.size()), header_texts.data(), header_names.data());
   const auto destroy = [&](void** made) { try_nvrtc(library_, "nvrtcDestroyProgram", made); };
   const std::unique_ptr<void*, decltype(destroy)> owner(&program, destroy);
   call_nvrtc(library_, "nvrtcAddNameExpression", program, c_string(source.name));
+  call_nvrtc(library_, "nvrtcAddNameExpression", program, signature.c_str());
   if (const int status = try_nvrtc(library_, "nvrtcCompileProgram", program,
                                    static_cast<int>(words.size()), words.data())) {
     throw Error(ErrorCode::invalid_argument,
@@ -208,9 +215,13 @@ KernelBinary Nvrtc::compile(const KernelSource& source, int capability) const {
                             nvrtc_status(library_, status),
                             printable_log(output_of_program(library_, program, "ProgramLog"))));
   }
-  const char* symbol = nullptr;
-  call_nvrtc(library_, "nvrtcGetLoweredName", program, source.name.c_str(), &symbol);
-  KernelBinary binary{symbol, output_of_program(library_, program, "CUBIN")};
+  const auto mangled = [&](const std::string& name) {
+    const char* symbol = nullptr;
+    call_nvrtc(library_, "nvrtcGetLoweredName", program, name.c_str(), &symbol);
+    return symbol;
+  };
+  KernelBinary binary{mangled(source.name), output_of_program(library_, program, "CUBIN"),
+                      mangled(signature)};
   if (binary.image.empty()) binary.image = output_of_program(library_, program, "PTX");
   return binary;
 }

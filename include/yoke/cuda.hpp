@@ -104,8 +104,8 @@ static unsigned launch(Gpu& gpu, void (*kernel)(Parameters...), const Launch& gr
   return 0;
 }
 
-/// The same for a source kernel. Nothing is converted, so the arguments must have its parameters'
-/// types, though a view may stand for its read-only twin.
+/// The same for a source kernel. A number is converted to its parameter's type, unless that is an
+/// integer which cannot hold it. Any other argument of the wrong type is refused.
 template <class... Arguments>
 unsigned launch(Gpu& gpu, const SourceKernel& kernel, const Launch& grid,
                 const Arguments&... arguments) {
@@ -114,7 +114,8 @@ unsigned launch(Gpu& gpu, const SourceKernel& kernel, const Launch& grid,
   if (grid.threads == 0) return 0;
   return detail::launch_source(gpu, detail::LaunchAccess::program(kernel), grid,
                                detail::addresses_of(arguments...).data(),
-                               std::array<std::size_t, sizeof...(Arguments)>{sizeof(Arguments)...});
+                               std::array<detail::ArgumentType, sizeof...(Arguments)>{
+                                   detail::argument_type<Arguments>()...});
 }
 
 /// Short for a `Launch` of `{.threads = threads}`, with either kind of kernel.

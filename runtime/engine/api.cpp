@@ -2,6 +2,7 @@
 #include <system_error>
 
 #include "runtime/engine/core.hpp"
+#include "runtime/engine/exit_handler.hpp"
 #include "runtime/engine/foreign_wait.hpp"
 #include "runtime/engine/inheritance.hpp"
 #include "support/thread.hpp"
@@ -59,7 +60,9 @@ std::shared_ptr<detail::Core> detail::Core::start(const Config& config,
 
 Runtime::Runtime() : Runtime(Config{}) {}
 
-Runtime::Runtime(const Config& config) : Runtime(detail::Core::start(config)) {}
+Runtime::Runtime(const Config& config) : Runtime(detail::Core::start(config)) {
+  runtime::bring_home_at_exit(*this, core());
+}
 
 Runtime::~Runtime() {
   if (core()->is_inherited()) return;

@@ -155,11 +155,14 @@ class BodyCheck {
     };
     if (!body.cuda) {
       invoke();
+    } else if (!task_.codelet->pure) {
+      drivers::cuda::call_and_wait(*gpu_, invoke);
     } else if (!drivers::cuda::call_without_default_streams(*gpu_, invoke)) {
       throw Offence(
           body.name() +
           " used the default stream or waited for the whole device, unless another "
-          "thread did meanwhile: give gpu.stream() to every launch, copy and library handle");
+          "thread did meanwhile. Its codelet is pure, so give gpu.stream() to every launch, copy "
+          "and library handle");
     }
     for (const Watched& operand : watched_) {
       if (!takes_copy(operand.need)) after.fetch(operand.handle);

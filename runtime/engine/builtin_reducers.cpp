@@ -48,7 +48,7 @@ CodeletPtr make_step(Step step) {
   const std::string name = fmt::format("yoke::{}.{}", kNames.at(static_cast<std::size_t>(step.op)),
                                        step.combines ? "combine" : "init");
   const auto shared = std::make_shared<Step>(step);
-  const CodeletPtr bare = make_codelet(name, std::array{&typeid(T)});
+  const CodeletPtr bare = set_pure(make_codelet(name, std::array{&typeid(T)}));
   return add_variant(add_variant(bare, On::cpu, {shared, run_on_cpu<T>}), On::gpu,
                      {shared, run_on_gpu});
 }

@@ -97,6 +97,10 @@ class Core : public std::enable_shared_from_this<Core> {
   bool is_written(Handle& handle);
   bool any_stuck(const std::function<bool(const TaskSlot&)>& chosen);
 
+  /// In exit_handler.cpp. Ends the pending tasks and brings all data home, and the runtime can
+  /// still be used. It does nothing if that would take a wait which is not allowed.
+  void bring_home_before_exit(bool may_wait_for_tasks);
+
   // Models, in core_models.cpp.
   void calibrate(const Sweep& sweep, const CodeletPtr& codelet, CopyArguments copy,
                  const SpecimenMaker& make);

@@ -77,6 +77,7 @@ void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu*
       } else {
         call_checked_body(task, gpu);
       }
+      if (device != nullptr) device->after_body(gpu);
     } catch (...) {
       if (device == nullptr || !device->has_faulted(gpu)) {
         const std::exception_ptr cause = std::current_exception();

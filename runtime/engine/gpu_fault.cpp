@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "drivers/device.hpp"
 #include "support/text.hpp"
 
 namespace yoke::runtime {
@@ -20,12 +21,13 @@ void GpuFault::testify(const std::string& gpu, const std::string& cause,
   --unheard_;
   heard_.wait_for(lock, kPatience, [&] { return unheard_ == 0 || has_retired_gpus(); });
   if (has_retired_gpus()) return;
-  const std::string message = describe(cause);
+  const bool is_exit = cause == drivers::kDriverHasExited;
+  const std::string message = is_exit ? cause : describe(cause);
   failure_.store(failures_.add_shared(in_flight_, ErrorCode::device_failed, message));
-  if (in_flight_.empty()) {
-    warn(message);
-  } else {
+  if (!in_flight_.empty()) {
     blame();  // Even if those tasks have failed already.
+  } else if (!is_exit) {
+    warn(message);
   }
   heard_.notify_all();
 }

@@ -462,7 +462,13 @@ void GpuWorker::launch(TaskSlot& task, Stream stream) {
     if (device_.fault().empty()) execute(task, services_.failures, &device_, gpu);
   };
   const drivers::Watch watch = watch_for(task, reading.sample, services_.instruments);
-  const trace::Call call = tracer_.call([&] { device_.launch(stream, kernel, watch); });
+  const trace::Call call = tracer_.call([&] {
+    if (task.codelet->pure) {
+      device_.launch(stream, kernel, watch);
+    } else {
+      device_.launch_impure(stream, kernel, watch);
+    }
+  });
   streams_.add(stream, {&task, nullptr, reading, task.predicted_us, call});
   services_.locator.set_launched_us(node_, streams_.pending_kernel_us());
   copier_.consider_write_back(task);

@@ -30,14 +30,22 @@ std::vector<const void*> addresses(const DataLayout& layout, const char* call) {
   return all;
 }
 
+/// The program may have filled the memory from its current GPU, or from the one that holds it.
+void wait_for_programs_work(const Machine& machine, Node gpu) {
+  drivers::cuda::wait_for_default_streams(std::nullopt);
+  drivers::cuda::wait_for_default_streams(machine.gpus[gpu - 1]->info().ordinal);
+}
+
 Home on_host(const Machine& machine, const DataLayout& layout) {
   Home home{kHost, true, true};
   for (const void* address : addresses(layout, "manage")) {
     if (drivers::cuda::is_device_memory(address)) {
       refuse("manage", "a device pointer: use manage_device for memory on a GPU");
     }
-    if (machine.has_real_gpus() && home.pinned)
-      home.pinned = drivers::cuda::kind_of(address).pinned;
+    if (!machine.has_real_gpus() || !home.pinned) continue;
+    const auto kind = drivers::cuda::kind_of(address);
+    home.pinned = kind.pinned;
+    if (kind.unified) wait_for_programs_work(machine, 1);
   }
   return home;
 }
@@ -67,6 +75,7 @@ Home on_device(const Machine& machine, const DataLayout& layout) {
     if (home.value_or(gpu) != gpu) refuse("manage_device", "arrays that are on different GPUs");
     home = gpu;
   }
+  if (home && machine.has_real_gpus()) wait_for_programs_work(machine, *home);
   return {home.value_or(1), true, machine.simulated()};
 }
 

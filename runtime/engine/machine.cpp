@@ -6,7 +6,9 @@
 #include <future>
 
 #include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/pinned_memory.hpp"
 #include "drivers/sim/sim_device.hpp"
+#include "runtime/engine/peer_links.hpp"
 #include "support/text.hpp"
 #include "support/thread.hpp"
 #include "yoke/error.hpp"
@@ -56,23 +58,25 @@ unsigned open_real_gpus(const Settings& settings, Machine& machine) {
       warn(fmt::format("going on without CUDA device {}: {}", first + i, error.what()));
     }
   }
+  if (!machine.gpus.empty()) drivers::pin_earlier_allocations();
   return users;
 }
 
 Routes connect_gpus(const Machine& machine) {
   const auto count = static_cast<unsigned>(machine.gpus.size());
+  if (machine.has_real_gpus() && count > 1) {
+    const auto ordinal_of = [&](unsigned gpu) { return machine.gpus[gpu]->info().ordinal; };
+    const PeerAccess access{count,
+                            [&](unsigned from, unsigned to) {
+                              return drivers::cuda::connect(ordinal_of(from), ordinal_of(to));
+                            },
+                            [&](unsigned gpu) { return open_twin(machine, gpu); }};
+    return std::async(std::launch::async, test_peer_links, access).get();
+  }
   Routes routes(count);
-  const auto rank_of = [&](unsigned from, unsigned to) -> std::optional<unsigned> {
-    if (machine.simulated())
-      return drivers::sim::are_peers(from, to) ? std::optional(0U) : std::nullopt;
-    return std::async(std::launch::async, drivers::cuda::connect,
-                      machine.gpus[from]->info().ordinal, machine.gpus[to]->info().ordinal)
-        .get();
-  };
   for (unsigned to = 0; to < count; ++to) {
     for (unsigned from = 0; from < count; ++from) {
-      if (from == to) continue;
-      if (const auto rank = rank_of(from, to)) routes.connect(1 + from, 1 + to, *rank);
+      if (from != to && drivers::sim::are_peers(from, to)) routes.connect(1 + from, 1 + to, 0);
     }
   }
   return routes;

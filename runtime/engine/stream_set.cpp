@@ -59,6 +59,7 @@ Stream StreamSet::best_of(Stream first, Stream end, std::span<const Fence> after
 Calls StreamSet::calls_of(const TaskSlot& task) const {
   constexpr double kLengthyUs = 50;
   constexpr double kLibraryCallUs = 8;
+  if (!task.codelet->pure) return Calls::brief;
   const double us = task.model->call_us();
   if (us > kLengthyUs) return Calls::lengthy;
   // Where bodies overlap already, the side streams also take half of those that the host limits.

@@ -29,7 +29,8 @@ struct Operation {
 
 /// How long a body takes the host. A lengthy one goes to a side stream, where it holds up no other
 /// call. As a rule it launches many small kernels, each of which would wait for all the blocks of a
-/// large one unless it had a higher priority.
+/// large one unless it had a higher priority. A body that is not pure always counts as brief, so
+/// that one thread calls all of those.
 enum class Calls : std::uint8_t { brief, lengthy };
 
 /// One GPU's streams: what is on them, which gets the next kernel, and who waits for what. Only

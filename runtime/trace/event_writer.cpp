@@ -178,6 +178,7 @@ void EventWriter::task(const SubmissionRecord& task, const RunRecord& run) {
     const bool on_gpu = (task.flags & SubmissionRecord::kMayUseGpu) != 0;
     out_ << R"("id":)" << task.id << R"(,"shape":)" << task.shape;
     if (on_cpu != on_gpu) out_ << (on_cpu ? R"(,"on":"cpu")" : R"(,"on":"gpu")");
+    if ((task.flags & SubmissionRecord::kImpure) != 0) out_ << R"(,"impure":true)";
     if (task.priority != 0) out_ << R"(,"priority":)" << std::int64_t{task.priority};
   } else {
     // Guards overlap without nesting, which slices on one track must not.

@@ -63,6 +63,7 @@ void Recorder::describe(const TaskSlot& task, std::span<const runtime::TaskRef> 
   if (task.role == runtime::TaskRole::codelet) {
     if (task.allowed != On::gpu) record.flags |= SubmissionRecord::kMayUseCpu;
     if (task.allowed != On::cpu) record.flags |= SubmissionRecord::kMayUseGpu;
+    if (task.allowed != On::cpu && !task.codelet->pure) record.flags |= SubmissionRecord::kImpure;
     if (last_shape_.first != task.model) last_shape_ = {task.model, shape_of(task)};
     record.shape = last_shape_.second;
     record.priority = task.priority;

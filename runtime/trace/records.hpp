@@ -21,6 +21,7 @@ struct SubmissionRecord {
   static constexpr unsigned kMayUseCpu = 16;
   static constexpr unsigned kMayUseGpu = 32;
   static constexpr unsigned kUnusual = 64;  ///< The fields after `uses` are stored.
+  static constexpr unsigned kImpure = 128;  ///< Only with `kMayUseGpu`.
 
   TaskId id = 0;
   Stamp time = 0;

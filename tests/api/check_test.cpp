@@ -198,14 +198,14 @@ TEST(Check, SavesNoModelsAndRefusesOtherWords) {
               Fails(yoke::ErrorCode::invalid_setting, "YOKE_CHECK", "compare"));
 }
 
-TEST_F(RealGpu, CheckCatchesLaunchesOnEitherDefaultStream) {
+TEST_F(RealGpu, CheckCatchesLaunchesOfAPureBodyOnEitherDefaultStream) {
   const auto stray = yoke::Codelet<bool>("stray").cuda(
       [](yoke::Gpu&, bool of_this_thread) { idle_on_the_default_stream(of_this_thread); });
   std::vector<Word> words(4, 1);
   yoke::Runtime rt({.check = "1"});
   const auto data = rt.manage(words);
   for (const bool of_this_thread : {false, true}) {
-    rt.submit(stray, of_this_thread);
+    rt.submit(stray.pure(), of_this_thread);
     EXPECT_THAT([&] { rt.wait(); }, IsCaught("\"stray\"", "default stream", "gpu.stream()"));
     rt.submit(kOnGpu, add(), yoke::reduce(data, yoke::sum), 1U);
     EXPECT_NO_THROW(rt.wait());

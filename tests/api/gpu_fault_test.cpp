@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <functional>
 #include <iostream>
+#include <thread>
 
 #include "tests/support/codelets.hpp"
 #include "tests/support/helpers.hpp"
@@ -15,25 +16,42 @@ using yoke::ErrorCode;
 using yoke::Gpu;
 
 TEST_F(RealGpu, ARefusedCopyFailsItsTaskAlone) {
-  constexpr std::size_t kPage = 1024;
-  struct alignas(kPage * sizeof(Word)) Pages {
-    std::array<Word, 3 * kPage> words{};
-  };
-  const auto pages = std::make_unique<Pages>();
-  // CUDA copies no range that is pinned at both ends and not between.
-  for (const std::size_t page : {0U, 2U}) pin_words(&pages->words[page * kPage], kPage);
+  std::array ends{allocate_on_device(1), allocate_on_device(1)};
+  std::ranges::sort(ends);
   {
     yoke::Runtime rt;
-    rt.submit(kOnGpu, add(), rt.manage(pages->words), 1U);
-    EXPECT_THAT([&] { rt.wait(); },
-                Fails(ErrorCode::task_failed, "\"add\" (operands: 3072)", "cuda0 (variant 0)",
-                      "from cpu to cuda0 was refused", "pinned as a whole"));
+    // CUDA copies no range that spans two allocations.
+    const auto spanning = rt.manage_device(ConstWords(ends[0], ends[1] - ends[0] + 1));
+    rt.submit(yoke::Codelet<ConstWords>("look").cpu([](ConstWords) {}), spanning);
+    EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "\"look\"",
+                                          "from cuda0 to cpu was refused", "its allocation"));
     const auto other = rt.create<Words>(2);
     rt.submit(kOnGpu, fill(), yoke::overwrite(other), 3U);
     EXPECT_THAT(contents(other), Each(3));
     EXPECT_NO_THROW(rt.wait());
   }
-  for (const std::size_t page : {0U, 2U}) unpin_words(&pages->words[page * kPage]);
+  std::ranges::for_each(ends, free_on_device);
+}
+
+TEST_F(RealGpu, ABodyThatLeavesItsCaptureOpenFailsItsTaskAlone) {
+  const auto careless = yoke::Codelet<bool>("careless").cuda([](Gpu& gpu, bool throws) {
+    begin_capture(gpu);
+    idle_on_gpu(gpu, 1);
+    if (throws) throw std::runtime_error("its own error");
+  });
+  yoke::Runtime rt;
+  const auto other = rt.create<Words>(2);
+  rt.submit(kOnGpu, fill(), yoke::overwrite(other), 0U);
+  for (const auto& codelet : {careless, careless.pure()}) {
+    for (const bool throws : {false, true}) {
+      rt.submit(codelet, throws);
+      rt.submit(kOnGpu, add(), other, 1U);
+      EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, "\"careless\"",
+                                            throws ? "its own error" : "did not end it"));
+    }
+  }
+  EXPECT_THAT(contents(other), Each(4));
+  EXPECT_GT(rt.gpus(), 0);
 }
 
 TEST_F(RealGpu, AStreamCaptureOfTheProgramHarmsNothingAndIsNotHarmed) {
@@ -58,6 +76,78 @@ void expect_in_subprocess(const std::function<void()>& scenario) {
     std::exit(result.Failed() ? 1 : 0);  // NOLINT(concurrency-mt-unsafe): the runtimes have ended.
   };
   EXPECT_EXIT(run(), testing::ExitedWithCode(0), Not(testing::HasSubstr("yoke:")));
+}
+
+// The next tests must be the first in their processes to start CUDA. So only the parent looks for a
+// GPU: the child runs the test again up to the subprocess.
+class FreshCuda : public testing::Test {
+ protected:
+  void SetUp() override {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    if (!testing::internal::InDeathTestChild() && !has_real_gpu()) {
+      GTEST_SKIP() << "needs a CUDA GPU";
+    }
+  }
+};
+
+/// Ends after the exit handler of CUDA, if it is older. Its exit status is the verdict.
+struct LateOwner {
+  static constexpr Word kRounds = 50;
+
+  LateOwner() = default;
+  LateOwner(const LateOwner&) = delete;
+  LateOwner& operator=(const LateOwner&) = delete;
+  ~LateOwner() {
+    for (int i = 0; i < 10; ++i) rt->submit(add(), data, 1U);  // Only the CPUs are left for these.
+    rt.reset();
+    std::_Exit(std::ranges::count(*data.read(), kRounds + 10) == 1000 ? 0 : 1);
+  }
+
+  void start() {
+    rt = std::make_unique<yoke::Runtime>();
+    data = rt->create<Words>(1000);
+    rt->submit(kOnGpu, fill(), yoke::overwrite(data), 0U);
+    rt->submit([](Words) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); }, data);
+    for (Word i = 0; i < kRounds; ++i) rt->submit(kOnGpu, add(), data, 1U);
+  }
+
+  std::unique_ptr<yoke::Runtime> rt;
+  yoke::Data<Words> data;
+};
+
+TEST_F(FreshCuda, AGlobalRuntimeLosesNothingAtExit) {
+  expect_in_subprocess([] {
+    static LateOwner owner;
+    owner.start();
+  });
+}
+
+TEST_F(FreshCuda, ExitDoesNotWaitForARuntimeThatItWillNotDestroy) {
+  const auto leave = [](yoke::Runtime& rt, int status) {
+    Gate never;
+    rt.submit([&] { never.pass(); });
+    std::exit(status);  // NOLINT(concurrency-mt-unsafe): that is what is tested.
+  };
+  const auto leave_local = [&] {
+    yoke::Runtime rt;
+    leave(rt, 0);
+  };
+  EXPECT_EXIT(leave_local(), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(leave(*std::make_unique<yoke::Runtime>(), 3), testing::ExitedWithCode(3), "");
+}
+
+TEST_F(FreshCuda, PinnedAllocatorMakesNoContextAndPinsOnceThereIsOne) {
+  expect_in_subprocess([] {
+    using Pinned = std::vector<Word, yoke::PinnedAllocator<Word>>;
+    const Pinned early(1000);
+    EXPECT_EQ(Pinned(1000).size(), 1000);
+    EXPECT_FALSE(has_context());
+    const yoke::Runtime rt({.gpus = 1});
+    EXPECT_TRUE(has_context());
+    const Pinned late(1000);
+    EXPECT_TRUE(is_pinned(early.data()));
+    EXPECT_TRUE(is_pinned(late.data()));
+  });
 }
 
 yoke::Codelet<Words> faulty(void (*launch)(Gpu&) = write_to_a_wild_address) {

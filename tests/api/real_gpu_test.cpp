@@ -1,6 +1,7 @@
 // What only a CUDA device can show.
 #include <atomic>
 #include <numeric>
+#include <random>
 #include <set>
 #include <thread>
 
@@ -38,8 +39,8 @@ TEST_F(RealGpu, LocalsAreOnePerStreamAndEndWithTheRuntime) {
   EXPECT_EQ(alive, 0);
 }
 
-TEST_F(RealGpu, LengthyBodiesAreCalledSideBySideInOrderOfDependenceUnlessThereIsAHook) {
-  const auto threads_under = [](const yoke::Config& config) {
+TEST_F(RealGpu, LengthyBodiesAreCalledSideBySideInOrderOfDependenceIfPureAndWithoutAHook) {
+  const auto threads_under = [](const yoke::Config& config, bool pure = true) {
     std::mutex mutex;
     std::set<std::thread::id> threads;
     std::array<Word, 4> calls{};
@@ -52,16 +53,18 @@ TEST_F(RealGpu, LengthyBodiesAreCalledSideBySideInOrderOfDependenceUnlessThereIs
           const std::lock_guard lock(mutex);
           threads.insert(std::this_thread::get_id());
         });
+    const auto codelet = pure ? lengthy.pure() : lengthy;
     std::vector<Word> words(calls.size());
     yoke::Runtime rt(config);
     {
       const auto chains = rt.manage(words).split(calls.size());
-      for (Word i = 0; i < 400; ++i) rt.submit(lengthy, chains[i % 4], std::size_t{i % 4}, i / 4);
+      for (Word i = 0; i < 400; ++i) rt.submit(codelet, chains[i % 4], std::size_t{i % 4}, i / 4);
     }
     EXPECT_THAT(words, testing::Each(100));
     return threads.size();
   };
   EXPECT_EQ(threads_under({.gpus = 1, .on_worker_start = [](const yoke::Worker&) {}}), 1);
+  EXPECT_EQ(threads_under({.gpus = 1}, false), 1);
   EXPECT_EQ(threads_under({.gpus = 1}) > 1, yoke::Runtime({.gpus = 0}).cpus() >= 4);
 }
 
@@ -88,6 +91,29 @@ TEST_F(RealGpu, LargePageableTilesGoToAndFroIntactAndTheirPaddingIsLeftAlone) {
   }
   rt.wait();
   EXPECT_TRUE(words == expected);
+}
+
+TEST_F(RealGpu, MemoryThatIsRegisteredInPiecesGoesToAndFroIntact) {
+  using Grid = yoke::Matrix<Word>;
+  std::mt19937 random(1);
+  yoke::Runtime rt({.gpus = 1});
+  for (std::size_t round = 0; round < 12; ++round) {
+    const std::size_t ld = round < 10 ? 100 + random() % 400 : 2500;
+    std::vector<Word> words(ld * ld);
+    std::iota(words.begin(), words.end(), 0);
+    std::vector<Word> expected = words;
+    const std::size_t rows = ld - round % 2 * 7;
+    add_on_cpu(as_block(Grid{expected.data(), rows, ld, ld}), 1);
+    // The start and the middle, and for some also the end.
+    const std::size_t length = 1 + random() % 1500;
+    std::vector<Word*> pieces{words.data(), &words[words.size() / 2]};
+    if (round % 4 < 2) pieces.push_back(&words[words.size() - length]);
+    for (Word* const piece : pieces) pin_words(piece, length);
+    rt.submit(kOnGpu, add<Grid>(), rt.manage(Grid{words.data(), rows, ld, ld}), 1U);
+    rt.wait();
+    std::ranges::for_each(pieces, unpin_words);
+    EXPECT_TRUE(words == expected) << "round " << round;
+  }
 }
 
 TEST_F(RealGpu, ARejectedLaunchFailsItsTaskAlone) {

@@ -1,4 +1,4 @@
-target_sources(unit_tests PRIVATE cache_test.cpp fit_test.cpp)
+target_sources(unit_tests PRIVATE cache_test.cpp fit_test.cpp parameters_test.cpp)
 target_sources(api_tests PRIVATE source_kernel_test.cpp)
 
 if(YOKE_WITH_CUDA)

@@ -90,18 +90,5 @@ TEST_F(BlockFit, AnotherArchitectureAndNewPtxAreReportedAsThat) {
   EXPECT_EQ(explain(1), "");
 }
 
-TEST_F(BlockFit, ArgumentsAreCheckedWhereTheDriverTells) {
-  const auto given = [&](const std::vector<std::size_t>& sizes) {
-    return [this, sizes] { check_arguments(light, sizes); };
-  };
-  EXPECT_NO_THROW(given({1})());
-  light.parameter_sizes = {16, 4};
-  EXPECT_NO_THROW(given({16, 4})());
-  EXPECT_THAT(given({16}),
-              Fails(yoke::ErrorCode::invalid_argument, "takes 2 arguments", "given 1"));
-  EXPECT_THAT(given({16, 8}),
-              Fails(yoke::ErrorCode::invalid_argument, "parameter 2", "4 bytes", "has 8"));
-}
-
 }  // namespace
 }  // namespace test

@@ -1,6 +1,7 @@
 // NVRTC compiles without a GPU.
 #include "drivers/cuda/nvrtc.hpp"
 
+#include "drivers/cuda/kernel_parameters.hpp"
 #include "drivers/cuda/source_program.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/helpers.hpp"
@@ -46,6 +47,21 @@ TEST_F(NvrtcCompiler, GivesACubinOfATemplateThatTakesViewsAndCachesIt) {
   auto cached_only = yoke::drivers::cuda::nvrtc_compiler();
   cached_only.compile = nullptr;
   EXPECT_EQ(yoke::detail::SourceProgram(source).binary(80, cached_only), binary);
+}
+
+TEST_F(NvrtcCompiler, TellsTheParametersOfAnyKernel) {
+  const auto parameters_of = [](const char* name) {
+    return yoke::drivers::cuda::parameter_types(compile({name, R"(
+      #include <yoke/views.hpp>
+      extern "C" __global__ void plain(const float* __restrict__, const int) {}
+      template <class T, int N> static __global__ void generic(yoke::Vector<T>, T) {} // \)"})
+                                                    .signature);
+  };
+  using testing::ElementsAre;
+  using testing::Optional;
+  EXPECT_THAT(parameters_of("plain"), Optional(ElementsAre("float const*", "int")));
+  EXPECT_THAT(parameters_of("&generic<double, 2>"),
+              Optional(ElementsAre("yoke::Vector<double>", "double")));
 }
 
 TEST_F(NvrtcCompiler, GivesPtxForANewerCardAndAnErrorForOneTooOld) {

@@ -40,6 +40,12 @@ TEST_F(RealGpuSource, RunsWithItsOptions) {
   });
 }
 
+TEST_F(RealGpuSource, ConvertsANumberAndRefusesAViewOfOtherElements) {
+  EXPECT_THAT(run(launching(add, 3.0F)), testing::Each(6));
+  expect_refusal(launching({"ops::add<float>", kAddSource, {"-DFACTOR=1"}}, 1.0F),
+                 Fails(kInvalid, "parameter 1", "yoke::Vector<float>"));
+}
+
 TEST_F(RealGpuSource, IsSafeFromManyThreadsAndLeavesOneFile) {
   constexpr unsigned kThreads = 4;
   Rendezvous start(kThreads);
@@ -62,7 +68,7 @@ TEST_F(RealGpuSource, IsSafeFromManyThreadsAndLeavesOneFile) {
 TEST_F(RealGpuSource, MistakesAreErrors) {
   expect_refusal(launching(add), Fails(kInvalid, "takes 2 arguments"));
   expect_refusal(launching(add, 1U, 2U), Fails(kInvalid, "was given 3"));
-  expect_refusal(launching(add, 1.0), Fails(kInvalid, "parameter 2 of kernel ops::add<unsigned>"));
+  expect_refusal(launching(add, 1.5), Fails(kInvalid, "parameter 2 of kernel ops::add<unsigned>"));
   expect_refusal(launching({"&variable", kAddSource, {"-DFACTOR=1"}}),
                  Fails(kInvalid, "not a __global__ function"));
   expect_refusal([&](yoke::Gpu& gpu, Counts v) { yoke::launch(gpu, add, {1, 2048}, v, 1U); },

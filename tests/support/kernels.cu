@@ -1,4 +1,7 @@
 #undef NDEBUG  // For the device assertion.
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <cassert>
 #include <stdexcept>
 
@@ -66,7 +69,25 @@ __global__ void idle_kernel(unsigned us) { idle(us); }
 
 __global__ void assert_kernel() { assert(threadIdx.x > 0); }
 
+cudaStream_t handle_of(DefaultStream stream) {
+  return stream == DefaultStream::legacy ? nullptr : cudaStreamPerThread;
+}
+
 }  // namespace
+
+void mix_on(DefaultStream stream, bool waits, Out out, In a, In b, Mix mix, unsigned delay_us) {
+  mix_kernel<<<blocks_for(out.size()), kThreads, 0, handle_of(stream)>>>(out, a, b, mix, delay_us);
+  if (waits) check(cudaStreamSynchronize(handle_of(stream)));
+}
+
+void slowly_set_bytes(DefaultStream stream, Word* memory, std::size_t words, int byte) {
+  idle_kernel<<<1, 1, 0, handle_of(stream)>>>(20000);
+  check(cudaMemsetAsync(memory, byte, words * sizeof(Word), handle_of(stream)));
+}
+
+void begin_capture(yoke::Gpu& gpu) {
+  check(cudaStreamBeginCapture(gpu.stream(), cudaStreamCaptureModeThreadLocal));
+}
 
 void mix_on_gpu(yoke::Gpu& gpu, Out out, In a, In b, Mix mix, unsigned delay_us) {
   mix_kernel<<<blocks_for(out.size()), kThreads, 0, gpu.stream()>>>(out, a, b, mix, delay_us);
@@ -115,6 +136,13 @@ Word* allocate_on_device(std::size_t words) {
   return memory;
 }
 
+Word* allocate_from_pool(std::size_t words) {
+  Word* memory = nullptr;
+  check(cudaMallocAsync(&memory, words * sizeof(Word), cudaStreamPerThread));
+  check(cudaStreamSynchronize(cudaStreamPerThread));
+  return memory;
+}
+
 void free_on_device(Word* memory) { check(cudaFree(memory)); }
 
 std::size_t free_device_bytes() {
@@ -129,6 +157,20 @@ void pin_words(Word* memory, std::size_t words) {
 }
 
 void unpin_words(Word* memory) { check(cudaHostUnregister(memory)); }
+
+bool is_pinned(const void* memory) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, memory));
+  return attributes.type == cudaMemoryTypeHost;
+}
+
+bool has_context() {
+  const auto state = reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(
+      ::dlsym(::dlopen("libcuda.so.1", RTLD_NOW), "cuDevicePrimaryCtxGetState"));
+  unsigned flags = 0;
+  int is_active = 0;
+  return state != nullptr && state(0, &flags, &is_active) == CUDA_SUCCESS && is_active != 0;
+}
 
 void copy_words(Word* to, const Word* from, std::size_t words) {
   // The checking mode may have barred the legacy default stream.

@@ -43,6 +43,13 @@ inline void mix_on_cpu(Out out, In a, In b, Mix mix) {
 /// It idles for `delay_us` first, so that a missing wait between streams shows.
 void mix_on_gpu(yoke::Gpu& gpu, Out out, In a, In b, Mix mix, unsigned delay_us);
 
+enum class DefaultStream { legacy, per_thread };
+/// The same on a default stream, which it may then wait for.
+void mix_on(DefaultStream stream, bool waits, Out out, In a, In b, Mix mix, unsigned delay_us);
+/// Sets every byte on a default stream, which it first keeps busy for some milliseconds.
+void slowly_set_bytes(DefaultStream stream, Word* memory, std::size_t words, int byte);
+void begin_capture(yoke::Gpu& gpu);
+
 /// Adds `amount` to each element, or with `assign` sets it.
 void add_on_gpu(yoke::Gpu& gpu, Out out, Word amount, bool assign = false);
 /// Adds each element of `from` to the same one of `into`, whose extents are the same.
@@ -57,10 +64,14 @@ void while_capturing(const std::function<void()>& work);
 
 /// Memory on the current GPU that no runtime knows of. These throw if CUDA fails.
 Word* allocate_on_device(std::size_t words);
+Word* allocate_from_pool(std::size_t words);
 void free_on_device(Word* memory);
 std::size_t free_device_bytes();
 void pin_words(Word* memory, std::size_t words);
 void unpin_words(Word* memory);
+bool is_pinned(const void* memory);
+/// Whether the process has a context on the first GPU. Asking makes none.
+bool has_context();
 /// Copies to or from a GPU. The copy is complete on return.
 void copy_words(Word* to, const Word* from, std::size_t words);
 

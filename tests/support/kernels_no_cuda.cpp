@@ -14,6 +14,18 @@ void mix_on_gpu(yoke::Gpu& /*gpu*/, Out /*out*/, In /*a*/, In /*b*/, Mix /*mix*/
                 unsigned /*delay_us*/) {
   no_cuda();
 }
+void mix_on(DefaultStream /*stream*/, bool /*waits*/, Out /*out*/, In /*a*/, In /*b*/, Mix /*mix*/,
+            unsigned /*delay_us*/) {
+  no_cuda();
+}
+void slowly_set_bytes(DefaultStream /*stream*/, Word* /*memory*/, std::size_t /*words*/,
+                      int /*byte*/) {
+  no_cuda();
+}
+void begin_capture(yoke::Gpu& /*gpu*/) { no_cuda(); }
+Word* allocate_from_pool(std::size_t /*words*/) { no_cuda(); }
+bool is_pinned(const void* /*memory*/) { no_cuda(); }
+bool has_context() { return false; }
 void add_on_gpu(yoke::Gpu& /*gpu*/, Out /*out*/, Word /*amount*/, bool /*assign*/) { no_cuda(); }
 void accumulate_on_gpu(yoke::Gpu& /*gpu*/, Out /*into*/, In /*from*/) { no_cuda(); }
 void apply_on_gpu(yoke::Gpu& /*gpu*/, Arithmetic /*op*/, const AnyNumbers& /*into*/,

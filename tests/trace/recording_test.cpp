@@ -68,6 +68,20 @@ class Viewed {
 
 class Recording : public RigTest {};
 
+TEST(RecordedTasks, SayWhichMayRunOnAGpuAndAreNotPure) {
+  const Recorded recorded({.cpus = 1, .sim_gpus = 1}, [](yoke::Runtime& rt) {
+    const auto data = rt.create<Words>(4);
+    rt.submit(fill(), yoke::overwrite(data), 1U);
+    rt.submit(fill().pure(), yoke::overwrite(data), 1U);
+    rt.submit(kOnCpu, fill(), yoke::overwrite(data), 1U);
+  });
+  std::vector<bool> impure;
+  for (const trace::Task& task : recorded.trace().tasks) {
+    if (task.role == trace::Role::codelet) impure.push_back(task.impure);
+  }
+  EXPECT_THAT(impure, ElementsAre(true, false, false));
+}
+
 TEST_P(Recording, HasTracksTasksCopiesArrowsAndCounters) {
   constexpr std::size_t kWords = 1024;
   const Recorded recorded(GetParam().config(2), [](yoke::Runtime& rt) {

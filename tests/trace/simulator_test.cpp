@@ -53,6 +53,23 @@ TEST(Simulator, AKernelWaitsForItsUploadAndAHostTaskForItsDownload) {
   EXPECT_NEAR(Simulator(trace).run(faster).time.total_us, 101 + 1000 + 101 + 1000, kSlack);
 }
 
+TEST(Simulator, OnlyPureBodiesAreCalledSideBySide) {
+  const auto replayed_us = [](bool impure) {
+    Sketch sketch(1, 1);
+    for (unsigned i = 0; i < 200; ++i) {
+      const double start = 1000.0 * i;
+      trace::Task& task = sketch.run("lengthy", sketch.stream(0), {start, start + 1000});
+      task.issue.call = {start, start + 990};
+      task.impure = impure;
+    }
+    trace::Trace& trace = sketch.finished();
+    trace.setup.gpus[0].launchers = 5;
+    return time_on(trace, 1, 1);
+  };
+  EXPECT_GE(replayed_us(true), 200 * 990);
+  EXPECT_LT(replayed_us(false), 200 * 990 / 2);
+}
+
 TEST(Simulator, KernelsOverlapAsFarAsTheyWereSeenTo) {
   // Four at a time, in 1 ms if each takes a quarter of the GPU, and in 4 ms if it takes all.
   for (const double together_us : {1000, 4000}) {

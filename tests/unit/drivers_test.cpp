@@ -57,6 +57,14 @@ TEST(Transfer, CopiesEveryElementAndNoPaddingForAnyStrides) {
       scatter(transfer, offset, piece);
     }
     ASSERT_EQ(target, expected) << "in pieces";
+
+    std::ranges::fill(target, -1);
+    for (const Transfer& half : halves_of(transfer)) {
+      piece.resize(half.bytes());
+      gather(half, 0, piece);
+      scatter(half, 0, piece);
+    }
+    ASSERT_EQ(target, expected) << "in halves";
     const bool is_dense = &*std::ranges::max_element(target) - target.data() + 1 ==
                           static_cast<std::ptrdiff_t>(shape.nx * shape.ny * shape.nz);
     ASSERT_EQ(transfer.is_dense(transfer.to), is_dense);

@@ -206,11 +206,13 @@ TEST(StreamSet, SpreadsIndependentKernelsKeepsChainsTogetherAndLetsUrgentOnesOve
   EXPECT_EQ(place({}, 0, Calls::lengthy).stream(), drivers::kFirstSideStream + 1);
 }
 
-TEST(StreamSet, CallsBodiesSideBySideOnlyOnceOneHasBeenLengthyTwiceRunning) {
+TEST(StreamSet, CallsPureBodiesSideBySideOnlyOnceOneHasBeenLengthyTwiceRunning) {
   const auto device = gpu_of(kMiB);
   StreamSet streams(*device, 1);
   perf::ShapeModel model(std::vector<unsigned>{1, 1});
   TaskSlot task;
+  const detail::CodeletPtr impure = detail::make_codelet("", {});
+  task.codelet = detail::set_pure(impure);
   task.model = &model;
   task.predicted_us = 20;
   const auto after = [&](std::initializer_list<double> calls_us) {
@@ -222,6 +224,8 @@ TEST(StreamSet, CallsBodiesSideBySideOnlyOnceOneHasBeenLengthyTwiceRunning) {
   streams.place_kernel(drivers::kFirstSideStream, {}, false);
   EXPECT_EQ(after({15}), Calls::lengthy);
   EXPECT_EQ(after({4}), Calls::brief);
+  task.codelet = impure;
+  EXPECT_EQ(after({900, 900}), Calls::brief);
 }
 
 TEST(StreamSet, TellsWhichWaitsWouldHoldAStreamUp) {

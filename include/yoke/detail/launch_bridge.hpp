@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <span>
+#include <type_traits>
+#include <typeinfo>
 
 #include "yoke/detail/macros.hpp"
 #include "yoke/detail/signature.hpp"
@@ -25,10 +27,28 @@ struct CompiledKernel {
   int error = 0;
 };
 
+/// The type of a source kernel's argument.
+struct ArgumentType {
+  const std::type_info* type;  ///< For an enumeration, its underlying type.
+  std::size_t size;
+  bool is_enumeration;
+
+  bool operator==(const ArgumentType&) const = default;
+};
+
+template <class T>
+ArgumentType argument_type() {
+  if constexpr (std::is_enum_v<T>) {
+    return {&typeid(std::underlying_type_t<T>), sizeof(T), true};
+  } else {
+    return {&typeid(T), sizeof(T), false};
+  }
+}
+
 YOKE_DETAIL_EXPORT unsigned launch_compiled(Gpu& gpu, const CompiledKernel& kernel,
                                             const Launch& launch, void** arguments);
 YOKE_DETAIL_EXPORT unsigned launch_source(Gpu& gpu, SourceProgram& program, const Launch& launch,
-                                          void** arguments, std::span<const std::size_t> sizes);
+                                          void** arguments, std::span<const ArgumentType> types);
 
 // Only the CUDA runtime of the kernel's own module knows its address. This resolves to that of the
 // caller, or to null if it links no CUDA, and all that leads here is static to keep it so.
