@@ -50,7 +50,7 @@ Cost run(Pattern pattern, const std::string& trace) {
         rt.submit(one, data[pattern == Pattern::wide ? i % data.size() : 0]);
       }
     }
-    rt.wait();
+    rt.wait(yoke::in_place);
     end = Clock::now();
   }
   const auto each = [](Clock::duration all) {

@@ -22,5 +22,6 @@ inline auto block_codelet(Placement& placement) {
       .cuda([&](yoke::Gpu& gpu, yoke::Block<float> b, float factor) {
         placement.note("block");
         launch_block(gpu, b, factor);
-      });
+      })
+      .pure();
 }

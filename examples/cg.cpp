@@ -74,7 +74,9 @@ std::size_t solve(yoke::Runtime& rt, std::size_t n, std::size_t blocks,
     rr = next_rr;  // Dropping created data does not wait for the tasks that still need it.
   };
   const auto squared_residual = [&] {
-    rt.wait();  // Throws a task's own failure, where `read` could only say that data was lost.
+    // This throws a task's own failure, where `read` could only say that data was lost. A plain
+    // wait would also bring the vectors back to the host.
+    rt.wait(yoke::in_place);
     const auto guard = rr.read();
     return **guard;
   };

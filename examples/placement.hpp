@@ -36,7 +36,8 @@ class Placement {
   std::map<std::string, std::map<std::string, std::size_t>> tasks_;
 };
 
-/// A codelet with these two bodies, whose tasks `placement` counts.
+/// A pure codelet with these two bodies, whose calls `placement` counts. The counts affect no
+/// result.
 template <class... Parameters>
 auto counted_codelet(const char* name, Placement& placement, void (*cpu)(Parameters...),
                      void (*cuda)(yoke::Gpu&, Parameters...)) {
@@ -48,5 +49,6 @@ auto counted_codelet(const char* name, Placement& placement, void (*cpu)(Paramet
       .cuda([=, &placement](yoke::Gpu& gpu, Parameters... given) {
         placement.note(name);
         cuda(gpu, given...);
-      });
+      })
+      .pure();
 }

@@ -103,8 +103,8 @@ auto simpson_codelet(Placement& placement, BlockLog& log) {
                             add_on_cpu(coefficients, points, sum);
                           });
   return yoke::tune_block_size(
-      on_cpu, [&, kernel](yoke::Gpu& gpu, yoke::BlockSize block, Coefficients coefficients,
-                          Points points, Sum sum) {
+      on_cpu.pure(), [&, kernel](yoke::Gpu& gpu, yoke::BlockSize block, Coefficients coefficients,
+                                 Points points, Sum sum) {
         placement.note("simpson");
         const unsigned used = yoke::launch(
             gpu, kernel,
@@ -141,7 +141,7 @@ bool integrate(const Sizes& sizes) {
       const Points points{first, std::min(share, count - first), count - 1, kLower, step};
       rt.submit({.on = on}, simpson, coefficients, points, yoke::reduce(sum, yoke::sum));
     }
-    rt.wait();
+    rt.wait(yoke::in_place);
     const double found = **sum.read();
     const double error = std::abs(found / exact - 1);
     std::cout.precision(15);

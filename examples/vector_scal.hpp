@@ -17,5 +17,6 @@ inline auto vector_scal_codelet(Placement& placement) {
       .cuda([&](yoke::Gpu& gpu, yoke::Vector<float> v, float factor) {
         placement.note("vector_scal");
         launch_vector_scal(gpu, v, factor);
-      });
+      })
+      .pure();
 }

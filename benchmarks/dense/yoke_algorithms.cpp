@@ -9,12 +9,12 @@
 namespace bench {
 namespace {
 
-void cholesky(yoke::Runtime& rt, const TiledMatrix& matrix) {
-  static const auto potrf = tile_codelet("potrf", cpu_tiles::potrf, &GpuTiles::potrf);
-  static const auto trsm = tile_codelet("trsm", cpu_tiles::trsm, &GpuTiles::trsm);
-  static const auto syrk = tile_codelet("syrk", cpu_tiles::syrk, &GpuTiles::syrk);
-  static const auto gemm =
-      tile_codelet("gemm_transposed", cpu_tiles::gemm_transposed, &GpuTiles::gemm_transposed);
+void cholesky(yoke::Runtime& rt, const TiledMatrix& matrix, bool pure) {
+  const auto potrf = tile_codelet("potrf", cpu_tiles::potrf, &GpuTiles::potrf, pure);
+  const auto trsm = tile_codelet("trsm", cpu_tiles::trsm, &GpuTiles::trsm, pure);
+  const auto syrk = tile_codelet("syrk", cpu_tiles::syrk, &GpuTiles::syrk, pure);
+  const auto gemm =
+      tile_codelet("gemm_transposed", cpu_tiles::gemm_transposed, &GpuTiles::gemm_transposed, pure);
   const ManagedTiles a(rt, matrix);
   const std::size_t count = matrix.tiling.count;
   for (std::size_t k = 0; k < count; ++k) {
@@ -25,7 +25,7 @@ void cholesky(yoke::Runtime& rt, const TiledMatrix& matrix) {
       for (std::size_t i = j + 1; i < count; ++i) rt.submit(gemm, a(i, k), a(j, k), a(i, j));
     }
   }
-  rt.wait();
+  rt.wait(yoke::in_place);
 }
 
 const auto& gemm_codelet() {
@@ -53,7 +53,7 @@ void lu(yoke::Runtime& rt, const TiledMatrix& matrix) {
       }
     }
   }
-  rt.wait();
+  rt.wait(yoke::in_place);
 }
 
 void subtract_product(yoke::Runtime& rt, const TiledMatrix& left, const TiledMatrix& right,
@@ -67,17 +67,17 @@ void subtract_product(yoke::Runtime& rt, const TiledMatrix& left, const TiledMat
       for (std::size_t k = 0; k < count; ++k) rt.submit(gemm_codelet(), a(i, k), b(k, j), c(i, j));
     }
   }
-  rt.wait();
+  rt.wait(yoke::in_place);
 }
 
-void measure_cholesky(const Values& values, Memory memory) {
+void measure_cholesky(const Values& values, Memory memory, bool pure) {
   const Tiling tiling(values[0], values[1], Tiling::lower);
   HostBuffer<double> buffer(tiling.elements(), memory);
   const TiledMatrix a{tiling, buffer.data()};
   yoke::Runtime rt;
   report_cholesky(a, values[2], [&] {
     const Stopwatch watch;
-    cholesky(rt, a);
+    cholesky(rt, a, pure);
     return watch.seconds();
   });
 }
@@ -116,9 +116,9 @@ void measure_gemm(const Values& values) {
 
 }  // namespace
 
-Job cholesky_job(const char* name, Memory memory) {
+Job cholesky_job(const char* name, Memory memory, bool pure) {
   return {name, dense_arguments(32768, 2048, 0),
-          [memory](const Values& values) { measure_cholesky(values, memory); }};
+          [=](const Values& values) { measure_cholesky(values, memory, pure); }};
 }
 
 Job gemm_job() { return {"gemm", dense_arguments(10240, 1024, 1), measure_gemm}; }

@@ -5,7 +5,7 @@
 
 namespace bench {
 
-Job cholesky_job(const char* name, Memory memory);
+Job cholesky_job(const char* name, Memory memory, bool pure = true);
 Job gemm_job();
 Job lu_job();
 Job mix_job();

@@ -8,5 +8,6 @@ int main(int argc, char** argv) {
   return run_program(
       argc, argv,
       {cholesky_job("cholesky", Memory::pinned), cholesky_job("cholesky-plain", Memory::plain),
-       gemm_job(), lu_job(), mix_job(), mix_bound_job(), prediction_job(), first_start_job()});
+       cholesky_job("cholesky-impure", Memory::pinned, false), gemm_job(), lu_job(), mix_job(),
+       mix_bound_job(), prediction_job(), first_start_job()});
 }

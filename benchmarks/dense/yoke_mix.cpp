@@ -35,7 +35,8 @@ auto product_codelet() {
         check(cudaMemcpyAsync(out.data(), c.data() + kept, sizeof(double), cudaMemcpyDeviceToDevice,
                               gpu.stream()),
               "cudaMemcpyAsync");
-      });
+      })
+      .pure();
 }
 
 auto walks_codelet(std::size_t steps) {
@@ -45,7 +46,8 @@ auto walks_codelet(std::size_t steps) {
       })
       .cuda([steps](yoke::Gpu& gpu, std::uint64_t seed, Ends ends) {
         on_gpu::walks(gpu.stream(), seed, steps, ends.data(), ends.size());
-      });
+      })
+      .pure();
 }
 
 struct Counts {
@@ -94,7 +96,7 @@ class Mix {
         ++w;
       }
     }
-    rt_.wait();
+    rt_.wait(yoke::in_place);
     const double ms = 1e3 * watch.seconds();
 
     for (std::size_t p = 0; p < counts.products; ++p) check_element(p, **elements[p].read());

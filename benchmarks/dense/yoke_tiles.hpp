@@ -43,13 +43,20 @@ int order_of(const First& tile, const Rest&...) {
 }
 
 template <class... Elements>
-auto tile_codelet(const char* name, void (*cpu)(int, Elements*...),
-                  void (GpuTiles::*cuda)(int, Elements*...)) {
+auto impure_tile_codelet(const char* name, void (*cpu)(int, Elements*...),
+                         void (GpuTiles::*cuda)(int, Elements*...)) {
   return yoke::Codelet<yoke::Matrix<Elements>...>(name)
       .cpu([cpu](yoke::Matrix<Elements>... tiles) { cpu(order_of(tiles...), tiles.data()...); })
       .cuda([cuda](yoke::Gpu& gpu, yoke::Matrix<Elements>... tiles) {
         (tiles_on(gpu).*cuda)(order_of(tiles...), tiles.data()...);
       });
+}
+
+template <class... Elements>
+auto tile_codelet(const char* name, void (*cpu)(int, Elements*...),
+                  void (GpuTiles::*cuda)(int, Elements*...), bool pure = true) {
+  const auto codelet = impure_tile_codelet(name, cpu, cuda);
+  return pure ? codelet.pure() : codelet;
 }
 
 }  // namespace bench

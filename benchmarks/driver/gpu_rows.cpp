@@ -11,7 +11,7 @@ namespace {
 Variables cpus_alone() { return {{"YOKE_GPUS", "0"}, {"YOKE_SIM_GPUS", "0"}}; }
 Variables gpus_alone() { return {{"YOKE_CPUS", "0"}}; }
 
-/// No package has StarPU with CUDA.
+/// The `starpu` program has no CUDA jobs, so these figures come from docs/performance.md.
 Entry stated_starpu(const char* settings, double figure) {
   return {.label = fmt::format("StarPU, {}", settings),
           .peer = "starpu",
@@ -35,18 +35,19 @@ Row link_row(const Scope& scope) {
 }
 
 Row chain_row(const Scope& scope) {
-  const auto entry = [&](const char* label, const char* peer, const char* program) {
+  const auto entry = [&](const char* label, const char* peer, const char* job) {
     const char* const sizes = scope.quick ? "200 0 1" : "20000 0 5";
-    return Entry{label, peer, run_of(fmt::format("{} chain {}", program, sizes), Needs::real_gpu),
-                 "us"};
+    return Entry{label, peer, run_of(fmt::format("{} {}", job, sizes), Needs::real_gpu), "us"};
   };
   return {"chain",
           "A chain of dependent one-thread kernels",
           2,
           {{"each link",
             "µs",
-            {entry("Yoke", "yoke", "yoke_gpu"), entry("bare launches", "cuda", "cuda"),
-             entry("CUDASTF", "cudastf", "cudastf"), stated_starpu("eager", 15.0)},
+            {entry("Yoke", "yoke", "yoke_gpu chain"),
+             entry("Yoke, not pure", "yoke", "yoke_gpu chain-impure"),
+             entry("bare launches", "cuda", "cuda chain"),
+             entry("CUDASTF", "cudastf", "cudastf chain"), stated_starpu("eager", 15.0)},
             {{"at most 1.25 times bare launches", 1.25, {"bare launches"}}}}}};
 }
 
@@ -68,6 +69,7 @@ struct Factorisation {
   [[nodiscard]] std::vector<Entry> all_peers(const char* figure, const Entry& starpu) const {
     return {
         yoke("Yoke", "cholesky", figure),
+        yoke("Yoke, not pure", "cholesky-impure", figure),
         {"CUDASTF", "cudastf", run_of("cudastf cholesky " + sizes, Needs::real_gpu), figure},
         {"cuSOLVER with copies", "cuda", run_of("cuda cholesky " + sizes, Needs::real_gpu), figure},
         starpu};
@@ -93,16 +95,16 @@ std::vector<Row> cholesky_rows(const Scope& scope) {
   const Factorisation huge(scope, 65536, 2048, 2);
   const Variables budget{{"YOKE_GPU_MEMORY", scope.quick ? "1MiB" : "4GiB"}};
   return {large.row("cholesky-2048", "Cholesky, large tiles",
-                    large.all_peers("tflops", stated_starpu("tuned", 41.0)), at_least(45)),
+                    large.all_peers("tflops", stated_starpu("tuned", 43.5)), at_least(45)),
           medium.row("cholesky-1024", "Cholesky, medium tiles",
-                     medium.all_peers("tflops", stated_starpu("tuned", 24.7)), at_least(28)),
+                     medium.all_peers("tflops", stated_starpu("tuned", 28.9)), at_least(28)),
           fine.row("cholesky-512", "Cholesky, small tiles",
                    fine.all_peers("tflops", stated_starpu("tuned", 7.9)), at_least(12)),
           huge.row("cholesky-capped", "Cholesky of a matrix four times the GPU's budget",
                    {huge.yoke("Yoke", "cholesky", "tflops", budget), stated_starpu("tuned", 33.9)},
                    at_least(38)),
           large.row("cholesky-first", "A process's first Cholesky, with no models",
-                    large.all_peers("first_tflops", stated_starpu("dmdas", 1.8)), at_least(30)),
+                    large.all_peers("first_tflops", stated_starpu("untuned", 3.4)), at_least(30)),
           large.row("cholesky-plain", "Cholesky from a plain std::vector",
                     {large.yoke("Yoke", "cholesky-plain", "tflops"),
                      large.yoke("Yoke, pinned", "cholesky", "tflops")},

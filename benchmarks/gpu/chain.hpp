@@ -34,8 +34,8 @@ inline double checked_us_a_link(const Chain& chain, const ChainOutcome& outcome)
 
 /// A Peer is built from nothing, and has `ChainOutcome run(const Chain&)`.
 template <class Peer>
-Job chain_job() {
-  return {"chain", chain_arguments(5), [](const Values& values) {
+Job chain_job(const char* name = "chain") {
+  return {name, chain_arguments(5), [](const Values& values) {
             const Chain chain = chain_of(values);
             Peer peer;
             report_runs("us", values[2], [&] { return checked_us_a_link(chain, peer.run(chain)); });

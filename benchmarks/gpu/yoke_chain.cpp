@@ -10,11 +10,12 @@
 namespace bench {
 namespace {
 
-ChainOutcome run_chain(yoke::Runtime& rt, const Chain& chain) {
-  const auto link = yoke::Codelet<yoke::Scalar<int>>("link " + std::to_string(chain.cycles))
-                        .cuda([cycles = chain.cycles](yoke::Gpu& gpu, yoke::Scalar<int> counter) {
-                          on_gpu::increment(gpu.stream(), counter.data(), cycles);
-                        });
+ChainOutcome run_chain(yoke::Runtime& rt, const Chain& chain, bool pure = true) {
+  auto link = yoke::Codelet<yoke::Scalar<int>>("link " + std::to_string(chain.cycles))
+                  .cuda([cycles = chain.cycles](yoke::Gpu& gpu, yoke::Scalar<int> counter) {
+                    on_gpu::increment(gpu.stream(), counter.data(), cycles);
+                  });
+  if (pure) link = link.pure();
   int count = 0;
   const auto counter = rt.manage(yoke::Scalar{&count});
   const Stopwatch watch;
@@ -23,8 +24,9 @@ ChainOutcome run_chain(yoke::Runtime& rt, const Chain& chain) {
   return {watch.seconds(), result};
 }
 
+template <bool Pure>
 struct YokeChain {
-  ChainOutcome run(const Chain& chain) { return run_chain(rt, chain); }
+  ChainOutcome run(const Chain& chain) { return run_chain(rt, chain, Pure); }
 
   yoke::Runtime rt;
 };
@@ -65,7 +67,8 @@ void measure_gpu_idleness(const Values& values) {
 
 }  // namespace
 
-Job yoke_chain_job() { return chain_job<YokeChain>(); }
+Job yoke_chain_job() { return chain_job<YokeChain<true>>(); }
+Job impure_chain_job() { return chain_job<YokeChain<false>>("chain-impure"); }
 Job chain_trace_job() { return {"chain-trace", chain_arguments(21), measure_trace}; }
 Job gpu_idle_job() { return {"idle", {{"MS", 500}}, measure_gpu_idleness}; }
 

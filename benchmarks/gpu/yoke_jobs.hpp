@@ -6,6 +6,7 @@
 namespace bench {
 
 Job yoke_chain_job();
+Job impure_chain_job();
 Job chain_trace_job();
 Job gpu_idle_job();
 Job scale_job(const char* name, Memory memory);

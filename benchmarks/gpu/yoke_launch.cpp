@@ -27,7 +27,7 @@ double seconds_a_launch(yoke::Runtime& rt, std::size_t launches, const LaunchOne
                          });
   int count = 0;
   const auto counter = rt.manage(yoke::Scalar{&count});
-  rt.submit(batch, counter).wait();
+  rt.submit(batch, counter).wait(yoke::in_place);
   check_result(static_cast<std::size_t>(**counter.read()) == launches, "the count");
   return seconds / static_cast<double>(launches);
 }

@@ -75,7 +75,8 @@ BlendCodelet blend_codelet(Blend blend) {
       })
       .cuda([blend](yoke::Gpu& gpu, ConstWords a, ConstWords b, ConstWords c, Words out) {
         on_gpu::blend(gpu.stream(), blend, {a.data(), b.data(), c.data()}, out.data(), kWords);
-      });
+      })
+      .pure();
 }
 
 double seconds_to_blend(yoke::Runtime& rt, const Layers& layers, const LayerValues& first,
@@ -98,7 +99,7 @@ double seconds_to_blend(yoke::Runtime& rt, const Layers& layers, const LayerValu
     }
     now = std::move(next);
   }
-  rt.wait();
+  rt.wait(yoke::in_place);
   const double seconds = watch.seconds();
 
   for (std::size_t i = 0; i < now.size(); ++i) {

@@ -23,12 +23,13 @@ double seconds_to_scale(yoke::Runtime& rt, Floats whole, std::size_t parts) {
                                 })
                                 .cuda([](yoke::Gpu& gpu, Floats part, float factor) {
                                   on_gpu::scale(gpu.stream(), part.data(), part.size(), factor);
-                                });
+                                })
+                                .pure();
   const Stopwatch watch;
   {
     const auto pieces = rt.manage(whole).split(parts);
     for (std::size_t i = 0; i < parts; ++i) rt.submit(scale, pieces[i], kFactor);
-    rt.wait();
+    rt.wait(yoke::in_place);
   }
   return watch.seconds();
 }
