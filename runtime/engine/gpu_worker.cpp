@@ -43,8 +43,6 @@ constexpr unsigned kStepsBetweenPolls = 16;
 
 drivers::Watch watch_for(const TaskSlot& task, const Sample& sample,
                          const Instruments& instruments) {
-  // An event after each very short kernel would cost a good part of its launch.
-  constexpr double kVeryShortUs = 15;
   if (sample.estimate != nullptr || instruments.times_kernels_singly())
     return drivers::Watch::timed;
   return task.predicted_us < kVeryShortUs ? drivers::Watch::loosely : drivers::Watch::exactly;
