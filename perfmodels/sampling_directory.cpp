@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "perfmodels/format.hpp"
-#include "support/directory_lock.hpp"
+#include "support/file_lock.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -79,7 +79,7 @@ bool holds_text(const fs::path& file, const std::string& text) {
 
 /// Copies, because the lock cannot stop an evicted holder from renaming what is by then a good
 /// file.
-fs::path set_aside(const DirectoryLock& lock, const fs::path& file, const std::string& text) {
+fs::path set_aside(const FileLock& lock, const fs::path& file, const std::string& text) {
   const std::string first = fmt::format("{}{}", file.native(), kDamagedSuffix);
   fs::path target = first;
   for (int n = 2; fs::exists(fs::symlink_status(target)); ++n) {
@@ -100,7 +100,7 @@ std::optional<SetAside> change_file(const fs::path& file, const Rewrite& rewrite
   for (std::chrono::seconds patience(2);; patience *= 2) {
     try {
       fs::create_directories(file.parent_path());
-      const DirectoryLock lock(file.parent_path(), patience);
+      const FileLock lock(file, patience);
       Record record;
       if (const auto old_text = read_record_text(file)) {
         try {

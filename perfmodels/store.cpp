@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <new>
+#include <random>
 #include <system_error>
 
 #include "perfmodels/format.hpp"
 #include "perfmodels/origins.hpp"
-#include "support/directory_lock.hpp"
+#include "support/file_lock.hpp"
 #include "support/text.hpp"
 
 namespace yoke::perf {
@@ -112,14 +113,19 @@ void Store::add(const Collection& fresh) {
   }
   append(unsaved_bus_, fresh.bus);
 
-  std::erase_if(unsaved_codelets_, [&](const auto& named) {
-    const CodeletRecord& unsaved = named.second;
-    return save(files_.codelet_path(unsaved.name), [&] {
-      return files_.change_codelet(unsaved.name, [&](CodeletRecord& all) {
-        add_samples(all, unsaved, origin_in(files_.root()));
+  // The processes of one job end together, and in the same order they would all wait for one file.
+  std::vector<std::string> names;
+  names.reserve(unsaved_codelets_.size());
+  for (const auto& [name, record] : unsaved_codelets_) names.push_back(name);
+  std::ranges::shuffle(names, std::minstd_rand(std::random_device()()));
+  for (const std::string& name : names) {
+    const auto add_entries = [&] {
+      return files_.change_codelet(name, [&](CodeletRecord& all) {
+        add_samples(all, unsaved_codelets_.at(name), origin_in(files_.root()));
       });
-    });
-  });
+    };
+    if (save(files_.codelet_path(name), add_entries)) unsaved_codelets_.erase(name);
+  }
   const auto add_links = [&] {
     return files_.change_bus(
         [&](BusRecord& all) { add_samples(all, unsaved_bus_, origin_in(files_.root())); });

@@ -45,6 +45,12 @@ void write_all(const FileDescriptor& file, std::string_view contents) {
   }
 }
 
+void copy_rest(const FileDescriptor& from, const FileDescriptor& to) {
+  // Not sendfile or copy_file_range, which refuse to read a pipe.
+  std::array<char, 65536> block{};
+  while (const std::size_t got = read_some(from, block)) write_all(to, {block.data(), got});
+}
+
 void write_at(const FileDescriptor& file, std::uint64_t offset, std::span<const std::byte> bytes) {
   for (std::size_t done = 0; done < bytes.size();) {
     done += bytes_moved(::pwrite(file.get(), bytes.data() + done, bytes.size() - done,

@@ -1,4 +1,5 @@
-// Reading and writing files. Failures throw std::system_error.
+// Reading and writing files. Failures throw std::system_error. These use descriptors, since the
+// standard streams give neither the cause of a failure, nor `fsync`, nor writes at an offset.
 #pragma once
 
 #include <cstddef>
@@ -29,6 +30,8 @@ class FileDescriptor {
 /// Gives 0 only at the end.
 std::size_t read_some(const FileDescriptor& file, std::span<char> block);
 void write_all(const FileDescriptor& file, std::string_view contents);
+/// Appends to `to` all of `from` that has not been read yet.
+void copy_rest(const FileDescriptor& from, const FileDescriptor& to);
 void write_at(const FileDescriptor& file, std::uint64_t offset, std::span<const std::byte> bytes);
 /// What lies past the end reads as zeros.
 void read_at(const FileDescriptor& file, std::uint64_t offset, std::span<std::byte> bytes);

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstdio>
+#include <locale>
 #include <mutex>
 #include <numeric>
 #include <set>
@@ -17,25 +18,27 @@
 namespace yoke {
 namespace {
 
-/// The length of the harmless character beyond ASCII that starts `text`, or 0.
+/// The length in UTF-8 of the character that starts `text`, or 0 if it is invalid or may disturb a
+/// terminal. fmt's "{:?}" would also escape quotes and backslashes, and so change ordinary paths.
 std::size_t harmless_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const auto length = static_cast<std::size_t>(std::countl_one(byte(0)));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  unsigned code = byte(0) & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if (std::countl_one(byte(i)) != 1) return 0;
-    code = code << 6U | (byte(i) & 0x3fU);
-  }
-  constexpr std::array kLeastByLength{0xa0U, 0x800U, 0x10000U};
-  const bool is_valid =
-      code >= kLeastByLength.at(length - 2) && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-  const bool disturbs = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ||
-                        code == 0xfffe || code == 0xffff;
-  return is_valid && !disturbs ? length : 0;
+  const auto& utf8 =
+      std::use_facet<std::codecvt<char32_t, char, std::mbstate_t>>(std::locale::classic());
+  std::mbstate_t state{};
+  char32_t code = 0;
+  const char* read_end = nullptr;
+  char32_t* written_end = nullptr;
+  utf8.in(state, text.begin(), text.end(), read_end, &code, &code + 1, written_end);
+  const auto is_within = [code](char32_t first, char32_t last) {
+    return code >= first && code <= last;
+  };
+  const bool is_control = code < 0x20 || is_within(0x7f, 0x9f);
+  const bool reorders = is_within(0x2028, 0x202e) || is_within(0x2066, 0x2069);
+  const bool is_no_character = is_within(0xd800, 0xdfff) || is_within(0xfffe, 0xffff);
+  return is_control || reorders || is_no_character ? 0 : read_end - text.begin();
 }
 
-/// Counts insertions, deletions, changes and swaps of neighbours.
+/// Counts insertions, deletions, changes and swaps of neighbours. None of Yoke's libraries has
+/// this.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -57,9 +60,8 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
+  std::use_facet<std::ctype<char>>(std::locale::classic())
+      .tolower(lower.data(), lower.data() + lower.size());
   return lower;
 }
 
@@ -90,7 +92,7 @@ std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     const auto first = static_cast<unsigned char>(text.front());
-    const std::size_t length = first >= 0x20 && first < 0x7f ? 1 : harmless_length(text);
+    const std::size_t length = harmless_length(text);
     result += length > 0 ? std::string(text.substr(0, length)) : fmt::format("\\x{:02x}", first);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }

@@ -59,9 +59,8 @@ ProcessResult read_output(const FileDescriptor& input) {
   ProcessResult result;
   std::string line;
   std::array<char, kMostBytes> block{};
-  while (const ssize_t got = ::read(input.get(), block.data(), block.size())) {
-    if (got < 0 && errno != EINTR) break;
-    const std::string_view text(block.data(), got > 0 ? static_cast<std::size_t>(got) : 0);
+  while (const std::size_t got = read_some(input, block)) {
+    const std::string_view text(block.data(), got);
     for (const char c : text) {
       if (c != '\n') {
         if (line.size() < kMostBytes) line += c;

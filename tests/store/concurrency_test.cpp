@@ -6,11 +6,12 @@
 
 #include <array>
 #include <csignal>
+#include <ctime>
 #include <deque>
 #include <random>
 #include <thread>
 
-#include "support/directory_lock.hpp"
+#include "support/file_lock.hpp"
 #include "support/files.hpp"
 #include "tests/store/child.hpp"
 #include "tests/store/file_system.hpp"
@@ -25,6 +26,8 @@ using test::BeforeEachChange;
 using test::Child;
 
 constexpr const char* kDamagedText = "not a model";
+
+fs::path locked_file() { return sampling_dir() / "file"; }
 
 /// A new directory whose one file has a sample, or is damaged.
 fs::path directory_for(std::size_t step, bool is_damaged) {
@@ -252,10 +255,35 @@ TEST(Saves, StartAgainIfTheDirectoryIsDeletedUnderThem) {
   EXPECT_EQ(samples_saved(), 1);
 }
 
-TEST(DirectoryLock, DisarmsTheHolderThatItEvicts) {
-  const fs::path file = sampling_dir() / "file";
-  auto evicted = std::make_unique<DirectoryLock>(sampling_dir(), 1ms);
-  const DirectoryLock holder(sampling_dir(), 1ms);
+TEST(Saves, OfOneCodeletDoNotWaitForThoseOfAnother) {
+  const SamplingDirectory files(sampling_dir());
+  fs::create_directories(files.codelet_folder());
+  const FileLock other(files.codelet_path("other"), 1min);
+  save_one_sample();
+  EXPECT_EQ(samples_saved(), 1);
+  EXPECT_NO_THROW(other.check());
+}
+
+TEST(Saves, TakeNoLongerInADirectoryOfManyCodelets) {
+  const auto cpu_time_of_saves = [] {
+    Collection fresh;
+    for (int i = 0; i < 50; ++i) fresh.codelets.push_back(one_sample(std::to_string(i)));
+    const std::clock_t start = std::clock();
+    Store(sampling_dir()).add(fresh);
+    return std::clock() - start;
+  };
+  const std::clock_t alone = cpu_time_of_saves();
+  const fs::path folder = SamplingDirectory(sampling_dir()).codelet_folder();
+  write_text(folder / "crowd", "");
+  for (int i = 0; i < 10000; ++i)
+    fs::create_hard_link(folder / "crowd", folder / std::to_string(i));
+  EXPECT_LT(cpu_time_of_saves(), 5 * alone + CLOCKS_PER_SEC / 20);
+}
+
+TEST(FileLock, DisarmsTheHolderThatItEvicts) {
+  const fs::path file = locked_file();
+  auto evicted = std::make_unique<FileLock>(locked_file(), 1ms);
+  const FileLock holder(locked_file(), 1ms);
   holder.replace(file, "new");
   EXPECT_THROW(evicted->replace(file, "stale"), LockLost);
   EXPECT_THROW(evicted->remove(file), LockLost);
@@ -265,45 +293,37 @@ TEST(DirectoryLock, DisarmsTheHolderThatItEvicts) {
   EXPECT_EQ(read_text(file), "new");
 }
 
-TEST(DirectoryLock, GivesAHolderTheTimeThatItAskedFor) {
-  const DirectoryLock holder(sampling_dir(), 1min);
-  Child hasty([] {
-    unsigned tries = 0;
-    const BeforeEachChange hook([&](std::string_view call) {
-      if (call == "rename" && ++tries == 10) static_cast<void>(std::raise(SIGSTOP));
-      return 0;
-    });
-    const DirectoryLock lock(sampling_dir(), 1ms);
-  });
-  EXPECT_TRUE(hasty.stops());
+TEST(FileLock, GivesAHolderTheTimeThatItAskedFor) {
+  const FileLock holder(locked_file(), 1min);
+  const Child hasty([] { const FileLock lock(locked_file(), 1ms); });
+  std::this_thread::sleep_for(200ms);
   EXPECT_NO_THROW(holder.check());
 }
 
-TEST(DirectoryLock, IsTakenAtOnceFromAHolderThatDied) {
+TEST(FileLock, IsTakenAtOnceFromAHolderThatDied) {
   Child doomed([] {
-    const DirectoryLock lock(sampling_dir(), 24h);
+    const FileLock lock(locked_file(), 24h);
     static_cast<void>(std::raise(SIGKILL));
   });
   ASSERT_TRUE(doomed.is_killed());
-  EXPECT_NO_THROW(DirectoryLock(sampling_dir(), 24h).check());
+  EXPECT_NO_THROW(FileLock(locked_file(), 24h).check());
 }
 
-TEST(DirectoryLock, ClearsAwayWhatAnotherHostLeft) {
-  write_text(sampling_dir() / ".lock/elsewhere/new", "half");
-  fs::create_directories(sampling_dir() / ".lock-0123/elsewhere");
-  DirectoryLock(sampling_dir(), 1ms).check();
+TEST(FileLock, ClearsAwayWhatAnotherHostLeft) {
+  write_text(sampling_dir() / ".file.lock/elsewhere/new", "half");
+  FileLock(locked_file(), 1ms).check();
   EXPECT_THAT(listing_of(sampling_dir()), IsEmpty());
 }
 
-TEST(DirectoryLock, IsTakenFromAUserWhoseLockCannotBeEmptiedOrListed) {
+TEST(FileLock, IsTakenFromAUserWhoseLockCannotBeEmptiedOrListed) {
   if (!test::can_give_up_root()) GTEST_SKIP() << "there is no user but root";
   fs::permissions(sampling_dir(), fs::perms::all);
   for (const mode_t mode : {0555U, 0U}) {
-    fs::create_directories(sampling_dir() / ".lock/theirs");
-    ::chmod((sampling_dir() / ".lock").c_str(), mode);
+    fs::create_directories(sampling_dir() / ".file.lock/theirs");
+    ::chmod((sampling_dir() / ".file.lock").c_str(), mode);
     Child other_user([] {
       test::give_up_root();
-      DirectoryLock(sampling_dir(), 1ms).check();
+      FileLock(locked_file(), 1ms).check();
     });
     EXPECT_TRUE(other_user.succeeds());
   }

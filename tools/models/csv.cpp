@@ -1,6 +1,7 @@
 #include "tools/models/csv.hpp"
 
 #include <fmt/format.h>
+#include <langinfo.h>
 
 #include <algorithm>
 #include <array>
@@ -16,11 +17,12 @@ namespace {
 constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz_";
 
 bool is_month(std::string_view word) {
-  constexpr auto kMonths = std::to_array<std::string_view>(
-      {"january", "february", "march", "april", "may", "june", "july", "august", "september",
-       "october", "november", "december"});
-  return word.size() >= 3 &&
-         std::ranges::any_of(kMonths, [&](auto month) { return month.starts_with(word); });
+  // The tool keeps the C locale, so these are the English names.
+  for (nl_item month = MON_1; month <= MON_12 && word.size() >= 3; ++month) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): it races only with setlocale.
+    if (lower_case(::nl_langinfo(month)).starts_with(word)) return true;
+  }
+  return false;
 }
 
 /// It has a digit, and no letters but those of "1e5", "sept2", "3 pm" or "2020-01-02t03:04z".

@@ -1,6 +1,7 @@
-#include "support/directory_lock.hpp"
+#include "support/file_lock.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,7 +15,6 @@
 #include <system_error>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "support/clock.hpp"
 #include "support/files.hpp"
@@ -25,8 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using std::chrono::milliseconds;
-
-constexpr std::string_view kLockName = ".lock";
 
 /// Shared by the processes that mean the same by a process id. A host name alone would not do,
 /// since containers and clones share theirs.
@@ -59,69 +57,53 @@ milliseconds time_asked_by(std::string_view holder) {
   return milliseconds(std::min(asked, kMostMilliseconds));
 }
 
-/// A new name beside the lock. The next holder clears away whatever is left under such a name.
-fs::path scratch_name(const fs::path& lock) {
-  std::random_device random;
-  return fmt::format("{}-{:08x}{:08x}", lock.native(), random(), random());
-}
-
-/// A folder can be renamed onto an empty one, but not onto one that holds a desk.
-bool try_lock(const fs::path& lock, const std::string& holder) {
-  const fs::path offer = scratch_name(lock);
+/// The name of a workspace in the lock other than `own`, or an empty one if there is none.
+std::string rival_in(const fs::path& lock, const std::string& own) {
   std::error_code error;
-  fs::create_directory(offer);
-  fs::create_directory(offer / holder, error);
-  if (!error) fs::rename(offer, lock, error);
-  if (!error) return true;
-  std::error_code ignored;
-  fs::remove_all(offer, ignored);
-  const bool is_taken = error == std::errc::directory_not_empty || error == std::errc::file_exists;
-  if (is_taken || error == std::errc::no_such_file_or_directory) return false;
-  throw fs::filesystem_error("cannot lock", lock, error);
-}
-
-/// Empty if there is none by now, or if the lock cannot be listed.
-std::string holder_of(const fs::path& lock) {
-  std::error_code error;
-  const fs::directory_iterator desk(lock, error);
-  if (desk != fs::directory_iterator()) return desk->path().filename().native();
-  ::rmdir(lock.c_str());
+  for (fs::directory_iterator item(lock, error), end; !error && item != end;
+       item.increment(error)) {
+    if (item->path().filename() != own) return item->path().filename();
+  }
   return {};
+}
+
+void leave(const fs::path& workspace) {
+  std::error_code ignored;
+  fs::remove_all(workspace, ignored);
+  ::rmdir(workspace.parent_path().c_str());
+}
+
+/// Of two that enter at once, at least the later sees the other and leaves again.
+bool try_lock(const fs::path& lock, const std::string& own) {
+  if (::mkdir(lock.c_str(), 0777) != 0 && errno != EEXIST) {
+    throw fs::filesystem_error("cannot lock", lock, {errno, std::generic_category()});
+  }
+  const int error = ::mkdir((lock / own).c_str(), 0777) == 0 ? 0 : errno;
+  if (error == 0 && rival_in(lock, own).empty()) return true;
+  leave(lock / own);
+  // The last holder has just removed the lock, or it is another user's.
+  if (error == 0 || error == ENOENT || error == ESTALE || error == EACCES) return false;
+  throw fs::filesystem_error("cannot lock", lock, {error, std::generic_category()});
 }
 
 void evict(const fs::path& lock, const std::string& holder) {
   std::error_code error;
-  const auto has_failed = [&] { return error && error != std::errc::no_such_file_or_directory; };
   if (!holder.empty()) fs::remove_all(lock / holder, error);
-  // Another user's lock cannot be emptied, but it can be moved.
-  if (holder.empty() || has_failed()) fs::rename(lock, scratch_name(lock), error);
-  if (has_failed()) throw fs::filesystem_error("cannot lock", lock, error);
-}
-
-/// A living process whose offer goes with the rest just makes another.
-void clear_scratch(const fs::path& lock) {
-  const std::string prefix = lock.native() + '-';
-  std::vector<fs::path> litter;
-  std::error_code error;
-  for (fs::directory_iterator item(lock.parent_path(), error), end; !error && item != end;
-       item.increment(error)) {
-    if (item->path().native().starts_with(prefix)) litter.push_back(item->path());
-  }
-  for (const fs::path& item : litter) {
-    // Emptied where it is, an offer could still become a lock, and one with no desk.
-    const fs::path doomed = scratch_name(lock);
-    fs::rename(item, doomed, error);
-    if (!error) fs::remove_all(doomed, error);
+  if (!holder.empty() && error != std::errc::permission_denied) return;
+  // Another user's lock cannot be emptied or even listed, but it can be moved.
+  fs::rename(lock, fmt::format("{}-{:08x}", lock.native(), std::random_device()()), error);
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw fs::filesystem_error("cannot lock", lock, error);
   }
 }
 
 }  // namespace
 
-DirectoryLock::DirectoryLock(const fs::path& directory, milliseconds patience) {
+FileLock::FileLock(const fs::path& file, milliseconds patience) {
   constexpr std::chrono::minutes kLongestWait(5);
   constexpr std::chrono::microseconds kShortestPause(500);
   constexpr std::chrono::microseconds kLongestPause(50'000);
-  const fs::path lock = directory / kLockName;
+  const fs::path lock = file.parent_path() / fmt::format(".{}.lock", file.filename().native());
   const std::string host = host_prefix();
   std::minstd_rand random(std::random_device{}());
   const std::string self =
@@ -129,14 +111,17 @@ DirectoryLock::DirectoryLock(const fs::path& directory, milliseconds patience) {
   // The sum of the pauses leaves out any time for which this process was stopped.
   std::chrono::microseconds waited(0);
   auto held_since = Clock::now();
-  for (std::string known_holder; !try_lock(lock, self);) {
+  for (std::string known_holder;;) {
+    const std::string holder = rival_in(lock, self);
+    if (holder.empty() && try_lock(lock, self)) break;
     if (waited > kLongestWait) {
       throw fs::filesystem_error("cannot lock", lock, std::make_error_code(std::errc::timed_out));
     }
-    const std::string holder = holder_of(lock);
     const auto now = Clock::now();
     if (std::exchange(known_holder, holder) != holder) held_since = now;
-    if (has_died(holder, host) || now - held_since >= std::max(patience, time_asked_by(holder))) {
+    const bool is_free = holder.empty() && ::access(lock.c_str(), R_OK | W_OK) == 0;
+    if (has_died(holder, host) ||
+        (!is_free && now - held_since >= std::max(patience, time_asked_by(holder)))) {
       evict(lock, holder);
     }
     // A crowd must not keep the file system from serving the holder.
@@ -146,20 +131,15 @@ DirectoryLock::DirectoryLock(const fs::path& directory, milliseconds patience) {
     std::this_thread::sleep_for(pause);
     waited += pause;
   }
-  desk_ = lock / self;
-  clear_scratch(lock);
+  workspace_ = lock / self;
 }
 
-DirectoryLock::~DirectoryLock() {
-  std::error_code ignored;
-  fs::remove_all(desk_, ignored);
-  ::rmdir(desk_.parent_path().c_str());
-}
+FileLock::~FileLock() { leave(workspace_); }
 
-void DirectoryLock::replace(const fs::path& file, std::string_view contents) const {
+void FileLock::replace(const fs::path& file, std::string_view contents) const {
   try {
-    write_new_file(desk_ / "new", contents);
-    fs::rename(desk_ / "new", file);
+    write_new_file(workspace_ / "new", contents);
+    fs::rename(workspace_ / "new", file);
   } catch (const std::system_error& error) {
     if (error.code() == std::errc::no_such_file_or_directory) throw LockLost();
     check();
@@ -167,9 +147,9 @@ void DirectoryLock::replace(const fs::path& file, std::string_view contents) con
   }
 }
 
-void DirectoryLock::remove(const fs::path& file) const {
+void FileLock::remove(const fs::path& file) const {
   std::error_code error;
-  fs::rename(file, desk_ / "old", error);
+  fs::rename(file, workspace_ / "old", error);
   if (!error) return;
   check();
   if (error != std::errc::no_such_file_or_directory) {
@@ -177,8 +157,8 @@ void DirectoryLock::remove(const fs::path& file) const {
   }
 }
 
-void DirectoryLock::check() const {
-  if (::access(desk_.c_str(), F_OK) != 0) throw LockLost();
+void FileLock::check() const {
+  if (::access(workspace_.c_str(), F_OK) != 0) throw LockLost();
 }
 
 }  // namespace yoke
