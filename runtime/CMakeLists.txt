@@ -11,7 +11,6 @@ yoke_internal_library(yoke_runtime STATIC
   data/spare_blocks.cpp
   engine/api.cpp
   engine/api_parts.cpp
-  engine/autosaver.cpp
   engine/body_check.cpp
   engine/builtin_reducers.cpp
   engine/bus_probe.cpp

@@ -144,6 +144,7 @@ void simulate(const SimulateOptions& options) {
   }
 
   const trace::Trace trace = trace::read_trace(options.trace);
+  if (trace.is_cut_off) warn("the trace is cut off, so only the tasks that had ended are replayed");
   const simulation::Simulator simulator(trace);
   Scenario scenario = scenario_for(options, trace.setup);
   const std::string_view chosen = scenario.policy.name;

@@ -193,7 +193,7 @@ std::string chart_data(const Report& report) {
   PageJson data{{"path", printable(report.path)},
                 {"program", printable(trace.setup.program)},
                 {"setup", describe_setup(trace.setup, figures.tasks)},
-                {"notice", simulation_notice(trace.setup)},
+                {"notice", notice_about(trace)},
                 {"replayed", trace.setup.replayed},
                 {"linkNames", kLinkNames},
                 {"waitNames", kWaitNames},

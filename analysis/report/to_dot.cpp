@@ -48,7 +48,7 @@ class DotWriter {
   }
 
   std::string write() && {
-    const std::string notice = simulation_notice(trace_.setup);
+    const std::string notice = notice_about(trace_);
     add("digraph tasks {{\n  label=\"{}{}{}\";\n  labelloc=t;\n  node [shape=box];\n",
         dot_escaped(printable(report_.path)), notice.empty() ? "" : "\\n", notice);
     for (TaskId id = 1; id <= trace_.tasks.size(); ++id) {

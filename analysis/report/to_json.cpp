@@ -85,6 +85,7 @@ std::string to_json(const Report& report) {
                   {"program", trace.setup.program},
                   {"policy", trace.setup.policy},
                   {"simulated", !simulation_notice(trace.setup).empty()},
+                  {"cut_off", trace.is_cut_off},
                   {"verdict", verdict_json(report.verdict)},
                   {"tasks", figures.tasks},
                   {"failed_tasks", figures.failed_tasks},

@@ -102,7 +102,7 @@ std::string to_text(const Report& report) {
   const Figures& figures = report.figures;
   std::string text =
       fmt::format("{}: {}\n", printable(report.path), describe_setup(trace.setup, figures.tasks));
-  if (const std::string notice = simulation_notice(trace.setup); !notice.empty()) {
+  if (const std::string notice = notice_about(trace); !notice.empty()) {
     text += notice + '\n';
   }
   text += '\n' + verdict_text(report.verdict);

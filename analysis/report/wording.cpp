@@ -59,4 +59,11 @@ std::string simulation_notice(const trace::Setup& setup) {
   return "Simulated GPUs: they ran CPU code, so their times say nothing about a real GPU.";
 }
 
+std::string notice_about(const trace::Trace& trace) {
+  std::string simulated = simulation_notice(trace.setup);
+  if (!trace.is_cut_off) return simulated;
+  return "Cut off: the trace stops before the run's end, and has only the tasks that had ended." +
+         (simulated.empty() ? "" : " " + simulated);
+}
+
 }  // namespace yoke::report

@@ -24,4 +24,7 @@ std::string describe_setup(const trace::Setup& setup, std::size_t tasks);
 /// Empty unless the times are simulated.
 std::string simulation_notice(const trace::Setup& setup);
 
+/// What every output says first: that the trace is cut off, or simulated. Empty if neither.
+std::string notice_about(const trace::Trace& trace);
+
 }  // namespace yoke::report

@@ -22,7 +22,7 @@ constexpr std::size_t kMostBytesBeforeMark = std::size_t{1} << 20U;
 constexpr std::size_t kMostEventBytes = std::size_t{64} << 20U;
 
 /// Reads a file, but empties the lines that hold one arrow's end. They are most of a trace's bytes,
-/// and say nothing that the tasks do not.
+/// and say nothing that the tasks do not. It ends at a zero byte.
 class WithoutArrows final : public std::streambuf {
  public:
   explicit WithoutArrows(const FileDescriptor& file) : file_(file) {}
@@ -33,6 +33,8 @@ class WithoutArrows final : public std::streambuf {
   [[nodiscard]] bool reached_end() const { return reached_end_; }
   /// The first few bytes of the file.
   [[nodiscard]] const std::string& start() const { return start_; }
+  /// What has been read from the first zero byte on.
+  [[nodiscard]] const std::string& from_zero() const { return from_zero_; }
   /// That of the next byte.
   [[nodiscard]] std::size_t line() const { return 1 + lines_ + std::count(eback(), gptr(), '\n'); }
 
@@ -42,8 +44,12 @@ class WithoutArrows final : public std::streambuf {
     if (was_stopped_) return traits_type::eof();
     lines_ += lines_in_block_;
     lines_in_block_ = 0;
-    std::string_view rest(block_.data(), read_some(file_, block_));
+    std::string_view rest(block_.data(), from_zero_.empty() ? read_some(file_, block_) : 0);
     if (start_.empty()) start_ = rest.substr(0, 16);
+    if (const std::size_t zero = rest.find('\0'); zero != std::string_view::npos) {
+      from_zero_ = rest.substr(zero);
+      rest = rest.substr(0, zero);
+    }
     char* kept = block_.data();
     while (!rest.empty()) {
       const std::size_t newline = rest.find('\n');
@@ -76,6 +82,7 @@ class WithoutArrows final : public std::streambuf {
   const FileDescriptor& file_;
   std::vector<char> block_ = std::vector<char>(std::size_t{1} << 18U);
   std::string start_;
+  std::string from_zero_;
   std::size_t lines_ = 0;
   std::size_t lines_in_block_ = 0;
   std::size_t allowance_ = kMostBytesBeforeMark;
@@ -197,7 +204,7 @@ class EventCollector {
 
 }  // namespace
 
-bool for_each_event(const FileDescriptor& file, const EventVisitor& visit) {
+EventsEnd for_each_event(const FileDescriptor& file, const EventVisitor& visit) {
   WithoutArrows buffer(file);
   std::istream stream(&buffer);
   bool is_yokes = false;
@@ -207,11 +214,11 @@ bool for_each_event(const FileDescriptor& file, const EventVisitor& visit) {
   };
   EventCollector collector(take);
   try {
-    if (Json::sax_parse(stream, &collector)) return collector.found_list();
+    if (Json::sax_parse(stream, &collector)) return {collector.found_list()};
   } catch (const std::invalid_argument& error) {
     throw BadTrace(fmt::format("is damaged at line {}: {}", buffer.line(), error.what()));
   }
-  if (buffer.was_stopped() && !is_yokes) return collector.found_list();
+  if (buffer.was_stopped() && !is_yokes) return {collector.found_list()};
   if (buffer.was_stopped()) {
     throw BadTrace(fmt::format("is damaged at line {}: an event is larger than {}", buffer.line(),
                                format_bytes(kMostEventBytes)));
@@ -219,10 +226,7 @@ bool for_each_event(const FileDescriptor& file, const EventVisitor& visit) {
   if (buffer.start().empty()) throw BadTrace("is empty");
   if (buffer.start().starts_with("\x1f\x8b")) throw BadTrace("is compressed: gunzip it first");
   if (buffer.reached_end() && buffer.start().find_first_of("{[") <= 3) {
-    throw BadTrace(fmt::format(
-        "is cut off at line {}. A trace is finished when its yoke::Runtime is destroyed: was the "
-        "program killed, is it still running, did it call exit, or was the disk full?",
-        buffer.line()));
+    return {collector.found_list(), buffer.from_zero()};
   }
   throw BadTrace(fmt::format("{}: it is not valid JSON at line {}",
                              collector.found_event() ? "is damaged" : "is not a trace",

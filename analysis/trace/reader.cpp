@@ -2,15 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <limits>
 #include <system_error>
+#include <unordered_set>
 
 #include "analysis/trace/descriptions.hpp"
 #include "analysis/trace/event_stream.hpp"
+#include "runtime/trace/spool.hpp"
+#include "runtime/trace/transcription.hpp"
 
 namespace yoke::trace {
 namespace {
@@ -58,9 +62,14 @@ class Assembler {
   }
 
   [[nodiscard]] bool begun() const { return begun_; }
+  [[nodiscard]] const Setup& setup() const { return trace_.setup; }
 
   Trace finish() {
-    if (!ended_) throw BadTrace("is cut off: its closing event, yoke_end, is missing");
+    if (!ended_) end_at_cut();
+    for (std::size_t gpu = 0; gpu < trace_.setup.gpus.size(); ++gpu) {
+      std::erase_if(trace_.setup.gpus[gpu].peers,
+                    [&](unsigned peer) { return peer == gpu || peer >= trace_.setup.gpus.size(); });
+    }
     for (const Copy& copy : trace_.copies) {
       if (copy.data == 0 || copy.data > trace_.data.size()) {
         throw BadTrace(fmt::format("is damaged: it copies data {}, which it lacks", copy.data));
@@ -83,6 +92,23 @@ class Assembler {
   }
 
  private:
+  /// Drops whatever is of a later time than the tasks that the file still has.
+  void end_at_cut() {
+    trace_.is_cut_off = true;
+    double end = 0;
+    for (const Task& task : trace_.tasks) {
+      if (task.role == Role::codelet) end = std::max(end, task.run.end);
+    }
+    std::erase_if(trace_.copies, [&](const Copy& copy) {
+      return copy.run.end > end || copy.data > trace_.data.size();
+    });
+    std::erase_if(trace_.waits, [&](const Wait& wait) { return wait.time.start >= end; });
+    for (Wait& wait : trace_.waits) wait.time.end = std::min(wait.time.end, end);
+    for (GpuUsage& gpu : trace_.usage) {
+      std::erase_if(gpu.memory, [&](const MemoryLevel& level) { return level.time > end; });
+    }
+  }
+
   void take_description(std::string_view name, const Fields& args) {
     if (name == "yoke_data") {
       trace_.data.push_back(read_data(args, trace_));
@@ -106,15 +132,15 @@ class Assembler {
     if (evictions.size() != trace_.usage.size()) Fields::refuse("evictions", "one for each GPU");
     for (std::size_t gpu = 0; gpu < evictions.size(); ++gpu) {
       trace_.usage[gpu].evictions = evictions[gpu];
-      std::erase_if(trace_.setup.gpus[gpu].peers,
-                    [&](unsigned peer) { return peer == gpu || peer >= evictions.size(); });
     }
     ended_ = true;
   }
 
   void take_slice(const Event& event) {
     const std::string_view category = event.head.text_or_none("cat");
-    if (category == "task") {
+    if ((category == "task" || category == "runtime") && event.args.flag("unfinished")) {
+      unfinished_.insert(event.args.count("id"));
+    } else if (category == "task") {
       add_task(read_user_task(event), event.args);
     } else if (category == "runtime") {
       Task task;
@@ -182,6 +208,7 @@ class Assembler {
     std::vector<TaskId> after;
     if (args.has("after")) after = args.counts("after");
     for (TaskId& other : after) other = earlier_task("after", other);
+    std::erase(after, 0);
     read_uses(args.text("uses"), task.role);
     trace_.add(task, uses_, after);
     ids_.push_back(id);
@@ -209,18 +236,48 @@ class Assembler {
     const auto found = std::ranges::lower_bound(ids_, id);
     return found != ids_.end() && *found == id ? found - ids_.begin() + 1 : 0;
   }
+  /// 0 if it was left out as unfinished.
   [[nodiscard]] TaskId earlier_task(std::string_view key, TaskId id) const {
     const TaskId found = renumbered(id);
-    if (found == 0) Fields::refuse(key, "of tasks that came before");
+    if (found == 0 && !unfinished_.contains(id)) Fields::refuse(key, "of tasks that came before");
     return found;
   }
 
   Trace trace_;
   std::vector<TaskId> ids_;
+  std::unordered_set<TaskId> unfinished_;
   std::vector<Use> uses_;
   bool begun_ = false;
   bool ended_ = false;
 };
+
+/// Visits the events that a killed program's notes stand for. `begun` is what has been read of
+/// them.
+void read_notes(const FileDescriptor& file, std::string begun, const Setup& setup,
+                const EventVisitor& visit) {
+  for (char next = 0; begun.size() < kSpoolMark.size() && read_some(file, {&next, 1}) > 0;) {
+    begun += next;
+  }
+  if (!begun.starts_with(kSpoolMark)) {
+    // Anything else is a cut within the mark, or the zeros that a machine's crash may leave.
+    if (begun.size() < kSpoolMark.size() || !begun.starts_with(kSpoolMark.substr(0, 5))) return;
+    throw BadTrace("has unfinished notes of a later format: use a newer release");
+  }
+  const std::filesystem::path scratch = std::filesystem::temp_directory_path();
+  const FileDescriptor notes = open_nameless_file(scratch);
+  write_all(notes, std::string_view(begun).substr(kSpoolMark.size()));
+  copy_rest(file, notes);
+  // By way of JSON, so that they are checked as a finished trace's events are.
+  const FileDescriptor events = open_nameless_file(scratch);
+  write_all(events, "[\n");
+  try {
+    transcribe(notes, setup, std::nullopt, scratch, events);
+  } catch (const std::out_of_range&) {
+    throw BadTrace("is damaged: its notes make no sense");
+  }
+  ::lseek(events.get(), 0, SEEK_SET);
+  for_each_event(events, visit);
+}
 
 }  // namespace
 
@@ -228,11 +285,16 @@ Trace read_trace(const std::filesystem::path& path) try {
   const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file.get() < 0) throw std::system_error(errno, std::generic_category());
   Assembler assembler;
-  const bool has_events = for_each_event(file, [&](const Event& event) {
+  const EventVisitor visit = [&](const Event& event) {
     assembler.take(event);
     return assembler.begun();
-  });
-  if (assembler.begun()) return assembler.finish();
+  };
+  const auto [has_events, after_cut] = for_each_event(file, visit);
+  if (assembler.begun()) {
+    if (after_cut) read_notes(file, *after_cut, assembler.setup(), visit);
+    return assembler.finish();
+  }
+  if (after_cut) throw BadTrace("is cut off before its first event");
   throw BadTrace(has_events ? "is not a Yoke trace: it has no yoke_trace event, so another program "
                               "made it. Set YOKE_TRACE=FILE to record one"
                             : "is not a trace: it is JSON, but has no \"traceEvents\"");

@@ -104,6 +104,8 @@ struct GpuUsage {
 
 struct Trace {
   Setup setup;
+  /// The file stops before the run's end. Then the rest is what had ended by that point.
+  bool is_cut_off = false;
   std::vector<Shape> shapes;
   std::vector<Task> tasks;      ///< In submission order. The task with id `n` is at `n - 1`.
   std::vector<Data> data;       ///< Likewise.

@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/engine/autosaver.hpp"
 #include "runtime/engine/calibrator.hpp"
 #include "runtime/engine/carrier.hpp"
 #include "runtime/engine/compared_tasks.hpp"
@@ -177,7 +176,7 @@ class Core : public std::enable_shared_from_this<Core> {
   bool warned_of_budget_ = false;
   bool stopped_ = false;
 
-  runtime::Autosaver autosaver_{[this] { save_models(); }};
+  Periodic autosaver_ = runtime::start_autosaving([this] { save_models(); });
 };
 
 }  // namespace yoke::detail

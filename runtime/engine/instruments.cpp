@@ -73,9 +73,8 @@ Instruments::Instruments(const Settings& settings, const Machine& machine, Model
 void Instruments::finish_trace(std::mutex& submit_lock, const Stats& stats) {
   if (!recorder_) return;
   std::unique_lock lock(submit_lock);
-  const trace::Spool::Batch last = recorder_->take_last_batch();
+  recorder_->end_submissions();
   lock.unlock();
-  recorder_->write(last);
   std::vector<std::size_t> evictions;
   evictions.reserve(stats.gpus.size());
   for (const Stats::GpuMemory& gpu : stats.gpus) evictions.push_back(gpu.evictions);

@@ -120,4 +120,17 @@ void Models::save(std::mutex& submit_lock) {
   store_.add(fresh);
 }
 
+Periodic start_autosaving(std::function<void()> save) {
+  // Most is learnt early, and later saves must not keep a shared file system busy.
+  constexpr std::chrono::seconds kFirstPause(2);
+  constexpr std::chrono::seconds kLongestPause(30);
+  return {kFirstPause, kLongestPause, [save = std::move(save)] {
+            try {
+              save();
+            } catch (const std::bad_alloc&) {
+              warn("there is too little memory to save the latest timings");
+            }
+          }};
+}
+
 }  // namespace yoke::runtime

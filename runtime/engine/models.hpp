@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -11,6 +12,7 @@
 #include "perfmodels/store.hpp"
 #include "runtime/engine/machine.hpp"
 #include "runtime/graph/codelet_state.hpp"
+#include "support/periodic.hpp"
 
 namespace yoke::runtime {
 
@@ -61,5 +63,8 @@ class Models {
   std::vector<Loaded> codelets_;  ///< By `CodeletKind::index`.
   bool warned_of_energy_ = false;
 };
+
+/// Calls `save` now and then during a run, so that a run that is killed loses few of its timings.
+Periodic start_autosaving(std::function<void()> save);
 
 }  // namespace yoke::runtime

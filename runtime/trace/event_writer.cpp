@@ -15,14 +15,16 @@ std::string list_speeds(const std::array<LinkSpeed, 2>& speeds) {
                      pageable.latency_us, pageable.us_per_mb);
 }
 
-std::string list_knowledge(std::string_view when, std::span<const Knowledge> by_hardware) {
+std::string list_knowledge(std::string_view when,
+                           std::span<const ShapeRecord::Forecast> by_hardware) {
   std::vector<std::string> times;
   std::vector<bool> trusted;
   std::vector<bool> warm;
-  for (const Knowledge& known : by_hardware) {
-    times.push_back(known.us ? fmt::format("{:.3f}", *known.us) : "null");
-    trusted.push_back(known.trusted);
-    warm.push_back(known.warm);
+  for (const ShapeRecord::Forecast& forecast : by_hardware) {
+    times.push_back(forecast.known ? fmt::format("{:.3f}", static_cast<double>(forecast.ns) / 1000)
+                                   : "null");
+    trusted.push_back(forecast.trusted);
+    warm.push_back(forecast.warm);
   }
   return fmt::format(R"(,"{0}_us":[{1}],"{0}_trusted":[{2}],"{0}_warm":[{3}])", when,
                      fmt::join(times, ","), fmt::join(trusted.cbegin(), trusted.cend(), ","),
@@ -31,13 +33,13 @@ std::string list_knowledge(std::string_view when, std::span<const Knowledge> by_
 
 }  // namespace
 
-EventWriter::EventWriter(const FileDescriptor& file, const Setup& setup, const Timebase& timebase)
+EventWriter::EventWriter(const FileDescriptor& file, const Setup& setup, const ClockRecord& clock)
     : out_(file),
       setup_(setup),
       tracks_{setup.cpus, static_cast<unsigned>(setup.gpus.size())},
-      origin_(timebase.origin()),
-      end_(timebase.now()),
-      ns_per_tick_(timebase.measure_ns_per_tick()) {}
+      origin_(clock.origin),
+      end_(clock.now),
+      ns_per_tick_(clock.ns_per_tick()) {}
 
 std::int64_t EventWriter::ns(Stamp time) const {
   return static_cast<std::int64_t>(static_cast<double>(std::max<Stamp>(0, time - origin_)) *
@@ -121,8 +123,8 @@ void EventWriter::begin_file() {
   out_.flush();
 }
 
-void EventWriter::describe_shapes(std::span<const Shape> shapes) {
-  for (const Shape& shape : shapes) {
+void EventWriter::describe_shapes(std::span<const ShapeRecord> shapes) {
+  for (const ShapeRecord& shape : shapes) {
     quoted_names_.push_back(json_string(shape.codelet.empty() ? "(unnamed)" : shape.codelet));
     open_metadata("yoke_shape");
     out_ << R"("codelet":)" << json_string(shape.codelet) << R"(,"signature":)"
@@ -171,7 +173,7 @@ void EventWriter::task(const SubmissionRecord& task, const RunRecord& run) {
   const unsigned thread = number_of(task.thread);
   const Place runtime_track{kProgramProcess, kRuntimeThread};
   if (task.role() == runtime::TaskRole::codelet) {
-    open_slice("task", quoted_names_[task.shape],
+    open_slice("task", quoted_names_.at(task.shape),
                run.has(RunRecord::kOnTrack) ? place_of(run.track) : runtime_track, run.start,
                run.end);
     const bool on_cpu = (task.flags & SubmissionRecord::kMayUseCpu) != 0;
@@ -182,7 +184,7 @@ void EventWriter::task(const SubmissionRecord& task, const RunRecord& run) {
     if (task.priority != 0) out_ << R"(,"priority":)" << std::int64_t{task.priority};
   } else {
     // Guards overlap without nesting, which slices on one track must not.
-    const std::string_view role = kRoleNames[static_cast<std::size_t>(task.role())];
+    const std::string_view role = kRoleNames.at(static_cast<std::size_t>(task.role()));
     open_slice("runtime", fmt::format("\"{}\"", role), runtime_track, run.end, run.end);
     out_ << R"("id":)" << task.id;
     if (run.start < run.end) out_ << R"(,"granted":)" << Us{ns(run.start)};
@@ -194,6 +196,7 @@ void EventWriter::task(const SubmissionRecord& task, const RunRecord& run) {
   if (run.has(RunRecord::kOnGpu)) put_call(run.call);
   if (run.has(RunRecord::kInterpolated)) out_ << R"(,"interpolated":true)";
   if (run.has(RunRecord::kFailed)) out_ << R"(,"failed":true)";
+  if (run.has(RunRecord::kUnfinished)) out_ << R"(,"unfinished":true)";
   put_relations(task);
   close_event();
 }
@@ -215,15 +218,15 @@ void EventWriter::copy(const CopyRecord& copy) {
   open_slice("copy", uploads ? "\"upload\"" : "\"download\"", place_of(copy.track), copy.start,
              copy.end);
   out_ << R"("data":)" << copy.data << R"(,"bytes":)" << copy.bytes << R"(,"link":")"
-       << kLinkNames[static_cast<std::size_t>(copy.link)] << "\"";
+       << kLinkNames.at(static_cast<std::size_t>(copy.link)) << "\"";
   put_call(copy.call);
   close_event();
 }
 
 void EventWriter::wait(const WaitRecord& wait) {
   const Place place{kProgramProcess, kFirstSubmitterThread + number_of(wait.thread)};
-  open_slice("wait", fmt::format("\"{}\"", kWaitNames[static_cast<std::size_t>(wait.kind)]), place,
-             wait.start, wait.end);
+  open_slice("wait", fmt::format("\"{}\"", kWaitNames.at(static_cast<std::size_t>(wait.kind))),
+             place, wait.start, wait.end);
   if (wait.target != 0) out_ << R"("target":)" << wait.target;
   close_event();
 }
@@ -243,7 +246,6 @@ void EventWriter::ready_tasks(Stamp time, std::int64_t count) {
 void EventWriter::end_file(std::span<const std::size_t> evictions) {
   open_metadata("yoke_end");
   out_ << R"("tasks":)" << tasks_ << R"(,"evictions":)" << evictions << "}}\n]}\n";
-  out_.flush();
 }
 
 }  // namespace yoke::trace

@@ -16,16 +16,16 @@ namespace yoke::trace {
 /// Writes records as Chrome trace events, one to a line. Failures throw std::system_error.
 class EventWriter {
  public:
-  EventWriter(const FileDescriptor& file, const Setup& setup, const Timebase& timebase);
+  EventWriter(const FileDescriptor& file, const Setup& setup, const ClockRecord& clock);
 
-  /// From the runtime's start until this writer was made.
+  /// From the runtime's start until the clock was read.
   [[nodiscard]] Stamp origin() const { return origin_; }
   [[nodiscard]] Stamp end() const { return end_; }
 
   /// Another writer may go on from here.
   void begin_file();
   /// Call it before `task`.
-  void describe_shapes(std::span<const Shape> shapes);
+  void describe_shapes(std::span<const ShapeRecord> shapes);
   void data(const DataRecord& data);
   void task(const SubmissionRecord& task, const RunRecord& run);
   /// Requires tasks that ran on a track.
@@ -35,6 +35,7 @@ class EventWriter {
   void memory(const MemoryRecord& memory);
   void ready_tasks(Stamp time, std::int64_t count);
   void end_file(std::span<const std::size_t> evictions);
+  void flush() { out_.flush(); }
 
  private:
   struct Place {

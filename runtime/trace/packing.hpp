@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -74,7 +75,7 @@ class Packer {
   std::array<std::uint64_t, 2> last_{};
 };
 
-/// Requires a whole batch from a Packer.
+/// Throws a std::out_of_range if the batch is not from a Packer.
 class Unpacker {
  public:
   explicit Unpacker(std::span<const std::uint8_t> batch) : rest_(batch) {}
@@ -98,9 +99,10 @@ class Unpacker {
     field = static_cast<T>(last_[static_cast<std::size_t>(sequence)] +=
                            (folded >> 1U) ^ (0 - (folded & 1U)));
   }
-  template <class T>
-  void length(std::vector<T>& list) {
-    list.resize(next());
+  void length(auto& list) {
+    const std::uint64_t size = next();
+    if (size > rest_.size()) throw std::out_of_range("a list is too long");
+    list.resize(size);
   }
 
  private:
@@ -108,6 +110,7 @@ class Unpacker {
     std::uint64_t value = 0;
     std::size_t used = 0;
     do {
+      if (used == rest_.size() || 7 * used >= 64) throw std::out_of_range("a number has no end");
       value |= std::uint64_t{rest_[used] & 0x7fU} << (7 * used);
     } while (rest_[used++] >= 0x80);
     rest_ = rest_.subspan(used);

@@ -1,6 +1,8 @@
 #include "runtime/trace/recorder.hpp"
 
 #include <cerrno>
+#include <chrono>
+#include <cmath>
 #include <system_error>
 #include <thread>
 
@@ -15,6 +17,15 @@ using runtime::Handle;
 using runtime::Operand;
 using runtime::TaskSlot;
 
+/// The most that a killed program loses. A flush costs two small writes for each busy worker.
+constexpr std::chrono::milliseconds kFlushPeriod(50);
+
+ClockRecord read_clock(const Timebase& timebase) {
+  const Stamp now = timebase.now();
+  const auto ticks = static_cast<double>(now - timebase.origin());
+  return {timebase.origin(), now, std::llround(ticks * timebase.measure_ns_per_tick())};
+}
+
 detail::Access access_of(const Operand& operand) {
   if (operand.commutes) return detail::Access::commute;
   if (!operand.need.writes) return detail::Access::read;
@@ -27,10 +38,16 @@ Recorder::Recorder(const std::filesystem::path& path, Setup setup, const Timebas
     : setup_(std::move(setup)),
       timebase_(timebase),
       file_(claim_trace_file(path)),
-      graph_spool_(file_.scratch_directory),
-      event_spool_(file_.scratch_directory),
+      spool_(begin_file()),
       by_worker_(setup_.cpus + setup_.gpus.size()) {
-  EventWriter(file_.descriptor, setup_, timebase_).begin_file();
+  pack(shared_, read_clock(timebase_));
+  spool_.write(seal(shared_));
+  if (!setup_.replayed) flusher_.emplace(kFlushPeriod / 8, kFlushPeriod, [this] { flush(); });
+}
+
+FileDescriptor Recorder::begin_file() {
+  EventWriter(file_.descriptor, setup_, read_clock(timebase_)).begin_file();
+  return std::move(file_.notes);
 }
 
 /// Unlike a thread's id, it is small and never reused.
@@ -46,7 +63,7 @@ void Recorder::submitted(const TaskSlot& task, std::span<const runtime::TaskRef>
   try {
     submission_.parent = author_ ? author_->parent : parent;
     describe(task, after);
-    submissions_.add(submission_);
+    has_full_batch_ = pack(submissions_, submission_);
   } catch (const std::bad_alloc&) {
     out_of_memory_.store(true);
   }
@@ -91,16 +108,20 @@ unsigned Recorder::shape_of(const TaskSlot& task) {
     return known->second;
   }
   const runtime::CodeletKind& kind = *task.codelet->kind;
+  const auto index = static_cast<unsigned>(shapes_.size());
+  const auto forecasts = forecasts_of(*task.model);
   shapes_.push_back(
-      {kind.name, kind.signature, runtime::describe_operands(task), knowledge_of(*task.model), {}});
-  return shape_indices_[task.model] = static_cast<unsigned>(shapes_.size() - 1);
+      {index, kind.name, kind.signature, runtime::describe_operands(task), forecasts, forecasts});
+  pack(submissions_, shapes_.back());
+  return shape_indices_[task.model] = index;
 }
 
-std::vector<Knowledge> Recorder::knowledge_of(const perf::ShapeModel& model) const {
-  std::vector<Knowledge> all;
+std::vector<ShapeRecord::Forecast> Recorder::forecasts_of(const perf::ShapeModel& model) const {
+  std::vector<ShapeRecord::Forecast> all;
   for (perf::HardwareIndex hardware = 0; hardware < setup_.kinds_of_hardware(); ++hardware) {
     const perf::Forecast forecast = model.forecast(hardware);
-    all.push_back({forecast.us, forecast.trusted, forecast.warm});
+    all.push_back({forecast.us.has_value(), std::llround(forecast.us.value_or(0) * 1000),
+                   forecast.trusted, forecast.warm});
   }
   return all;
 }
@@ -132,53 +153,61 @@ void Recorder::introduce(Handle& handle) {
       record.pool = pool->trace_id;
     }
   }
-  submissions_.add(record);
+  pack(submissions_, record);
 }
 
-Spool::Batch Recorder::take_last_batch() noexcept {
-  takes_submissions_ = false;
-  return graph_spool_.seal(submissions_);
-}
-
-template <class Record>
-void Recorder::note_shared(const Record& record) noexcept {
-  std::unique_lock lock(shared_mutex_);
-  if (!takes_shared_) return;
-  pack(shared_, record);
-  if (!Spool::is_full(shared_)) return;
-  const Spool::Batch batch = event_spool_.seal(shared_);
-  lock.unlock();
-  event_spool_.write(batch);
-}
-
-void Recorder::memory_changed(const MemoryRecord& level) noexcept { note_shared(level); }
+void Recorder::memory_changed(const MemoryRecord& level) noexcept { note_in(shared_, level); }
 
 void Recorder::passed(const TaskSlot& task) noexcept {
-  note_shared(RunRecord{.id = task.sequence,
-                        .flags = task.failure != nullptr ? RunRecord::kFailed : 0,
-                        .end = timebase_.now()});
+  note_in(shared_, RunRecord{.id = task.sequence,
+                             .flags = task.failure != nullptr ? RunRecord::kFailed : 0,
+                             .end = timebase_.now()});
 }
 
 void Recorder::waited(WaitKind kind, std::uint64_t target, Stamp start) noexcept {
-  note_shared(WaitRecord{kind, thread(), target, start, timebase_.now()});
+  const Stamp now = timebase_.now();
+  note_in(shared_, WaitRecord{kind, thread(), target, start, now});
+  // A program often exits or crashes just after a wait. One that waits in a loop pays seldom.
+  if (kind == WaitKind::room || setup_.replayed || now < next_flush_after_wait_.load()) return;
+  const std::chrono::duration<double, std::micro> period = kFlushPeriod;
+  next_flush_after_wait_.store(now + timebase_.ticks(period.count()));
+  flush();
+}
+
+Spool::Batch Recorder::seal(Buffer& buffer) noexcept {
+  const std::lock_guard lock(buffer.lock);
+  return spool_.seal(buffer.packer);
+}
+
+void Recorder::flush(bool is_last) noexcept {
+  bool has_news = false;
+  const auto write_out = [&](Buffer& buffer) {
+    std::unique_lock lock(buffer.lock);
+    buffer.is_closed = buffer.is_closed || is_last;
+    const Spool::Batch batch = spool_.seal(buffer.packer);
+    lock.unlock();
+    spool_.write(batch);
+    has_news = has_news || !batch.bytes.empty();
+  };
+  write_out(submissions_);
+  for (Buffer& buffer : by_worker_) write_out(buffer);
+  if (has_news || is_last) pack(shared_, read_clock(timebase_));
+  write_out(shared_);
 }
 
 void Recorder::finish(std::span<const std::size_t> evictions) {
-  {
-    const std::lock_guard lock(shared_mutex_);
-    takes_shared_ = false;
-  }
-  event_spool_.write(event_spool_.seal(shared_));
-  for (WorkerNotes& notes : by_worker_) event_spool_.write(event_spool_.seal(notes.packer));
-  for (const auto& [model, index] : shape_indices_) shapes_[index].after = knowledge_of(*model);
-
+  flusher_.reset();
   // Handles may keep the recorder for long, but not its files.
   const FileDescriptor file = std::move(file_.descriptor);
+  for (const auto& [model, index] : shape_indices_) shapes_[index].after = forecasts_of(*model);
+  for (const ShapeRecord& shape : shapes_) note_in(submissions_, shape);
+  flush(true);
+
+  // The JSON takes the place of the notes, so they move out of its way.
+  const FileDescriptor notes = open_nameless_file(file_.scratch_directory);
   if (out_of_memory_.load()) throw std::system_error(ENOMEM, std::generic_category());
-  EventWriter writer(file, setup_, timebase_);
-  writer.describe_shapes(shapes_);
-  transcribe(graph_spool_, event_spool_, file_.scratch_directory, writer);
-  writer.end_file(evictions);
+  spool_.move_to(notes);
+  transcribe(notes, setup_, evictions, file_.scratch_directory, file);
 }
 
 }  // namespace yoke::trace

@@ -15,11 +15,14 @@
 #include "runtime/trace/records.hpp"
 #include "runtime/trace/spool.hpp"
 #include "runtime/trace/trace_file.hpp"
+#include "support/periodic.hpp"
+#include "support/spin_lock.hpp"
 
 namespace yoke::trace {
 
-/// Notes what a runtime does, and writes the trace when it stops. Formatting would cost more than a
-/// small task, so until then the notes go to a Spool. Noting never throws.
+/// Notes what a runtime does, and writes the trace's JSON when it stops. Formatting would cost more
+/// than a small task, so until then the notes go to the file in packed form. `yoke` reads that too,
+/// so a program that is killed loses only the notes that were still in memory. Noting never throws.
 class Recorder {
  public:
   /// Begins the file, or throws a std::system_error.
@@ -38,25 +41,22 @@ class Recorder {
   };
   void act_for(const Author& author) { author_ = author; }
 
-  // These three require the submit lock.
-  /// Call just before the task is linked.
+  /// Call it under the submit lock, just before the task is linked.
   void submitted(const runtime::TaskSlot& task, std::span<const runtime::TaskRef> after,
                  TaskId parent) noexcept;
-  /// Give the result to `write`, outside the lock.
+  /// Call it under the submit lock, and give the result to `write` outside it.
   std::optional<Spool::Batch> take_full_batch() noexcept {
-    if (!Spool::is_full(submissions_)) return std::nullopt;
-    return graph_spool_.seal(submissions_);
+    if (!std::exchange(has_full_batch_, false)) return std::nullopt;
+    return seal(submissions_);
   }
-  /// Later submissions are left out.
-  Spool::Batch take_last_batch() noexcept;
-  void write(const Spool::Batch& batch) noexcept { graph_spool_.write(batch); }
+  void write(const Spool::Batch& batch) noexcept { spool_.write(batch); }
+  /// Call it under the submit lock. Later submissions are left out.
+  void end_submissions() noexcept { takes_submissions_ = false; }
 
   /// Only that worker may call it.
   template <class Record>
   void note(sched::WorkerId worker, const Record& record) noexcept {
-    Packer& packer = by_worker_[worker].packer;
-    pack(packer, record);
-    if (Spool::is_full(packer)) event_spool_.write(event_spool_.seal(packer));
+    note_in(by_worker_[worker], record);
   }
 
   // Any thread may call these three.
@@ -67,53 +67,67 @@ class Recorder {
   void waited(WaitKind kind, std::uint64_t target, Stamp start) noexcept;
 
   /// Writes the trace, or throws a std::system_error. Requires that the workers have stopped and
-  /// the last batch is written. `evictions` is by GPU.
+  /// the submissions have ended. `evictions` is by GPU.
   void finish(std::span<const std::size_t> evictions);
 
  private:
-  struct alignas(kCacheLine) WorkerNotes {
+  /// Notes that are still in memory. Its lock is a leaf.
+  struct alignas(kCacheLine) Buffer {
+    SpinLock lock;
     Packer packer;
+    bool is_closed = false;
   };
 
+  /// Returns whether the buffer is full.
   template <class Record>
-  void pack(Packer& packer, const Record& record) noexcept {
+  bool pack(Buffer& buffer, const Record& record) noexcept {
+    const std::lock_guard lock(buffer.lock);
     try {
-      packer.add(record);
+      if (!buffer.is_closed) buffer.packer.add(record);
     } catch (const std::bad_alloc&) {
       out_of_memory_.store(true);
     }
+    return Spool::is_full(buffer.packer);
   }
   template <class Record>
-  void note_shared(const Record& record) noexcept;
+  void note_in(Buffer& buffer, const Record& record) noexcept {
+    if (pack(buffer, record)) spool_.write(seal(buffer));
+  }
+  Spool::Batch seal(Buffer& buffer) noexcept;
+  /// Writes all the notes that are in memory. After the last flush, new ones are dropped.
+  void flush(bool is_last = false) noexcept;
+  /// Writes the file's first lines, and gives the descriptor for the notes that follow them.
+  FileDescriptor begin_file();
 
   void describe(const runtime::TaskSlot& task, std::span<const runtime::TaskRef> after);
   unsigned shape_of(const runtime::TaskSlot& task);
   [[nodiscard]] unsigned thread() const;
   DataId introduce_with_whole(runtime::Handle& handle);
   void introduce(runtime::Handle& handle);
-  [[nodiscard]] std::vector<Knowledge> knowledge_of(const perf::ShapeModel& model) const;
+  [[nodiscard]] std::vector<ShapeRecord::Forecast> forecasts_of(
+      const perf::ShapeModel& model) const;
 
   const Setup setup_;
   const Timebase& timebase_;
   TraceFile file_;
-  Spool graph_spool_;  ///< Submissions and data, in order.
-  Spool event_spool_;
-  std::deque<WorkerNotes> by_worker_;
+  Spool spool_;
+  Buffer submissions_;  ///< With their shapes and data, in order.
+  std::deque<Buffer> by_worker_;
+  Buffer shared_;
   std::optional<Author> author_;
   std::atomic<bool> out_of_memory_{false};
+  std::atomic<Stamp> next_flush_after_wait_{0};
 
   // These are guarded by the submit lock.
-  alignas(kCacheLine) Packer submissions_;
-  SubmissionRecord submission_;
+  alignas(kCacheLine) SubmissionRecord submission_;
+  bool has_full_batch_ = false;
   bool takes_submissions_ = true;
   DataId last_data_ = 0;
-  std::vector<Shape> shapes_;
+  std::vector<ShapeRecord> shapes_;
   std::pair<const perf::ShapeModel*, unsigned> last_shape_;
   std::unordered_map<const perf::ShapeModel*, unsigned> shape_indices_;
 
-  alignas(kCacheLine) std::mutex shared_mutex_;
-  Packer shared_;
-  bool takes_shared_ = true;
+  std::optional<Periodic> flusher_;  ///< A replay has none, so that its file is always the same.
 };
 
 /// Notes a wait that lasts as long as it does. With no recorder it does nothing.

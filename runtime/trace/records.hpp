@@ -1,9 +1,10 @@
-// What is noted while a program runs, to become the trace at its end. These never leave the
-// process.
+// What is noted while a program runs, to become the trace's JSON at its end. A program that is
+// killed leaves these records in the file, so they are a stored format: see `kSpoolMark`.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "runtime/data/box.hpp"
@@ -13,7 +14,7 @@
 
 namespace yoke::trace {
 
-enum class Tag : std::uint8_t { submission, data, run, copy, wait, memory };
+enum class Tag : std::uint8_t { submission, data, run, copy, wait, memory, shape, clock };
 
 struct SubmissionRecord {
   static constexpr Tag kTag = Tag::submission;
@@ -107,6 +108,7 @@ struct RunRecord {
   static constexpr unsigned kFailed = 8;
   static constexpr unsigned kWaited = 16;
   static constexpr unsigned kInterpolated = 32;
+  static constexpr unsigned kUnfinished = 64;  ///< The program was killed first.
 
   TaskId id = 0;
   unsigned flags = 0;
@@ -184,6 +186,62 @@ struct MemoryRecord {
     coder.number(self.gpu);
     coder.step(Sequence::time, self.time);
     coder.number(self.bytes);
+  }
+};
+
+/// Precedes the shape's first task, and comes again at the end with what the models learnt.
+struct ShapeRecord {
+  static constexpr Tag kTag = Tag::shape;
+
+  /// What the models say on one kind of hardware.
+  struct Forecast {
+    bool known = false;
+    std::int64_t ns = 0;
+    bool trusted = false;
+    bool warm = false;
+  };
+
+  unsigned index = 0;
+  std::string codelet;
+  std::string signature;
+  std::string operands;
+  std::vector<Forecast> before;
+  std::vector<Forecast> after;
+
+  static void code(auto& self, auto& coder) {
+    coder.number(self.index);
+    for (auto* text : {&self.codelet, &self.signature, &self.operands}) {
+      coder.length(*text);
+      for (auto& letter : *text) coder.number(letter);
+    }
+    for (auto* forecasts : {&self.before, &self.after}) {
+      coder.length(*forecasts);
+      for (auto& forecast : *forecasts) {
+        coder.number(forecast.known);
+        coder.number(forecast.ns);
+        coder.number(forecast.trusted);
+        coder.number(forecast.warm);
+      }
+    }
+  }
+};
+
+/// Turns stamps into times. The latest is the most exact.
+struct ClockRecord {
+  static constexpr Tag kTag = Tag::clock;
+
+  Stamp origin = 0;
+  Stamp now = 0;
+  std::int64_t elapsed_ns = 0;  ///< Between those two.
+
+  [[nodiscard]] double ns_per_tick() const {
+    return now > origin ? static_cast<double>(elapsed_ns) / static_cast<double>(now - origin) : 1;
+  }
+
+  static void code(auto& self, auto& coder) {
+    coder.number(self.origin);
+    coder.number(self.now);
+    coder.number(self.elapsed_ns);
   }
 };
 

@@ -3,8 +3,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runtime/trace/packing.hpp"
@@ -12,7 +13,12 @@
 
 namespace yoke::trace {
 
-/// A file with no name that holds batches of records, so that they take no memory. Safe to share.
+/// Goes between the JSON and the batches in an unfinished trace. No JSON has its first byte. Raise
+/// its number when a record changes.
+inline constexpr std::string_view kSpoolMark{"\0yoke notes 1\n", 14};
+
+/// Batches of records at the end of a file, where they take no memory and outlast the process.
+/// Safe to share.
 class Spool {
  public:
   /// Records that have their place in the file, and must be given to `write`.
@@ -21,23 +27,27 @@ class Spool {
     std::vector<std::uint8_t> bytes;
   };
 
-  /// Throws a std::system_error.
-  explicit Spool(const std::filesystem::path& directory) : file_(open_nameless_file(directory)) {}
+  /// Goes on from the file's end. Throws a std::system_error.
+  explicit Spool(FileDescriptor file);
 
   static bool is_full(const Packer& packer) { return packer.size() >= 32768; }
   /// Empties the packer. It never blocks, so a lock may be held to keep batches in order.
   Batch seal(Packer& packer) noexcept;
   void write(const Batch& batch) noexcept;
 
-  /// Visits the batches in the order of their sealing, which must be over, and closes the file.
-  /// Throws a std::system_error if any could not be written.
-  void read(const std::function<void(Unpacker&)>& visit);
+  /// Copies the batches to `target`, and leaves the spool's file closed and as it first was.
+  /// Sealing must be over. Throws a std::system_error if any batch could not be written.
+  void move_to(const FileDescriptor& target);
 
  private:
   FileDescriptor file_;
-  std::atomic<std::uint64_t> size_{0};
+  std::uint64_t start_;  ///< Of the mark.
+  std::atomic<std::uint64_t> end_;
   std::atomic<std::size_t> unwritten_{0};
   std::atomic<int> error_{0};
 };
+
+/// Visits a file of batches in the order of their sealing, up to the first that is not whole.
+void for_each_batch(const FileDescriptor& file, const std::function<void(Unpacker&)>& visit);
 
 }  // namespace yoke::trace

@@ -29,9 +29,9 @@ fs::path numbered(const fs::path& wanted, unsigned number) {
          fmt::format("{}-{}{}", wanted.stem().native(), number, wanted.extension().native());
 }
 
-FileDescriptor open_for_writing(const fs::path& path) {
+FileDescriptor open_file(const fs::path& path, int access) {
   // A pipe that nobody reads must not hold up the start.
-  FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666));
+  FileDescriptor file(::open(path.c_str(), access | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666));
   if (file.get() < 0 || ::fcntl(file.get(), F_SETFL, 0) != 0) {
     throw std::system_error(errno, std::generic_category());
   }
@@ -48,13 +48,16 @@ TraceFile claim_trace_file(const fs::path& wanted) {
   unsigned& used = claims->used[fs::absolute(wanted).lexically_normal()];
   for (unsigned number = used + 1;; ++number) {
     const fs::path path = numbered(wanted, number);
-    FileDescriptor file = open_for_writing(path);
-    if (!fs::is_regular_file(path)) return {path, std::move(file), fs::temp_directory_path()};
+    FileDescriptor file = open_file(path, O_WRONLY);
+    if (!fs::is_regular_file(path)) {
+      const fs::path scratch = fs::temp_directory_path();
+      return {path, std::move(file), open_nameless_file(scratch), scratch};
+    }
     if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) continue;
     if (::ftruncate(file.get(), 0) != 0) throw std::system_error(errno, std::generic_category());
     used = number;
     const fs::path beside = fs::canonical(path).parent_path();
-    return {path, std::move(file),
+    return {path, std::move(file), open_file(path, O_RDWR),
             ::access(beside.c_str(), W_OK) == 0 ? beside : fs::temp_directory_path()};
   }
 }

@@ -10,6 +10,8 @@ namespace yoke::trace {
 struct TraceFile {
   std::filesystem::path path;
   FileDescriptor descriptor;
+  /// For the notes: the same file, to read and write, unless it is a pipe or a device.
+  FileDescriptor notes;
   std::filesystem::path scratch_directory;  ///< Beside it if that can be written.
 };
 

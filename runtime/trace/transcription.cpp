@@ -1,9 +1,12 @@
 #include "runtime/trace/transcription.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
 #include "runtime/trace/disk_table.hpp"
+#include "runtime/trace/event_writer.hpp"
+#include "runtime/trace/spool.hpp"
 
 namespace yoke::trace {
 namespace {
@@ -44,72 +47,121 @@ class ReadyCounter {
   std::vector<std::int64_t> changes_ = std::vector<std::int64_t>(kSamples + 1);
 };
 
+/// Gives each record of the file to the overload of `visitor.take` for its type.
+void for_each_record(const FileDescriptor& notes, auto& visitor) {
+  SubmissionRecord submission;  // Its lists keep their memory.
+  for_each_batch(notes, [&](Unpacker& records) {
+    const auto take = [&](auto record) { visitor.take(records.read(record)); };
+    while (!records.empty()) {
+      Tag tag{};
+      records.number(tag);
+      switch (tag) {
+        case Tag::submission:
+          visitor.take(records.read(submission));
+          break;
+        case Tag::data:
+          take(DataRecord());
+          break;
+        case Tag::run:
+          take(RunRecord());
+          break;
+        case Tag::copy:
+          take(CopyRecord());
+          break;
+        case Tag::wait:
+          take(WaitRecord());
+          break;
+        case Tag::memory:
+          take(MemoryRecord());
+          break;
+        case Tag::shape:
+          take(ShapeRecord());
+          break;
+        case Tag::clock:
+          take(ClockRecord());
+          break;
+        default:
+          throw std::out_of_range("a record is of no known kind");
+      }
+    }
+  });
+}
+
+struct TaskRow {
+  RunRecord run;
+  Stamp settled;  ///< When it and all that it follows had ended.
+  /// Where its arrows start: itself if a worker ran it, or else the last such task before it.
+  TaskId source;
+};
+
+/// The first pass, which gathers what is noted after the event that needs it.
+struct Outcomes {
+  explicit Outcomes(const std::filesystem::path& scratch_directory) : rows(scratch_directory) {}
+
+  void take(RunRecord& run) {
+    RunRecord& row = rows.edit(run.id).run;
+    if (!run.has(RunRecord::kOnTrack)) run.start = row.start;
+    row = run;
+  }
+  void take(WaitRecord& wait) {
+    if (wait.kind == WaitKind::guard) rows.edit(wait.target).run.start = wait.end;
+  }
+  void take(ShapeRecord& shape) {
+    if (shape.index == shapes.size()) shapes.emplace_back();
+    shapes.at(shape.index) = std::move(shape);
+  }
+  void take(ClockRecord& reading) {
+    if (reading.now >= clock.now) clock = reading;
+  }
+  static void take(auto& /*other*/) {}
+
+  DiskTable<TaskRow> rows;
+  std::vector<ShapeRecord> shapes;
+  ClockRecord clock;
+};
+
+/// The second pass. It keeps the order of the notes, which is roughly that of time, so that a file
+/// which is cut off still tells all of the run's first part.
 class Transcriber {
  public:
-  Transcriber(const std::filesystem::path& scratch_directory, EventWriter& writer)
-      : writer_(writer), rows_(scratch_directory), ready_(writer.origin(), writer.end()) {}
+  Transcriber(DiskTable<TaskRow>& rows, EventWriter& writer, bool was_killed)
+      : writer_(writer),
+        rows_(rows),
+        was_killed_(was_killed),
+        ready_(writer.origin(), writer.end()) {}
 
-  void read_event(Unpacker& records) {
-    Tag tag{};
-    records.number(tag);
-    if (tag == Tag::run) {
-      RunRecord run;
-      RunRecord& row = rows_.edit(records.read(run).id).run;
-      if (!run.has(RunRecord::kOnTrack)) run.start = row.start;
-      row = run;
-    } else if (tag == Tag::copy) {
-      CopyRecord copy;
-      writer_.copy(records.read(copy));
-    } else if (tag == Tag::wait) {
-      WaitRecord wait;
-      writer_.wait(records.read(wait));
-      if (wait.kind == WaitKind::guard) rows_.edit(wait.target).run.start = wait.end;
-    } else {
-      MemoryRecord memory;
-      writer_.memory(records.read(memory));
+  void take(SubmissionRecord& task) {
+    if ((task.flags & SubmissionRecord::kUnusual) == 0) {
+      task.priority = 0;
+      task.parent = task.group = 0;
+      task.after.clear();
     }
+    write_task(task);
   }
+  void take(DataRecord& data) { writer_.data(data); }
+  void take(CopyRecord& copy) { writer_.copy(copy); }
+  void take(WaitRecord& wait) { writer_.wait(wait); }
+  void take(MemoryRecord& memory) { writer_.memory(memory); }
+  static void take(auto& /*other*/) {}
 
-  void read_graph(Unpacker& records) {
-    Tag tag{};
-    records.number(tag);
-    if (tag == Tag::data) {
-      DataRecord data;
-      writer_.data(records.read(data));
-      return;
-    }
-    records.read(submission_);
-    if ((submission_.flags & SubmissionRecord::kUnusual) == 0) {
-      submission_.priority = 0;
-      submission_.parent = submission_.group = 0;
-      submission_.after.clear();
-    }
-    write_task(submission_);
-  }
-
-  void finish() { ready_.write(writer_); }
+  void write_ready_counter() { ready_.write(writer_); }
 
  private:
-  struct Row {
-    RunRecord run;
-    Stamp settled;  ///< When it and all that it follows had ended.
-    /// Where its arrows start: itself if a worker ran it, or else the last such task before it.
-    TaskId source;
-  };
-
   void write_task(const SubmissionRecord& task) {
     RunRecord run = rows_.get(task.id).run;
     // A guard may outlast the runtime, and so may what waits for it.
     if (run.id == 0) run.end = writer_.end();
+    if (run.id == 0 && was_killed_) run.flags |= RunRecord::kUnfinished;
     if (!run.has(RunRecord::kOnTrack) && (task.role() != TaskRole::guard || run.start == 0)) {
       run.start = run.end;
     }
     writer_.task(task, run);
+    if (was_killed_) return;
 
     Stamp ready = task.time;
     sources_.clear();
     for (const TaskId id : precedence_.add(task.id, task.role(), task.uses, task.after)) {
-      const Row earlier = rows_.get(id);
+      const TaskRow earlier = rows_.get(id);
       ready = std::max(ready, earlier.settled);
       if (earlier.source != 0) sources_.push_back(rows_.get(earlier.source).run);
     }
@@ -117,7 +169,7 @@ class Transcriber {
       for (const Use& use : task.uses) precedence_.forget(use.data);
     }
 
-    Row row{run, std::max(ready, run.end), task.id};
+    TaskRow row{run, std::max(ready, run.end), task.id};
     if (run.has(RunRecord::kOnTrack)) {
       ready_.add(ready, run.start);
       std::ranges::sort(sources_, {}, &RunRecord::id);
@@ -130,25 +182,29 @@ class Transcriber {
   }
 
   EventWriter& writer_;
-  DiskTable<Row> rows_;
+  DiskTable<TaskRow>& rows_;
+  bool was_killed_;
   ReadyCounter ready_;
   Precedence precedence_{kMostArrowsFromReaders};
-  SubmissionRecord submission_;
   std::vector<RunRecord> sources_;
 };
 
 }  // namespace
 
-void transcribe(Spool& graph, Spool& events, const std::filesystem::path& scratch_directory,
-                EventWriter& writer) {
-  Transcriber transcriber(scratch_directory, writer);
-  events.read([&](Unpacker& records) {
-    while (!records.empty()) transcriber.read_event(records);
-  });
-  graph.read([&](Unpacker& records) {
-    while (!records.empty()) transcriber.read_graph(records);
-  });
-  transcriber.finish();
+void transcribe(const FileDescriptor& notes, const Setup& setup,
+                std::optional<std::span<const std::size_t>> evictions,
+                const std::filesystem::path& scratch_directory, const FileDescriptor& output) {
+  Outcomes outcomes(scratch_directory);
+  for_each_record(notes, outcomes);
+  EventWriter writer(output, setup, outcomes.clock);
+  writer.describe_shapes(outcomes.shapes);
+  Transcriber transcriber(outcomes.rows, writer, !evictions);
+  for_each_record(notes, transcriber);
+  if (evictions) {
+    transcriber.write_ready_counter();
+    writer.end_file(*evictions);
+  }
+  writer.flush();
 }
 
 }  // namespace yoke::trace

@@ -30,7 +30,7 @@ TEST(ReportJson, KeepsItsPublishedKeys) {
       json["verdict"]["advice"][0]["text"] = "";
   EXPECT_EQ(json, nlohmann::json::parse(R"({
     "format": "yoke-report", "version": 1, "trace": "t.json", "program": "sketch",
-    "policy": "history", "simulated": false,
+    "policy": "history", "simulated": false, "cut_off": false,
     "verdict": {"bottleneck": "critical_path", "headline": "", "findings": [""],
                 "advice": [{"text": "", "command": null}]},
     "tasks": 1, "failed_tasks": 0, "run_us": 1010, "host_only_us": 0, "phases": 1,

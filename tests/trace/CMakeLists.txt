@@ -1,7 +1,7 @@
 yoke_test_program(trace_tests
-  SOURCES command_test.cpp quality_test.cpp reader_test.cpp recording_test.cpp simulator_test.cpp
-          stream_times_test.cpp workloads.cpp
-  LIBRARIES yoke_simulation yoke_subprocess yoke_test_kernels yoke_test_sketch
+  SOURCES command_test.cpp killed_test.cpp quality_test.cpp reader_test.cpp recording_test.cpp
+          simulator_test.cpp stream_times_test.cpp workloads.cpp
+  LIBRARIES yoke_report yoke_simulation yoke_subprocess yoke_test_kernels yoke_test_sketch
             nlohmann_json::nlohmann_json)
 target_compile_definitions(trace_tests PRIVATE
   YOKE_PATH="$<TARGET_FILE:yoke_tool>" DATA_PATH="${PROJECT_SOURCE_DIR}/tests/data")

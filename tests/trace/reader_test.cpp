@@ -1,7 +1,9 @@
 // Traces as they are after a crash, an editor or a mix-up.
 #include <nlohmann/json.hpp>
 #include <random>
+#include <sstream>
 
+#include "analysis/report/report.hpp"
 #include "analysis/simulation/simulator.hpp"
 #include "tests/cli/cli.hpp"
 #include "tests/support/helpers.hpp"
@@ -77,12 +79,25 @@ TEST_F(Reader, TakesAnyLayout) {
   expect_sample_figures(read(windows));
 }
 
-TEST_F(Reader, KnowsACutAtAnyPoint) {
-  const std::string text = good();
-  for (std::size_t size = 1; size < text.size() - 1; size += text.size() / affordable(60)) {
-    EXPECT_THAT(complaint_about(text.substr(0, size)), Mentions("is cut off at line")) << size;
+TEST_F(Reader, OpensWhatComesBeforeACut) {
+  for (const std::string& text : {good(), read_text(DATA_PATH "/trace-v2/cholesky.json")}) {
+    EXPECT_THAT(complaint_about(text.substr(0, 100)), Mentions("is cut off before"));
+    for (std::size_t size = 300; size < text.size() - 100; size += text.size() / affordable(40)) {
+      const std::string head = text.substr(0, size);
+      std::size_t tasks = 0;
+      std::istringstream lines(head);
+      for (std::string line; std::getline(lines, line);) {
+        if (line.find(R"("uses":)") != std::string::npos && line.find("}}") != std::string::npos)
+          ++tasks;
+      }
+      // A machine's crash may leave zeros in place of the rest.
+      const yoke::trace::Trace trace = read(head + std::string(size % 2 * 100, '\0'));
+      EXPECT_TRUE(trace.is_cut_off);
+      EXPECT_EQ(trace.tasks.size(), tasks) << size;
+      EXPECT_THAT(to_html(yoke::report::Report(trace, "cut")), Mentions("Cut off"));
+    }
+    EXPECT_FALSE(read(text).is_cut_off);
   }
-  EXPECT_THAT(complaint_about(text.substr(0, text.size() - 2)), Mentions("is cut off"));
 }
 
 TEST_F(Reader, NamesWhatElseAFileIs) {
@@ -117,8 +132,6 @@ TEST_F(Reader, NamesTheLineAndTheValueThatIsWrong) {
   EXPECT_THAT(complaint_about(good_but(R"("dur":)", R"("dur":-)")), Mentions("\"dur\""));
   EXPECT_THAT(complaint_about(good_but(R"("cat":"task")", R"("cat":task")")),
               Mentions("is damaged", "not valid JSON at line"));
-  EXPECT_THAT(complaint_about(good_but(R"("name":"yoke_end")", R"("name":"other")")),
-              Mentions("yoke_end"));
 }
 
 TEST_F(Reader, RefusesOrReplaysWhateverIsChanged) {

@@ -382,8 +382,7 @@ TEST(Trace, AFullDiskCostsAWarningAndNoResult) {
   EXPECT_THAT(testing::internal::GetCapturedStderr(),
               Mentions("cannot write the trace", "trace.json", "File too large"));
   EXPECT_EQ(words[0], 5000);
-  EXPECT_THAT([&] { trace::read_trace(path); },
-              testing::ThrowsMessage<std::runtime_error>(Mentions("cut off")));
+  EXPECT_TRUE(trace::read_trace(path).is_cut_off);
 }
 
 #ifdef RANGE_LOGGER_PATH
