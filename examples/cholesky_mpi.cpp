@@ -39,7 +39,7 @@ void factor(yoke::mpi::Runtime& rt, const TiledMatrix& a, Placement& placement) 
       rt.release_copies(tiles[j][k]);
     }
   }
-  rt.wait();
+  rt.wait(yoke::in_place);
 }  // Dropping the handles leaves the factor in `a`.
 
 bool run(const Sizes& sizes) {
@@ -52,7 +52,7 @@ bool run(const Sizes& sizes) {
                       [&](auto i, auto j) { return grid.owner(i, j) == rt.rank(); });
   for (std::size_t repeat = 0; repeat < sizes[2]; ++repeat) {
     a.fill();
-    rt.wait();  // The ranks start together.
+    rt.wait(yoke::in_place);  // The ranks start together.
     Placement placement;
     const auto start = std::chrono::steady_clock::now();
     factor(rt, a, placement);

@@ -20,7 +20,7 @@ class YokeOnRanks {
   void task(std::size_t out, std::size_t a, std::size_t b) {
     rt_.submit(update_, handles_[out], handles_[a], handles_[b]);
   }
-  void wait() { rt_.wait(); }
+  void wait() { rt_.wait(yoke::in_place); }
 
  private:
   using Out = yoke::Scalar<Cell>;
@@ -44,10 +44,10 @@ void gather_tiles(const Values& values) {
   }
   report_runs("gb_per_s", values[2], [&] {
     rt.release_copies(tiles);
-    rt.wait();
+    rt.wait(yoke::in_place);
     const Stopwatch watch;
     rt.gather(last, tiles);
-    rt.wait();
+    rt.wait(yoke::in_place);
     return static_cast<double>(bytes * tiles.size()) / 1e9 / watch.seconds();
   });
   for (std::size_t i = 0; i < tiles.size() && rt.rank() == last; ++i) {

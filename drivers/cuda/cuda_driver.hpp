@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "drivers/cuda/gpu_uuid.hpp"
 #include "drivers/device.hpp"
 #include "drivers/energy_counter.hpp"
 
@@ -16,8 +17,10 @@ struct Inventory {
   std::vector<DeviceInfo> gpus;     ///< By CUDA ordinal.
   std::string why_none;             ///< Set if there are none.
   bool driver_is_unusable = false;  ///< There is one, and `why_none` has the remedy.
+  std::vector<GpuUuid> uuids{};     ///< One for each of `gpus`.
 };
 
+/// It makes no CUDA context.
 Inventory list_gpus();
 
 /// The threads that serve one GPU beside its worker. They sleep when they have nothing to do.

@@ -68,6 +68,8 @@ Inventory list_gpus() {
     const bool known = cudaGetDeviceProperties(&properties, ordinal) == cudaSuccess;
     inventory.gpus.push_back({"cuda", known ? properties.name : "unknown GPU",
                               properties.totalGlobalMem, false, ordinal});
+    if (!known) properties.uuid.bytes[0] = static_cast<char>(ordinal);  // They must still differ.
+    inventory.uuids.push_back(std::to_array(properties.uuid.bytes));
   }
   return inventory;
 }

@@ -81,8 +81,8 @@ class Data {
   /// written or released. Between two waits, call these three on every rank; after a wait the owner
   /// may call them alone, except to change data that was gathered or broadcast.
   Guard<ReadOnly> read() const {
-    const detail::GuardRequest request(handle_.get(), yoke::detail::Access::read);
-    const auto local = yoke::detail::DataAccess::wrap<View>(request.local());
+    const auto local = yoke::detail::DataAccess::wrap<View>(
+        detail::prepare_guard(handle_.get(), yoke::detail::Access::read));
     return local ? Guard<ReadOnly>(local.read()) : Guard<ReadOnly>(owner());
   }
 
@@ -90,8 +90,8 @@ class Data {
   Guard<View> modify() const
     requires yoke::detail::WritableView<View>
   {
-    const detail::GuardRequest request(handle_.get(), yoke::detail::Access::modify);
-    const auto local = yoke::detail::DataAccess::wrap<View>(request.local());
+    const auto local = yoke::detail::DataAccess::wrap<View>(
+        detail::prepare_guard(handle_.get(), yoke::detail::Access::modify));
     return local ? Guard<View>(local.modify()) : Guard<View>(owner());
   }
 
@@ -166,7 +166,8 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
   explicit Runtime(MPI_Comm communicator, const Config& config = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  /// Collective. MPI_Finalize does its work, if that comes first.
+  /// Every rank destroys it, and waits for its own tasks and transfers alone. MPI_Finalize does its
+  /// work, if that comes first.
   ~Runtime();
 
   [[nodiscard]] int rank() const noexcept;
@@ -183,7 +184,8 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
   template <yoke::detail::View View>
   [[nodiscard]] Data<View> manage(int owner, View view) {
     yoke::detail::let_escape(view);
-    return Data<View>(add(owner, yoke::detail::describe(view), yoke::detail::Origin::host));
+    return Data<View>(add(owner, yoke::detail::describe(view), yoke::detail::Origin::host,
+                          yoke::detail::WritableView<View>));
   }
 
   /// Borrows the elements of a contiguous range, which has the same size on every rank.
@@ -198,7 +200,7 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
   template <yoke::detail::WritableView View, class... Extents>
   [[nodiscard]] Data<View> create(int owner, Extents... extents) {
     return Data<View>(add(owner, yoke::detail::describe(yoke::detail::shape_of<View>(extents...)),
-                          yoke::detail::Origin::runtime));
+                          yoke::detail::Origin::runtime, true));
   }
 
   /// Lets `root` read the data as it stands in program order. Like the next two, it takes a handle
@@ -222,7 +224,12 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
 
   /// Collective. Waits for every rank's tasks and transfers. Then every rank throws the same
   /// failure, the first that it has not thrown before, if any.
+  ///
+  /// It hands managed memory back to its owner, which may read and write it directly until the next
+  /// call that uses it. Data that is gathered or broadcast may only be read.
   void wait();
+  /// Hands nothing back, so the other ranks and the GPUs keep their copies.
+  void wait(InPlace);
 
  private:
   friend class yoke::detail::SubmitCalls<Runtime, void>;
@@ -273,7 +280,7 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
   }
 
   detail::Share add(int owner, const yoke::detail::DataDescription& data,
-                    yoke::detail::Origin origin);
+                    yoke::detail::Origin origin, bool writable);
   void enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
                std::span<const detail::Use> uses, const detail::Launcher& launcher);
   void publish(std::optional<int> root, std::span<const detail::Use> data);

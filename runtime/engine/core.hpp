@@ -94,6 +94,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::TaskRef add_mark(Handle& handle, runtime::TaskRef after);
   [[nodiscard]] bool any_guard() const { return holds_.any_guard(); }
   bool is_written(Handle& handle);
+  bool any_behind_guard();
   bool any_stuck(const std::function<bool(const TaskSlot&)>& chosen);
 
   /// In exit_handler.cpp. Ends the pending tasks and brings all data home, and the runtime can

@@ -1,6 +1,8 @@
 // Data that leaves for another process, or comes from one.
 #include <array>
+#include <unordered_set>
 
+#include "drivers/cuda/cuda_driver.hpp"
 #include "runtime/engine/core.hpp"
 #include "runtime/engine/execution.hpp"
 #include "runtime/engine/inheritance.hpp"
@@ -49,6 +51,15 @@ bool Core::any_stuck(const std::function<bool(const TaskSlot&)>& chosen) {
   if (!holds_.any_guard()) return false;
   const std::lock_guard lock(graph_.submit_lock());
   return std::ranges::any_of(holds_.stuck().all, [&](TaskSlot* task) { return chosen(*task); });
+}
+
+bool Core::any_behind_guard() {
+  const std::lock_guard lock(graph_.submit_lock());
+  std::unordered_set<TaskSlot*> behind;
+  for (TaskSlot* guard : holds_.guards()) runtime::Graph::add_descendants(*guard, behind);
+  return std::ranges::any_of(behind, [](const TaskSlot* task) {
+    return task->role == TaskRole::codelet || is_transfer(task->role);
+  });
 }
 
 void Core::fail_transfer(TaskSlot& task, const runtime::Fault& fault, bool reported) {
@@ -100,6 +111,12 @@ void Turn::end() const { task_->operands[0].handle->core->end_transfer(*task_); 
 Port::Port(const Config& config, const HostShare& share)
     : Runtime(detail::Core::start(config, share)) {}
 
+GpuList Port::visible_gpus(const Config& config) {
+  const Settings settings = read_settings(config).settings;
+  if (settings.sim_gpus > 0 || settings.gpus == 0U) return {};
+  return drivers::cuda::list_gpus().uuids;
+}
+
 void Port::refuse_inside_task(const char* call) const { core()->refuse_inside_task(call); }
 
 void Port::refuse_inherited() const { unless_inherited(*core()); }
@@ -136,6 +153,8 @@ Port::Mark Port::mark(Handle& handle, Mark after) {
 }
 
 bool Port::any_guard() const { return core()->any_guard(); }
+
+bool Port::any_behind_guard() const { return core()->any_behind_guard(); }
 
 void Port::watch_cpus(const Cores::Watcher& watcher) { core()->watch_cpus(watcher); }
 

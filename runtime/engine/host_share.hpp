@@ -3,8 +3,11 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "drivers/cpu/cores.hpp"
+#include "drivers/cuda/gpu_uuid.hpp"
 
 namespace yoke::runtime {
 
@@ -14,11 +17,14 @@ struct Share {
   unsigned count = 1;
 };
 
+/// The GPUs that one process sees, by its CUDA ordinals.
+using GpuList = std::vector<drivers::cuda::GpuUuid>;
+
 struct HostShare {
-  std::optional<int> rank;  ///< Unset for a process that works alone.
-  Share quota;              ///< Among all the host's ranks.
-  Share cores;              ///< Among those whose affinity masks overlap this one's.
-  Share gpus;               ///< Among those that see the same GPUs.
+  std::optional<int> rank;    ///< Unset for a process that works alone.
+  Share quota;                ///< Among all the host's ranks.
+  Share cores;                ///< Among those whose affinity masks overlap this one's.
+  std::vector<GpuList> gpus;  ///< Of each of the host's ranks. This one's is at `quota.index`.
 };
 
 /// It leaves at least one core.
@@ -27,14 +33,14 @@ drivers::cpu::Cores share_of(drivers::cpu::Cores cores, const HostShare& share);
 /// Unless the host has no core to spare.
 void warn_if_bound_to_one_core(const drivers::cpu::Cores& cores, const HostShare& share);
 
-/// A run of CUDA ordinals.
 struct GpuShare {
-  unsigned first = 0;
-  unsigned count = 0;
-  unsigned users = 1;  ///< The ranks on each of them.
+  std::vector<int> ordinals;  ///< Ascending.
+  unsigned users = 1;         ///< The ranks on each of them.
 };
 
-GpuShare share_of(unsigned gpus, Share share);
+/// Deals out a host's GPUs, and returns the share of rank `own`. Every GPU is used, every rank that
+/// sees one gets one, and as few ranks share a GPU as their lists allow.
+GpuShare share_of(std::span<const GpuList> lists, std::size_t own);
 
 /// `run.json` becomes `run-rank2.json`. A device or a pipe keeps its name.
 std::filesystem::path file_of_rank(const std::filesystem::path& path, std::optional<int> rank);

@@ -35,8 +35,10 @@ unsigned open_real_gpus(const Settings& settings, Machine& machine) {
   const WorkerMasks masks;  // For the threads that CUDA starts.
   const drivers::cuda::Inventory inventory = drivers::cuda::list_gpus();
   machine.why_no_gpus = inventory.why_none;
-  const auto [first, found, users] =
-      share_of(static_cast<unsigned>(inventory.gpus.size()), settings.share.gpus);
+  const HostShare& host = settings.share;
+  const auto [ordinals, users] = host.gpus.empty() ? share_of(std::span(&inventory.uuids, 1), 0)
+                                                   : share_of(host.gpus, host.quota.index);
+  const std::size_t found = ordinals.size();
   if (inventory.driver_is_unusable) {
     warn_once("going on without GPUs: " + inventory.why_none);
   } else if (wanted && *wanted > found) {
@@ -45,17 +47,16 @@ unsigned open_real_gpus(const Settings& settings, Machine& machine) {
   }
   // On threads of their own: it is slow, and it would change the caller's current device.
   std::vector<std::future<std::unique_ptr<drivers::Device>>> opening(
-      std::min<std::size_t>(wanted.value_or(found), found));
+      wanted ? std::min<std::size_t>(*wanted, found) : found);
   for (std::size_t i = 0; i < opening.size(); ++i) {
-    opening[i] = std::async(std::launch::async, drivers::cuda::open_gpu,
-                            static_cast<int>(first + i), threads);
+    opening[i] = std::async(std::launch::async, drivers::cuda::open_gpu, ordinals[i], threads);
   }
   for (std::size_t i = 0; i < opening.size(); ++i) {
     try {
       machine.gpus.push_back(opening[i].get());
     } catch (const Error& error) {
       machine.why_no_gpus = error.what();
-      warn(fmt::format("going on without CUDA device {}: {}", first + i, error.what()));
+      warn(fmt::format("going on without CUDA device {}: {}", ordinals[i], error.what()));
     }
   }
   if (!machine.gpus.empty()) drivers::pin_earlier_allocations();

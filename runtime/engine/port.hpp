@@ -23,6 +23,9 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   };
 
   Port(const Config& config, const HostShare& share);
+  /// The real GPUs that a Port would choose from. If the settings ask for none, CUDA is not
+  /// started.
+  static GpuList visible_gpus(const Config& config);
 
   /// These two throw an Error, the second in a child of `fork`.
   void refuse_inside_task(const char* call) const;
@@ -45,6 +48,8 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   Mark mark(detail::Handle& handle, Mark after);
   Mark mark(detail::Handle& handle) { return mark(handle, {}); }
   [[nodiscard]] bool any_guard() const;
+  /// Whether any task waits for a guard, of any thread.
+  [[nodiscard]] bool any_behind_guard() const;
 
   /// As `Cores::watch`.
   void watch_cpus(const std::function<void(bool any_asleep)>& watcher);

@@ -6,6 +6,7 @@ yoke_internal_library(yoke_mpi_parts OBJECT
   coordinator_data.cpp
   copies.cpp
   courier.cpp
+  departures.cpp
   exchange.cpp
   failures.cpp
   journal.cpp
@@ -16,6 +17,7 @@ yoke_internal_library(yoke_mpi_parts OBJECT
   placement.cpp
   record.cpp
   record_pool.cpp
+  stand_in.cpp
   station.cpp
   wire.cpp)
 target_link_libraries(yoke_mpi_parts PUBLIC yoke yoke_support MPI::MPI_CXX)

@@ -66,11 +66,13 @@ Stats Runtime::stats() const { return coordinator_->stats(); }
 
 Traffic Runtime::traffic() const { return coordinator_->traffic(); }
 
-void Runtime::wait() { coordinator_->wait(); }
+void Runtime::wait() { coordinator_->wait(detail::Call::wait); }
+
+void Runtime::wait(InPlace /*tag*/) { coordinator_->wait(detail::Call::wait_in_place); }
 
 detail::Share Runtime::add(int owner, const yoke::detail::DataDescription& data,
-                           yoke::detail::Origin origin) {
-  return coordinator_->add(owner, data, origin);
+                           yoke::detail::Origin origin, bool writable) {
+  return coordinator_->add(owner, data, origin, writable);
 }
 
 void Runtime::enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
@@ -92,12 +94,8 @@ void detail::drop_share(Brief& brief) noexcept {
 
 int detail::owner_of(const Brief* brief) { return unless_empty(brief).owner; }
 
-detail::GuardRequest::GuardRequest(Brief* brief, Access access)
-    : coordinator_(*unless_empty(brief).coordinator),
-      local_(coordinator_.prepare_guard(*brief, access)) {}
-
-detail::GuardRequest::~GuardRequest() {
-  if (local_) coordinator_.end_wait_for_guard();
+std::shared_ptr<detail::Handle> detail::prepare_guard(Brief* brief, Access access) {
+  return unless_empty(brief).coordinator->prepare_guard(*brief, access);
 }
 
 void detail::discard(Brief* brief) { unless_empty(brief).coordinator->discard(*brief); }

@@ -3,51 +3,52 @@
 #include <sched.h>
 
 #include <array>
-#include <cstdint>
-#include <cstdlib>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "runtime/mpi/library.hpp"
 #include "support/affinity.hpp"
-#include "support/hash.hpp"
 
 namespace yoke::mpi::detail {
 namespace {
 
-/// What a process can use of its host.
-struct Reach {
-  cpu_set_t threads;
-  std::uint64_t gpus;
-};
-
-Reach own_reach() {
-  Reach reach{};
-  CPU_SET(0, &reach.threads);
-  reach.threads = allowed_cpus().value_or(reach.threads);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe)
-  if (const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    reach.gpus = stable_hash(visible);
-  }
-  return reach;
+cpu_set_t own_threads() {
+  cpu_set_t first{};
+  CPU_SET(0, &first);
+  return allowed_cpus().value_or(first);
 }
 
-bool share_threads(const Reach& one, const Reach& other) {
-  cpu_set_t both;
-  CPU_AND(&both, &one.threads, &other.threads);
-  return CPU_COUNT(&both) > 0;
-}
-
-template <class Predicate>
-runtime::Share share_among(const std::vector<Reach>& all, std::size_t own,
-                           const Predicate& rivals) {
+/// Among the masks that overlap this rank's.
+runtime::Share share_of_threads(const std::vector<cpu_set_t>& all, std::size_t own) {
   runtime::Share share{0, 0};
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (!rivals(all[own], all[i])) continue;
+    cpu_set_t both;
+    CPU_AND(&both, &all[own], &all[i]);
+    if (CPU_COUNT(&both) == 0) continue;
     ++share.count;
     if (i < own) ++share.index;
   }
   return share;
+}
+
+/// Every rank's list, by rank.
+template <class Element>
+std::vector<std::vector<Element>> gather_lists(MPI_Comm ranks, const std::vector<Element>& own) {
+  int count = 0;
+  MPI_Comm_size(ranks, &count);
+  const int own_bytes = static_cast<int>(own.size() * sizeof(Element));
+  std::vector<int> bytes(count);
+  check(MPI_Allgather(&own_bytes, 1, MPI_INT, bytes.data(), 1, MPI_INT, ranks), "MPI_Allgather");
+  std::vector<std::vector<Element>> all;
+  all.reserve(bytes.size());
+  for (const int size : bytes) {
+    const int root = static_cast<int>(all.size());
+    std::vector<Element>& list = all.emplace_back(own);
+    list.resize(size / sizeof(Element));
+    if (size > 0) check(MPI_Bcast(list.data(), size, MPI_BYTE, root, ranks), "MPI_Bcast");
+  }
+  return all;
 }
 
 }  // namespace
@@ -68,27 +69,24 @@ Communicator::Communicator(MPI_Comm given) {
   MPI_Comm_size(own_, &ranks_);
 }
 
-runtime::HostShare Communicator::share_host() const {
+runtime::HostShare Communicator::share_host(const runtime::GpuList& gpus) const {
   MPI_Comm host = MPI_COMM_NULL;
   check(MPI_Comm_split_type(own_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host),
         "MPI_Comm_split_type");
+  const std::unique_ptr<MPI_Comm, decltype(&MPI_Comm_free)> freed_at_return(&host, MPI_Comm_free);
   int index = 0;
   int count = 0;
   MPI_Comm_rank(host, &index);
   MPI_Comm_size(host, &count);
-  const Reach reach = own_reach();
-  std::vector<Reach> all(count);
-  const int status =
-      MPI_Allgather(&reach, sizeof reach, MPI_BYTE, all.data(), sizeof reach, MPI_BYTE, host);
-  MPI_Comm_free(&host);
-  check(status, "MPI_Allgather");
-  const auto share_gpus = [](const Reach& one, const Reach& other) {
-    return one.gpus == other.gpus;
-  };
+  const cpu_set_t threads = own_threads();
+  std::vector<cpu_set_t> all(count);
+  check(
+      MPI_Allgather(&threads, sizeof threads, MPI_BYTE, all.data(), sizeof threads, MPI_BYTE, host),
+      "MPI_Allgather");
   return {rank_,
           {static_cast<unsigned>(index), static_cast<unsigned>(count)},
-          share_among(all, index, share_threads),
-          share_among(all, index, share_gpus)};
+          share_of_threads(all, index),
+          gather_lists(host, gpus)};
 }
 
 std::optional<runtime::Fault> Communicator::first_fault(std::optional<runtime::Fault> own) const {

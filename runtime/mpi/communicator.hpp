@@ -22,7 +22,8 @@ class Communicator {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int ranks() const { return ranks_; }
 
-  [[nodiscard]] runtime::HostShare share_host() const;
+  /// `gpus` are those that this rank could use.
+  [[nodiscard]] runtime::HostShare share_host(const runtime::GpuList& gpus) const;
   /// The lowest rank's.
   [[nodiscard]] std::optional<runtime::Fault> first_fault(std::optional<runtime::Fault> own) const;
 

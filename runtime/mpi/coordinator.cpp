@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/mpi/departures.hpp"
 #include "runtime/mpi/placement.hpp"
 #include "support/text.hpp"
 
@@ -37,7 +38,9 @@ class LocalLaunch final : public Launch {
 }  // namespace
 
 Coordinator::Coordinator(MPI_Comm communicator, const Config& config)
-    : station_(communicator, config) {}
+    : shared_station_(std::make_shared<Station>(communicator, config)) {
+  station_.stand_in.set_work([this] { end_reductions_as_stand_in(); });
+}
 
 Traffic Coordinator::traffic() const {
   const Exchange& exchange = station_.courier->exchange();
@@ -75,8 +78,6 @@ void Coordinator::break_for_exception() {
                              text_of(std::current_exception()))},
                 station_.rank));
   }
-  station_.journal.end();
-  throw_breakage();
 }
 
 inline void Coordinator::provide_operands(std::span<const Use> uses, int rank) {
@@ -125,7 +126,7 @@ inline bool Coordinator::try_to_skip(const runtime::CodeletKind& codelet, std::s
 
 void Coordinator::submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
                          std::span<const Use> uses, const Launcher& launcher) {
-  admit("submit");
+  const Entry entry = admit("submit");
   if (!codelet) throw Error(ErrorCode::invalid_argument, "the codelet has been moved from");
   const int rank = rank_of(options, uses, station_.ranks);
   if (rank == station_.rank || !try_to_skip(*codelet->kind, uses, rank)) {
@@ -167,6 +168,18 @@ void Coordinator::end_reductions() {
   if (partials_.any_open()) step(Call::end_reductions, 0, [&] { partials_.close_all(); });
 }
 
+void Coordinator::end_reductions_as_stand_in() noexcept {
+  // A transfer behind a guard would make the program's next guard fail.
+  if (!partials_.any_open() || station_.port->any_behind_guard()) return;
+  station_.journal.begin(Call::end_reductions, nullptr, 0);
+  try {
+    partials_.close_all();
+  } catch (...) {
+    break_for_exception();
+  }
+  station_.journal.end();
+}
+
 bool Coordinator::is_any_transfer_stuck() const {
   return station_.courier->any_awaits_its_turn() && station_.port->stuck().transfers;
 }
@@ -180,11 +193,11 @@ void Coordinator::break_for_guard(const char* call) const {
       station_.rank));
 }
 
-bool Coordinator::try_wait_for_own_tasks() {
+bool Coordinator::try_wait_for_own_tasks(Call call) {
   if (const auto [tasks, transfers] = station_.port->stuck(); tasks || transfers) return false;
   while (true) {
     try {
-      station_.port->wait();
+      call == Call::wait ? station_.port->wait() : station_.port->wait(in_place);
       return true;
     } catch (const Error&) {
       station_.failures.add_current("wait");
@@ -198,46 +211,56 @@ bool Coordinator::has_any_transfer_failed() {
   return station_.agree(here ? Note(Fault()) : std::nullopt, 1).has_value();
 }
 
-void Coordinator::wait() {
+void Coordinator::wait(Call call) {
   if (!is_at_home() || !station_.port) refuse("Runtime::wait");
+  const Entry entry(*this);
   end_reductions();
   Note failure;
   bool copies_may_be_lost = false;
-  step(Call::wait, 0, [&] {
-    if (!try_wait_for_own_tasks()) break_for_guard("Runtime::wait");
+  step(call, 0, [&] {
+    if (!try_wait_for_own_tasks(call)) break_for_guard("Runtime::wait");
     if (breakage() == nullptr) failure = station_.agree(station_.failures.first());
     copies_may_be_lost = failure && has_any_transfer_failed();
     if (breakage() != nullptr) throw_breakage();
   });
   copies_.begin_epoch();
+  if (call == Call::wait) copies_.hand_back();
   if (copies_may_be_lost) copies_.void_warrants();
   if (failure) station_.failures.raise(*failure);
 }
 
+// The other ranks may be in MPI calls of the program's that wait for this one, and only at exit is
+// it known whether this one is giving up. So the last call stays open, for `depart` to finish.
 void Coordinator::shut_down() noexcept {
   if (!station_.port || is_inherited()) return;
   finalize_hook_.disarm();
+  const Entry entry(*this);
   const bool was_thrown = breakage_was_thrown_;
   try {
-    if (is_leaving()) station_.courier->set_leaving(true);
     end_reductions();
-    step(Call::shut_down, 0, [&] {
-      if (is_any_transfer_stuck()) {
-        break_for_guard("the runtime's destruction");
-      } else if (is_at_home() && breakage() == nullptr) {
-        try_wait_for_own_tasks();  // So that the warnings of their failures name the rank.
-      }
-      station_.port.reset();
-      if (breakage() != nullptr) throw_breakage();
-      std::ignore = station_.agree(std::nullopt);
-    });
-  } catch (const std::exception& error) {
-    if (!was_thrown) warn(std::string("nobody waited for this failure: ") + error.what());
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `depart` reports the breakage.
+  }
+  station_.journal.begin(Call::shut_down, nullptr, 0);
+  try {
+    if (is_any_transfer_stuck()) {
+      break_for_guard("the runtime's destruction");
+    } else if (is_at_home() && breakage() == nullptr) {
+      // So that the warnings of their failures name the rank.
+      try_wait_for_own_tasks(Call::wait_in_place);
+    }
+  } catch (...) {
+    break_for_exception();
   }
   station_.port.reset();
   station_.failures.warn_of_rest();
-  station_.courier->finish();
-  station_.communicator.free();
+  try {
+    depart(shared_station_, was_thrown);
+  } catch (...) {
+    break_for_exception();
+    if (!was_thrown) warn("nobody waited for this failure: " + breakage()->message);
+    station_.courier->finish();
+    station_.communicator.free();
+  }
 }
 
 }  // namespace yoke::mpi::detail

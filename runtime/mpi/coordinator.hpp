@@ -1,10 +1,10 @@
 #pragma once
 
-#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "runtime/mpi/copies.hpp"
@@ -32,30 +32,51 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   // The runtime's calls, in coordinator.cpp.
   void submit(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
               std::span<const Use> uses, const Launcher& launcher);
-  void wait();
+  /// `call` is one of the two waits.
+  void wait(Call call);
+  /// Waits for this rank's tasks and transfers, and for no other rank's call of it.
   void shut_down() noexcept;
 
   // Handles, in coordinator_data.cpp.
-  Share add(int owner, const yoke::detail::DataDescription& data, yoke::detail::Origin origin);
+  Share add(int owner, const yoke::detail::DataDescription& data, yoke::detail::Origin origin,
+            bool writable);
   void publish(std::optional<int> root, std::span<const Use> data);
   void release_copies(std::span<const Use> data);
+  /// The handle on which this rank may take the guard, or null if it has none.
   std::shared_ptr<Handle> prepare_guard(Brief& brief, Access access);
-  /// Once the guard has been granted or refused, if `prepare_guard` gave a handle.
-  void end_wait_for_guard();
   void discard(Brief& brief);
   /// Once its last share has gone. Any thread may call it.
   static void destroy(Brief& brief) noexcept;
 
  private:
+  /// Lives through each of the program's calls, and keeps the StandIn out meanwhile.
+  class Entry {
+   public:
+    explicit Entry(Coordinator& coordinator)
+        : coordinator_(coordinator), is_nested_(std::exchange(coordinator.is_entered_, true)) {
+      coordinator.station_.stand_in.take_back();
+    }
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry() {
+      coordinator_.is_entered_ = is_nested_;
+      if (coordinator_.partials_.any_open() && !is_nested_ && coordinator_.station_.port) {
+        coordinator_.station_.stand_in.lend();
+      }
+    }
+
+   private:
+    Coordinator& coordinator_;
+    bool is_nested_;
+  };
+
   [[nodiscard]] bool is_at_home() const {
     return std::this_thread::get_id() == thread_ && !is_inherited();
   }
-  [[nodiscard]] bool is_leaving() const {
-    return std::uncaught_exceptions() > exceptions_at_start_ || is_exiting_in_failure();
-  }
   /// Throws an Error unless this thread may make the call now.
-  void admit(const char* call) {
+  [[nodiscard]] Entry admit(const char* call) {
     if (!is_at_home() || !station_.port || breakage() != nullptr) refuse(call);
+    return Entry(*this);
   }
   [[noreturn]] void refuse(const char* call);
   [[nodiscard]] const Fault* breakage() const { return station_.courier->exchange().breakage(); }
@@ -71,10 +92,12 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
       work();
     } catch (...) {
       break_for_exception();
+      station_.journal.end();
+      throw_breakage();
     }
     station_.journal.end();
   }
-  [[noreturn]] void break_for_exception();
+  void break_for_exception();
 
   /// For a task of another rank. Returns false if it may change anything here but the journal.
   bool try_to_skip(const runtime::CodeletKind& codelet, std::span<const Use> uses, int rank);
@@ -86,8 +109,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void launch(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
               std::span<const Use> uses, const Launcher& launcher);
   void end_reductions();
+  void end_reductions_as_stand_in() noexcept;
   /// Returns false at once if a guard of this thread holds any up.
-  bool try_wait_for_own_tasks();
+  bool try_wait_for_own_tasks(Call call);
   /// Collective: on any rank, since the last time that this was asked.
   bool has_any_transfer_failed();
   [[nodiscard]] bool is_any_transfer_stuck() const;
@@ -100,8 +124,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
 
   const unsigned generation_ = fork_generation();
   const std::thread::id thread_ = std::this_thread::get_id();
-  const int exceptions_at_start_ = std::uncaught_exceptions();
-  Station station_;
+  const std::shared_ptr<Station> shared_station_;  ///< It may outlive this: see `depart`.
+  Station& station_ = *shared_station_;
+  bool is_entered_ = false;
   Lookahead lookahead_{station_};
   Copies copies_{station_, lookahead_};
   Partials partials_{station_, lookahead_};

@@ -11,19 +11,22 @@ namespace yoke::mpi::detail {
 
 using yoke::detail::Origin;
 
-Share Coordinator::add(int owner, const yoke::detail::DataDescription& data, Origin origin) {
+Share Coordinator::add(int owner, const yoke::detail::DataDescription& data, Origin origin,
+                       bool writable) {
   const bool borrowed = origin == Origin::host;
-  admit(borrowed ? "manage" : "create");
+  const Entry entry = admit(borrowed ? "manage" : "create");
   check_rank(owner, station_.ranks, "the owner");
   std::unique_ptr<Record> made(new Record{.coordinator = shared_from_this(),
                                           .id = records_ + 1,
                                           .owner = owner,
                                           .borrowed = borrowed,
+                                          .may_change_unseen = borrowed && writable,
                                           .shape = Shape(data)});
   Record& record = *made;
   Share share(record_pool_.add(std::move(made)));
   ++records_;
-  const std::uint64_t details = mix_hash(mix_hash(record.shape.hash(), data.value_hash), owner);
+  const std::uint64_t details =
+      mix_hash(mix_hash(mix_hash(record.shape.hash(), data.value_hash), owner), writable ? 1 : 0);
   step(borrowed ? Call::manage : Call::create, details, [&] {
     if (owner != station_.rank) return;
     try {
@@ -44,8 +47,9 @@ void Coordinator::destroy(Brief& brief) noexcept {
 }
 
 void Coordinator::drop(Brief& brief) noexcept {
-  const Record& record = RecordPool::record_of(brief);
-  if (is_at_home() && station_.port && !station_.journal.is_in_call()) {
+  Record& record = RecordPool::record_of(brief);
+  if (is_at_home() && station_.port && !is_entered_) {
+    const Entry entry(*this);
     try {
       copies_.release(brief);
       if (record.borrowed) give_back_memory(brief);
@@ -53,22 +57,16 @@ void Coordinator::drop(Brief& brief) noexcept {
       warn(error.what());
     }
   }
-  copies_.note_dropped(record);
+  if (!is_inherited()) copies_.note_dropped(record);
 }
 
 void Coordinator::give_back_memory(Brief& brief) {
   Record& record = RecordPool::record_of(brief);
-  // The exception may be this rank's alone, and may yet be caught.
-  const bool leaving = is_leaving();
-  if (leaving) station_.courier->set_leaving(true);
   if (partials_.is_open(brief)) end_reductions();
   if (record.local && is_any_transfer_stuck()) {
     break_for_guard("dropping the last handle to managed memory");
   }
-  station_.journal.set_waiting(true);
   record.local.reset();
-  station_.journal.set_waiting(false);
-  if (leaving) station_.courier->set_leaving(false);
 }
 
 std::uint64_t Coordinator::fingerprint_of(std::span<const Use> data, const char* call) const {
@@ -87,7 +85,7 @@ std::uint64_t Coordinator::fingerprint_of(std::span<const Use> data, const char*
 
 void Coordinator::publish(std::optional<int> root, std::span<const Use> data) {
   const char* const name = root ? "gather" : "broadcast";
-  admit(name);
+  const Entry entry = admit(name);
   if (root) check_rank(*root, station_.ranks, "the root");
   const int first = root.value_or(0);
   const int last = root.value_or(station_.ranks - 1);
@@ -100,7 +98,7 @@ void Coordinator::publish(std::optional<int> root, std::span<const Use> data) {
 }
 
 void Coordinator::release_copies(std::span<const Use> data) {
-  admit("release_copies");
+  const Entry entry = admit("release_copies");
   step(Call::release_copies, fingerprint_of(data, "release_copies"), [&] {
     for (const Use& use : data) copies_.release(*use.handle);
   });
@@ -114,6 +112,7 @@ void Coordinator::prepare_host_access(Brief& brief, const char* call, std::optio
     return;
   }
   if (!is_at_home()) refuse(call);
+  const Entry entry(*this);
   if (partials_.is_open(brief)) end_reductions();
   if (!change) return;
   if (copies_.any_is_certain(brief)) {
@@ -136,11 +135,8 @@ std::shared_ptr<Handle> Coordinator::prepare_guard(Brief& brief, Access access) 
                 "the guard might never be granted: a transfer between ranks is waiting for another "
                 "guard that this thread holds");
   }
-  station_.journal.set_waiting(true);
   return record.local;
 }
-
-void Coordinator::end_wait_for_guard() { station_.journal.set_waiting(false); }
 
 void Coordinator::discard(Brief& brief) {
   prepare_host_access(brief, "Data::discard", Call::discard);

@@ -11,6 +11,7 @@ Handle& Copies::local(Brief& brief) {
   if (!record.local) {
     record.local = lookahead_.make(record.shape, bytes_);
     brief.has_copy_here = true;
+    list_for_hand_back(brief);
     bytes_ += record.shape.bytes();
   }
   return *record.local;
@@ -22,7 +23,9 @@ bool Copies::extend(Warrant& warrant, Epoch until) const {
   return has_lapsed;
 }
 
-void Copies::offer(Record& record, int reader, Epoch until) {
+void Copies::offer(Brief& brief, int reader, Epoch until) {
+  Record& record = RecordPool::record_of(brief);
+  list_for_hand_back(brief);
   auto guest = std::ranges::find(record.guests, reader, &Record::Guest::rank);
   if (guest == record.guests.end()) guest = record.guests.insert(guest, {reader, {}});
   const bool has_copy = guest->warrant.given_in >= warrants_since_;
@@ -64,6 +67,7 @@ void Copies::bring_home(Brief& brief, int writer) {
     if (std::exchange(record.last_brought_home, call) == call) return;
   }
   forget(brief, writer);
+  if (brief.owner == rank_ || writer == rank_) list_for_hand_back(brief);
   brief.has_copies = true;
   RecordPool::copied_until(brief) = epoch_;
   if (brief.owner == rank_) {
@@ -78,13 +82,38 @@ void Copies::bring_home(Brief& brief, int writer) {
 void Copies::free_copy(Brief& brief) {
   Record& record = RecordPool::record_of(brief);
   record.last_copy_gone = lookahead_.retire(*record.local, record.shape);
-  note_dropped(record);
+  bytes_ -= record.shape.bytes();
   record.local.reset();
   record.warrant = {};
   brief.has_copy_here = false;
 }
 
-void Copies::note_dropped(const Record& record) {
+void Copies::list_for_hand_back(Brief& brief) {
+  Record& record = RecordPool::record_of(brief);
+  if (!record.may_change_unseen) return;
+  const std::lock_guard lock(listed_mutex_);
+  if (record.listed_at) return;
+  listed_.push_back(&brief);
+  record.listed_at = listed_.size() - 1;
+}
+
+// Only the two ends of a copy have it listed. To the other ranks it has lapsed with its epoch.
+void Copies::hand_back() {
+  const std::lock_guard lock(listed_mutex_);
+  for (; !listed_.empty(); listed_.pop_back()) {
+    Brief& brief = *listed_.back();
+    if (!any_is_certain(brief)) release(brief);
+    RecordPool::record_of(brief).listed_at.reset();
+  }
+}
+
+void Copies::note_dropped(Record& record) {
+  const std::lock_guard lock(listed_mutex_);
+  if (record.listed_at) {
+    RecordPool::record_of(*listed_.back()).listed_at = record.listed_at;
+    listed_[*record.listed_at] = listed_.back();
+    listed_.pop_back();
+  }
   if (record.local && record.owner != rank_) bytes_ -= record.shape.bytes();
 }
 

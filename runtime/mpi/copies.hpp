@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
+#include <vector>
 
 #include "runtime/mpi/lookahead.hpp"
 #include "runtime/mpi/record_pool.hpp"
@@ -37,13 +39,16 @@ class Copies {
     return RecordPool::copied_until(brief) >= epoch_;
   }
   void begin_epoch() { ++epoch_; }
+  /// Releases the copies of all data that its owner may now write with no call, which leaves out
+  /// what is published. Call it as an epoch begins.
+  void hand_back();
   /// The copies from earlier epochs are sent again before a task or `publish` relies on them.
   void void_warrants() { warrants_since_ = epoch_; }
 
   // These are this rank's own. Any thread may call the last two.
   /// What a task here uses, with any contents if it has not been provided.
   Handle& local(Brief& brief);
-  void note_dropped(const Record& record);
+  void note_dropped(Record& record);
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
@@ -52,7 +57,7 @@ class Copies {
     brief.has_copies = true;
     Epoch& copied_until = RecordPool::copied_until(brief);
     copied_until = std::max(copied_until, until);
-    if (brief.owner == rank_) offer(RecordPool::record_of(brief), reader, until);
+    if (brief.owner == rank_) offer(brief, reader, until);
     if (reader == rank_) fetch(brief, until);
   }
   void forget(Brief& brief, int keeper) {
@@ -63,9 +68,11 @@ class Copies {
 
   /// Returns whether that takes a message from the owner.
   bool extend(Warrant& warrant, Epoch until) const;
-  void offer(Record& record, int reader, Epoch until);
+  void offer(Brief& brief, int reader, Epoch until);
   void fetch(Brief& brief, Epoch until);
   void free_copy(Brief& brief);
+  /// For data that this rank sends or receives a copy of.
+  void list_for_hand_back(Brief& brief);
 
   Station& station_;
   Lookahead& lookahead_;
@@ -73,6 +80,8 @@ class Copies {
   Epoch epoch_ = 1;
   Epoch warrants_since_ = 1;
   std::atomic<std::uint64_t> bytes_{0};
+  std::mutex listed_mutex_;  ///< A handle may be dropped on any thread.
+  std::vector<Brief*> listed_;
 };
 
 }  // namespace yoke::mpi::detail

@@ -18,9 +18,6 @@ using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
 constexpr auto kAuditPeriod = 50ms;
-/// How long a rank that is leaving waits for the others, which may be waiting for it in the
-/// program's own MPI calls.
-constexpr auto kPatienceWhenLeaving = 5s;
 
 constexpr unsigned long kTimerSlackNs = 5000;
 
@@ -35,8 +32,7 @@ struct Courier::Order {
     tell,
     listen,
     abort,
-    leave,
-    stay,
+    pause,
     finish,
     halt,
   };
@@ -88,6 +84,19 @@ class Courier::Inbox {
     arrival_.notify_one();
   }
 
+  /// Sets `paused` once a `resume` could no longer be missed.
+  void await_resumption(std::promise<Note>& paused) {
+    std::unique_lock lock(mutex_);
+    paused_ = true;
+    paused.set_value({});
+    arrival_.wait(lock, [&] { return !paused_; });
+  }
+  void resume() {
+    const std::lock_guard lock(mutex_);
+    paused_ = false;
+    arrival_.notify_one();
+  }
+
   bool close_if_empty() {
     const std::lock_guard lock(mutex_);
     closed_ = orders_.empty();
@@ -102,6 +111,7 @@ class Courier::Inbox {
   std::vector<Order> orders_;
   bool urgent_ = false;
   bool closed_ = false;
+  bool paused_ = false;
   std::atomic<bool> workers_are_busy_{false};
   std::atomic<bool> awaits_idle_worker_{false};
 };
@@ -128,10 +138,10 @@ class Courier::Ticket final : public runtime::Carrier {
   Key key_;
 };
 
-Courier::Courier(const Communicator& communicator, const Journal& journal)
+Courier::Courier(const Communicator& communicator, const Journal& journal, StandIn& stand_in)
     : journal_(journal),
       inbox_(std::make_shared<Inbox>()),
-      exchange_(communicator, journal),
+      exchange_(communicator, journal, stand_in),
       thread_([this] { run(); }) {}
 
 Courier::~Courier() {
@@ -144,6 +154,8 @@ void Courier::make_way_for_workers(runtime::Port& port) {
   if (port.gpus() > 0) return;
   port.watch_cpus([inbox = inbox_](bool any_asleep) { inbox->set_workers_busy(!any_asleep); });
 }
+
+void Courier::make_way_for_program() { inbox_->set_workers_busy(true); }
 
 void Courier::send(const Key& key, runtime::Port& port, yoke::detail::Handle& handle) {
   auto ticket = std::make_unique<Ticket>(inbox_, Order::Kind::send, key);
@@ -173,16 +185,16 @@ std::future<Note> Courier::listen(const Key& key) {
   return heard;
 }
 
-void Courier::abort(Fault fault) {
-  std::promise<Note> answer;
-  const std::future<Note> done = answer.get_future();
-  inbox_->add({.kind = Order::Kind::abort, .note = std::move(fault), .answer = std::move(answer)});
-  done.wait();
+void Courier::await(Order order) {
+  const std::future<Note> done = order.answer.emplace().get_future();
+  if (inbox_->add(std::move(order))) done.wait();
 }
 
-void Courier::set_leaving(bool leaving) {
-  inbox_->add({leaving ? Order::Kind::leave : Order::Kind::stay});
-}
+void Courier::abort(Fault fault) { await({.kind = Order::Kind::abort, .note = std::move(fault)}); }
+
+void Courier::pause() { await({Order::Kind::pause}); }
+
+void Courier::resume() { inbox_->resume(); }
 
 void Courier::finish() {
   inbox_->add({Order::Kind::finish});
@@ -214,15 +226,11 @@ void Courier::carry_out(Order& order) {
       exchange_.abort(*order.note);
       order.answer->set_value({});
       break;
-    case Order::Kind::leave:
-      deadline_ = Steady::now() + kPatienceWhenLeaving;
-      break;
-    case Order::Kind::stay:
-      deadline_ = Steady::time_point::max();
+    case Order::Kind::pause:
+      inbox_->await_resumption(*order.answer);
       break;
     case Order::Kind::finish:
       finishing_ = true;
-      deadline_ = Steady::time_point::max();
       exchange_.say_bye();
       break;
     case Order::Kind::halt:
@@ -261,10 +269,6 @@ void Courier::run() {
     if (now - last_audit > kAuditPeriod) {
       last_audit = now;
       exchange_.audit(progress);
-      if (now > deadline_) {
-        exchange_.call_out(progress);
-        deadline_ = now + kPatienceWhenLeaving;
-      }
     }
     if (happened) {
       last_event = now;

@@ -12,16 +12,19 @@
 namespace yoke::mpi::detail {
 
 /// The thread that drives an Exchange, so that transfers go on while every other thread computes.
-/// Only `abort` and `finish` wait for it.
+/// Only `abort`, `pause` and `finish` wait for it.
 class Courier {
  public:
-  Courier(const Communicator& communicator, const Journal& journal);
+  Courier(const Communicator& communicator, const Journal& journal, StandIn& stand_in);
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
   ~Courier();
 
   /// From now on it polls seldom while all the workers are busy, if they are all CPUs.
   void make_way_for_workers(runtime::Port& port);
+
+  /// The workers have stopped, and the cores are the program's: from now on it polls seldom.
+  void make_way_for_program();
 
   /// As a Port's calls of these names.
   void send(const Key& key, runtime::Port& port, yoke::detail::Handle& handle);
@@ -33,8 +36,9 @@ class Courier {
   std::future<Note> listen(const Key& key);
 
   void abort(Fault fault);
-  /// While it is, the Exchange calls the other ranks out every few seconds.
-  void set_leaving(bool leaving);
+  /// Between these two it does nothing, and so makes no MPI call.
+  void pause();
+  void resume();
   /// Returns once every rank has called it or is broken. MPI is not used afterwards.
   void finish();
 
@@ -45,6 +49,8 @@ class Courier {
   class Inbox;
   class Ticket;
 
+  /// Returns once the order has been carried out, or at once if the thread has gone.
+  void await(Order order);
   void run();
   void carry_out(Order& order);
   void rest(std::chrono::nanoseconds since_event, std::chrono::nanoseconds since_slow_poll);
@@ -54,7 +60,6 @@ class Courier {
 
   // These are the thread's own.
   Exchange exchange_;
-  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
   bool finishing_ = false;
   bool halted_ = false;
 

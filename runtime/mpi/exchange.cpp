@@ -47,10 +47,11 @@ Note note_in(const Message& message) {
 
 }  // namespace
 
-Exchange::Exchange(const Communicator& communicator, const Journal& journal)
+Exchange::Exchange(const Communicator& communicator, const Journal& journal, StandIn& stand_in)
     : rank_(communicator.rank()),
       ranks_(communicator.ranks()),
       journal_(journal),
+      stand_in_(stand_in),
       wire_(communicator.get()),
       sent_unconfirmed_(ranks_) {}
 
@@ -121,6 +122,8 @@ void Exchange::send(const Key& key, runtime::Turn turn) {
   } else {
     unconfirmed = 0;
     use_wire([&] { wire_.send(key.peer, key.topic, chunks, turn); });
+    // A third rank has broken the runtime, and the peer has heard of it first.
+    if (byes_.contains(key.peer)) wire_.note_taken(key);
   }
 }
 
@@ -173,6 +176,8 @@ void Exchange::deliver(Message& message, runtime::Turn turn, bool may_keep) {
   }
   Note fault = note_in(message);
   const std::vector<Chunk> chunks = fault ? std::vector<Chunk>() : open(turn, fault);
+  // Telling the sender may be what makes MPI fail, so it comes before the check.
+  if (message.header.kind == Kind::chunks) say(message.source, {Kind::taken, message.header.topic});
   if (!fault) fault = wire_fault_;
   if (fault) {
     if (turn.has_failed()) ++failed_transfers_;
@@ -194,7 +199,10 @@ void Exchange::hear(Message message, const Journal::Progress& progress) {
   const auto entry = receives_.find(key);
   const Kind kind = message.header.kind;
   if (kind == Kind::bye) {
-    ++byes_;
+    byes_.insert(key.peer);
+    wire_.note_all_taken(key.peer);
+  } else if (kind == Kind::taken) {
+    wire_.note_taken(key);
   } else if (breakage() != nullptr) {
     use_wire([&] { wire_.drain(message); });
   } else if (kind == Kind::abort) {
@@ -202,17 +210,11 @@ void Exchange::hear(Message message, const Journal::Progress& progress) {
   } else if (kind == Kind::dispute) {
     abort({ErrorCode::ranks_differ,
            describe_difference(journal_.history(rank_), decode_history(message.body, key.peer))});
-  } else if (kind == Kind::ultimatum) {
-    if (progress.is_away_before(key.topic.step.position)) {
-      abort({ErrorCode::ranks_differ,
-             fmt::format(
-                 "rank {} is leaving by an exception or exit(), and rank {} went on without it",
-                 key.peer, rank_)});
-    }
   } else if (kind == Kind::query) {
     if (progress.rules_out(key.topic.step) && !sends_.contains(key)) {
       say(key.peer, {Kind::denial, key.topic});
     }
+    offer_to_stand_in(key.topic, progress);
   } else if (kind == Kind::denial) {
     // A transfer that was made before the query came has arrived before the denial.
     if (entry != receives_.end() && !entry->second.message) dispute(key.peer);
@@ -226,7 +228,7 @@ void Exchange::hear(Message message, const Journal::Progress& progress) {
 
 bool Exchange::poll(const Journal::Progress& progress) {
   bool happened = false;
-  for (int i = 0; i < kMostMessagesAtOnce && byes_ + 1 < ranks_; ++i) {
+  for (int i = 0; i < kMostMessagesAtOnce && !all_said_bye(); ++i) {
     std::optional<Message> message;
     use_wire([&] { message = wire_.next_message(); });
     if (!message) break;
@@ -245,6 +247,7 @@ void Exchange::audit(const Journal::Progress& progress) {
       dispute(key.peer);
       return;
     }
+    offer_to_stand_in(key.topic, progress);
   }
   const auto oldest =
       std::ranges::find_if(receives_, [](const auto& entry) { return !entry.second.message; });
@@ -258,8 +261,11 @@ void Exchange::dispute(int peer) {
   if (!std::exchange(disputed_, true)) say(peer, {Kind::dispute}, encode(journal_.history(rank_)));
 }
 
-void Exchange::call_out(const Journal::Progress& progress) {
-  say_to_all({Kind::ultimatum, {progress.latest}});
+/// Another rank is waiting for this one's end of that transfer.
+void Exchange::offer_to_stand_in(const Topic& topic, const Journal::Progress& progress) {
+  if (topic.purpose == Purpose::partial && topic.step.position == progress.ended + 1) {
+    stand_in_.offer(topic.step);
+  }
 }
 
 void Exchange::abort(const Fault& fault) {

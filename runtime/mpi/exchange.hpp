@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/mpi/communicator.hpp"
+#include "runtime/mpi/stand_in.hpp"
 #include "runtime/mpi/wire.hpp"
 
 namespace yoke::mpi::detail {
@@ -26,7 +27,7 @@ class Exchange {
     std::atomic<std::uint64_t> bytes{0};
   };
 
-  Exchange(const Communicator& communicator, const Journal& journal);
+  Exchange(const Communicator& communicator, const Journal& journal, StandIn& stand_in);
 
   /// A transfer is announced during its call, and has its turn later.
   void announce_send(const Key& key) { sends_.insert(key); }
@@ -40,11 +41,9 @@ class Exchange {
 
   /// Returns whether anything happened. `progress` dates from before the latest announcements.
   bool poll(const Journal::Progress& progress);
-  /// Looks for a sign that the programs differ. Call it now and then.
+  /// Looks for a sign that the programs differ, and for work for the StandIn. Call it now and then.
   void audit(const Journal::Progress& progress);
 
-  /// Has any rank abort that is behind this one and outside Yoke, where it may wait for ever.
-  void call_out(const Journal::Progress& progress);
   void abort(const Fault& fault);
   void say_bye();
 
@@ -54,7 +53,7 @@ class Exchange {
   [[nodiscard]] bool expects_messages() const { return !receives_.empty() || said_bye_; }
   /// No message is on its way to or from this rank, and none will be.
   [[nodiscard]] bool is_over() const {
-    return wire_fault_ || (said_bye_ && byes_ + 1 == ranks_ && wire_.in_flight() == 0);
+    return wire_fault_ || (said_bye_ && all_said_bye() && wire_.in_flight() == 0);
   }
 
   [[nodiscard]] const Flow& sent() const { return sent_; }
@@ -76,17 +75,20 @@ class Exchange {
   void say(int peer, const Header& header, std::string_view body = {});
   void say_to_all(const Header& header, std::string_view body = {});
 
+  [[nodiscard]] bool all_said_bye() const { return std::ssize(byes_) + 1 == ranks_; }
   void hear(Message message, const Journal::Progress& progress);
   void add_receive(const Key& key, Receive receive);
   void deliver_if_ready(Receives::iterator entry);
   void deliver(Message& message, runtime::Turn turn, bool may_keep);
   void fail(Receive& receive);
   void dispute(int peer);
+  void offer_to_stand_in(const Topic& topic, const Journal::Progress& progress);
   void break_with(const Fault& fault);
 
   const int rank_;
   const int ranks_;
   const Journal& journal_;
+  StandIn& stand_in_;
   Wire wire_;
 
   std::set<Key> sends_;  ///< Those that have yet to have their turn.
@@ -98,7 +100,7 @@ class Exchange {
   Note wire_fault_;
   bool disputed_ = false;
   bool said_bye_ = false;
-  int byes_ = 0;
+  std::set<int> byes_;  ///< The ranks that have said it.
   Fault fault_;
   std::atomic<const Fault*> breakage_{nullptr};
   Flow sent_;

@@ -11,7 +11,7 @@ namespace yoke::mpi::detail {
 namespace {
 
 /// By `Call`.
-constexpr std::array<const char*, 11> kCallNames{
+constexpr std::array<const char*, 12> kCallNames{
     "manage",
     "create",
     "submit",
@@ -22,6 +22,7 @@ constexpr std::array<const char*, 11> kCallNames{
     "discard() on data that other ranks have copies of",
     "a guard, drop or wait that ends the reductions",
     "wait",
+    "wait(in_place)",
     "the runtime's destruction"};
 
 const History::Entry* entry_at(const History& history, std::uint64_t position) {
@@ -31,7 +32,8 @@ const History::Entry* entry_at(const History& history, std::uint64_t position) {
 }
 
 const char* what_may_differ(std::string_view call) {
-  if (call == "manage" || call == "create") return "owner, its extents or its layout's values";
+  if (call == "manage") return "owner, its extents, its constness or its layout's values";
+  if (call == "create") return "owner, its extents or its layout's values";
   return call.starts_with("submit") ? "code, handles or ranks" : "handles or ranks";
 }
 
@@ -75,7 +77,7 @@ Journal::Progress Journal::progress() const {
   const std::uint64_t ended = ended_.load();
   const std::uint64_t begun = begun_.load();
   const Step latest{begun, slots_[begun % kRemembered].fingerprint.load()};
-  return {ended, begun_.load() == begun ? latest : Step(), waiting_.load()};
+  return {ended, begun_.load() == begun ? latest : Step()};
 }
 
 History Journal::history(int rank) const {

@@ -23,6 +23,7 @@ enum class Call : std::uint8_t {
   discard,
   end_reductions,
   wait,
+  wait_in_place,
   shut_down,
 };
 
@@ -51,7 +52,7 @@ struct History {
 /// Says where the two programs part. The order of the arguments does not matter.
 std::string describe_difference(const History& one, const History& other);
 
-/// One thread writes it. Any thread may call `progress` and `history`.
+/// One thread at a time writes it. Any thread may call `progress` and `history`.
 class Journal {
  public:
   static constexpr std::size_t kRemembered = 8192;
@@ -59,12 +60,6 @@ class Journal {
   struct Progress {
     std::uint64_t ended = 0;  ///< Every transfer of the calls up to here has been announced.
     Step latest;              ///< The last one begun, or nothing if that changed meanwhile.
-    bool is_waiting = false;
-
-    /// Whether the program has yet to reach that call, and is in its own code.
-    [[nodiscard]] bool is_away_before(std::uint64_t position) const {
-      return ended < position && latest.position == ended && !is_waiting;
-    }
 
     /// Whether a transfer of that step, which has not been announced, never will be.
     [[nodiscard]] bool rules_out(Step step) const {
@@ -72,9 +67,13 @@ class Journal {
     }
   };
 
-  void begin(Call call, const runtime::CodeletKind* codelet, std::uint64_t details) {
+  /// The step that this call would be, if it came next.
+  [[nodiscard]] Step next(Call call, std::uint64_t details) const {
     const std::uint64_t call_hash = mix_hash(0, static_cast<std::uint64_t>(call));
-    const Step step{current_.position + 1, mix_hash(current_.fingerprint, call_hash + details)};
+    return {current_.position + 1, mix_hash(current_.fingerprint, call_hash + details)};
+  }
+  void begin(Call call, const runtime::CodeletKind* codelet, std::uint64_t details) {
+    const Step step = next(call, details);
     current_ = step;
     Slot& slot = slots_[step.position % kRemembered];
     slot.fingerprint.store(step.fingerprint, std::memory_order_release);
@@ -83,11 +82,8 @@ class Journal {
     begun_.store(step.position, std::memory_order_release);
   }
   void end() { ended_.store(current_.position, std::memory_order_release); }
-  /// A drop or a guard is no call, but may wait like one.
-  void set_waiting(bool waiting) { waiting_.store(waiting, std::memory_order_release); }
 
   [[nodiscard]] Step current() const { return current_; }
-  [[nodiscard]] bool is_in_call() const { return ended_.load() != current_.position; }
   [[nodiscard]] std::string describe_current() const;
 
   [[nodiscard]] Progress progress() const;
@@ -103,7 +99,6 @@ class Journal {
   Step current_;
   std::atomic<std::uint64_t> begun_{0};
   std::atomic<std::uint64_t> ended_{0};
-  std::atomic<bool> waiting_{false};
   std::array<Slot, kRemembered> slots_;
 };
 

@@ -5,19 +5,26 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <mutex>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "runtime/mpi/departures.hpp"
 #include "support/thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::mpi::detail {
 namespace {
 
-std::atomic<pid_t> starter{0};
-std::atomic<int> exit_status{0};
+/// `mpirun` ends every rank once one exits in failure. Where all are failing alike, the first gives
+/// the others this long to destroy their runtimes, and so to print why.
+constexpr std::chrono::seconds kGraceInFailure{2};
+
+std::atomic<pid_t> first_user{0};  ///< A child of `fork` inherits the exit handler.
+std::atomic<bool> started_by_yoke{false};
 
 class ArmedHooks {
  public:
@@ -25,9 +32,9 @@ class ArmedHooks {
     const std::lock_guard lock(mutex_);
     hooks_.push_back(hook);
   }
-  bool remove(FinalizeHook* hook) {
+  void remove(FinalizeHook* hook) {
     const std::lock_guard lock(mutex_);
-    return std::erase(hooks_, hook) > 0;
+    std::erase(hooks_, hook);
   }
   FinalizeHook* newest() {
     const std::lock_guard lock(mutex_);
@@ -51,13 +58,38 @@ bool is_finalized() {
   return finalized != 0;
 }
 
+/// Returns whether the other ranks kept in step. Every runtime is shut down before any is waited
+/// for, since the ranks may have destroyed different ones by now.
+bool finish_runtimes() {
+  const bool in_step = FinalizeHook::fire_all();
+  return finish_departures() && in_step;
+}
+
+int handle_finalize(MPI_Comm /*communicator*/, int /*key*/, void* /*value*/, void* /*unused*/) {
+  std::ignore = finish_runtimes();
+  return MPI_SUCCESS;
+}
+
+// MPI_Finalize waits for the other ranks, which may in turn be waiting for one that has failed.
 void handle_exit(int status, void* /*unused*/) {
-  exit_status = status;
-  // MPI_Finalize waits for the other ranks, which may in turn be waiting for one that has failed.
-  if (status != 0 || starter != ::getpid() || is_finalized()) return;
+  if (first_user != ::getpid() || is_finalized()) return;
   // Any thread but the first may be in a task, which a runtime would wait for.
-  if (armed_hooks().newest() != nullptr && ::gettid() != ::getpid()) return;
-  if (FinalizeHook::fire_all_at_exit()) MPI_Finalize();
+  const bool may_be_in_task = armed_hooks().newest() != nullptr && ::gettid() != ::getpid();
+  if (status != 0 || !started_by_yoke || may_be_in_task) {
+    pause_departures(kGraceInFailure);
+  } else if (finish_runtimes()) {
+    MPI_Finalize();
+  }
+}
+
+// The standard has MPI_Finalize delete MPI_COMM_SELF's attributes while MPI is still whole.
+void watch_for_the_end() {
+  int key = MPI_KEYVAL_INVALID;
+  check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, handle_finalize, &key, nullptr),
+        "MPI_Comm_create_keyval");
+  check(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+  ::on_exit(handle_exit, nullptr);
+  first_user = ::getpid();
 }
 
 const char* name_of_level(int level) {
@@ -87,10 +119,9 @@ void require_mpi() {
   if (started == 0) {
     const WorkerMasks masks;  // For the threads that MPI starts.
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
-    starter = ::getpid();
+    started_by_yoke = true;
   }
-  static bool watches_exit = false;
-  if (!std::exchange(watches_exit, true)) ::on_exit(handle_exit, nullptr);
+  if (first_user == 0) watch_for_the_end();
   check(MPI_Query_thread(&level), "MPI_Query_thread");
   if (level < MPI_THREAD_MULTIPLE) {
     throw Error(ErrorCode::mpi_failed,
@@ -100,29 +131,11 @@ void require_mpi() {
   }
 }
 
-bool is_exiting_in_failure() { return exit_status != 0; }
+FinalizeHook::FinalizeHook(Action action) : action_(std::move(action)) { armed_hooks().add(this); }
 
-// The standard has MPI_Finalize delete MPI_COMM_SELF's attributes while MPI is still whole.
-FinalizeHook::FinalizeHook(Action action) : action_(std::move(action)) {
-  check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, fire, &key_, nullptr),
-        "MPI_Comm_create_keyval");
-  check(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), "MPI_Comm_set_attr");
-  armed_hooks().add(this);
-}
+void FinalizeHook::disarm() noexcept { armed_hooks().remove(this); }
 
-void FinalizeHook::disarm() noexcept {
-  if (!armed_hooks().remove(this)) return;
-  MPI_Comm_delete_attr(MPI_COMM_SELF, key_);
-  MPI_Comm_free_keyval(&key_);
-}
-
-int FinalizeHook::fire(MPI_Comm /*communicator*/, int /*key*/, void* hook, void* /*unused*/) {
-  auto* const self = static_cast<FinalizeHook*>(hook);
-  if (armed_hooks().remove(self)) self->action_();
-  return MPI_SUCCESS;
-}
-
-bool FinalizeHook::fire_all_at_exit() {
+bool FinalizeHook::fire_all() {
   bool in_step = true;
   while (FinalizeHook* const hook = armed_hooks().newest()) {
     hook->disarm();

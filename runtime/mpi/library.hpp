@@ -13,9 +13,6 @@ void check(int status, const char* call);
 /// Starts MPI unless the program has. Throws an Error if any thread may not call it.
 void require_mpi();
 
-/// Whether `exit` has been called, or `main` has returned, with a status other than 0.
-bool is_exiting_in_failure();
-
 /// Has a function called before MPI is finalised, by the program or by Yoke at exit.
 class FinalizeHook {
  public:
@@ -29,14 +26,11 @@ class FinalizeHook {
   ~FinalizeHook() { disarm(); }
 
   void disarm() noexcept;
-  /// Returns whether every action returned true.
-  static bool fire_all_at_exit();
+  /// The newest first. Returns whether every action returned true.
+  static bool fire_all();
 
  private:
-  static int fire(MPI_Comm communicator, int key, void* hook, void* unused);
-
   Action action_;
-  int key_ = MPI_KEYVAL_INVALID;
 };
 
 }  // namespace yoke::mpi::detail

@@ -48,12 +48,13 @@ struct Header {
     nothing,  ///< A copy is still good, or there is no failure to tell of.
     fault,
 
-    query,      ///< Is this transfer still to come?
-    denial,     ///< It is not.
-    dispute,    ///< The programs differ. The body is a History.
-    ultimatum,  ///< The sender is leaving, and has long been waiting at this step.
-    abort,      ///< The runtime is broken, by this fault.
-    bye,        ///< The sender's last message.
+    taken,  ///< The receiver has begun to take in the chunks, or has thrown them away.
+
+    query,    ///< Is this transfer still to come?
+    denial,   ///< It is not.
+    dispute,  ///< The programs differ. The body is a History.
+    abort,    ///< The runtime is broken, by this fault.
+    bye,      ///< The sender's last message. It stands for any `taken` that is still due.
   };
 
   Kind kind{};

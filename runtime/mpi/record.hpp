@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/engine/port.hpp"
@@ -58,6 +59,8 @@ struct Record {
   std::uint64_t id = 0;
   int owner = 0;
   bool borrowed = false;
+  bool may_change_unseen =
+      false;  ///< Borrowed and not const, so a plain wait lets the owner write it.
   std::uint64_t reduced_in = 0;  ///< The round of Partials in which it was last opened.
 
   std::atomic<std::size_t> shares{1};
@@ -66,7 +69,8 @@ struct Record {
   std::shared_ptr<Handle> local{};      ///< The data on its owner, and any copy elsewhere.
   Warrant warrant{};                    ///< Of this rank's copy.
   runtime::Port::Mark last_copy_gone{};
-  std::vector<Guest> guests{};  ///< On the owner: the ranks that have this version.
+  std::vector<Guest> guests{};             ///< On the owner: the ranks that have this version.
+  std::optional<std::size_t> listed_at{};  ///< In the list of copies that a plain wait ends.
   Shape shape;
 };
 

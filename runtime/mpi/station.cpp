@@ -3,13 +3,16 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/mpi/departures.hpp"
+
 namespace yoke::mpi::detail {
 
 Station::Station(MPI_Comm given, const Config& config) : communicator(given) {
-  const runtime::HostShare share = communicator.share_host();
+  const runtime::HostShare share = communicator.share_host(runtime::Port::visible_gpus(config));
+  forget_departures();
   try {
     port = std::make_unique<runtime::Port>(config, share);
-    courier = std::make_unique<Courier>(communicator, journal);
+    courier = std::make_unique<Courier>(communicator, journal, stand_in);
     courier->make_way_for_workers(*port);
   } catch (...) {
     failures.add_current("starting the runtime");

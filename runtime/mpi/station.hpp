@@ -42,6 +42,7 @@ struct Station {
   const int ranks = communicator.ranks();
   Failures failures{rank};
   Journal journal;
+  StandIn stand_in{journal};
   std::unique_ptr<Courier> courier;
   std::unique_ptr<runtime::Port> port;  ///< Null after shutdown.
 };

@@ -11,7 +11,7 @@ namespace {
 constexpr int kEnvelopeTag = 0;
 constexpr int kChunkTag = 1;
 
-/// How MPI is told of a chunk. A request may outlive it.
+/// How MPI is told of a chunk to send. A request may outlive it.
 class ChunkType {
  public:
   explicit ChunkType(const Chunk& chunk) {
@@ -73,18 +73,32 @@ void Wire::send(int peer, const Header& header, std::string_view body) {
 }
 
 // The chunks go first, so that a peer which has the envelope never waits long to match them.
+// MPI_Issend would make `taken` needless, but over libfabric Open MPI 4.1 never completes one that
+// MPI_Mprobe has matched (open-mpi/ompi#11327).
 void Wire::send(int peer, const Topic& topic, std::span<const Chunk> chunks, runtime::Turn turn) {
   const auto shared = std::make_shared<runtime::Turn>(turn);
+  untaken_.emplace(Key{topic, peer}, shared);
   for (const Chunk& chunk : chunks) {
     MPI_Request* const request = add({{}, shared});
     const ChunkType type(chunk);
     check(
-        MPI_Issend(chunk.start, type.count(), type.type(), peer, kChunkTag, communicator_, request),
-        "MPI_Issend");
+        MPI_Isend(chunk.start, type.count(), type.type(), peer, kChunkTag, communicator_, request),
+        "MPI_Isend");
   }
   send(peer, {.kind = Header::Kind::chunks,
               .topic = topic,
               .chunks = static_cast<std::uint32_t>(chunks.size())});
+}
+
+void Wire::note_taken(const Key& key) {
+  if (auto entry = untaken_.extract(key)) let_go(entry.mapped());
+}
+
+void Wire::note_all_taken(int peer) {
+  for (auto entry = untaken_.begin(); entry != untaken_.end();) {
+    const Key key = (entry++)->first;
+    if (key.peer == peer) note_taken(key);
+  }
 }
 
 std::optional<Message> Wire::next_message() {
@@ -112,11 +126,33 @@ void Wire::take(Message& message, std::span<const Chunk> chunks, runtime::Turn t
   const auto shared = std::make_shared<runtime::Turn>(turn);
   std::vector<Message::Parcel> parcels = std::exchange(message.parcels, {});
   for (std::size_t i = 0; i < chunks.size(); ++i) {
-    MPI_Request* const request = add({.envelope = {}, .turn = shared, .incoming = true});
-    const ChunkType type(chunks[i]);
-    check(MPI_Imrecv(chunks[i].start, type.count(), type.type(), &parcels.at(i).handle, request),
+    Message::Parcel& parcel = parcels.at(i);
+    if (!chunks[i].is_contiguous()) {
+      strided_.push_back({parcel, chunks[i], shared});
+      continue;
+    }
+    check(MPI_Imrecv(chunks[i].start, static_cast<int>(chunks[i].bytes()), MPI_BYTE, &parcel.handle,
+                     add({.envelope = {}, .turn = shared, .incoming = true})),
           "MPI_Imrecv");
   }
+}
+
+bool Wire::land_strided() {
+  bool any = false;
+  for (; !strided_.empty(); strided_.pop_front()) {
+    auto& [parcel, chunk, turn] = strided_.front();
+    if (landing_request_ == MPI_REQUEST_NULL) {
+      check(MPI_Imrecv(landing_->data(), parcel.bytes, MPI_BYTE, &parcel.handle, &landing_request_),
+            "MPI_Imrecv");
+    }
+    int arrived = 0;
+    check(MPI_Test(&landing_request_, &arrived, MPI_STATUS_IGNORE), "MPI_Test");
+    if (arrived == 0) break;
+    unpack({reinterpret_cast<const char*>(landing_->data()), chunk.bytes()}, {&chunk, 1});
+    let_go(turn);
+    any = true;
+  }
+  return any;
 }
 
 void Wire::drain(Message& message) {
@@ -126,13 +162,14 @@ void Wire::drain(Message& message) {
 }
 
 bool Wire::make_progress() {
-  if (requests_.empty()) return false;
+  const bool landed = land_strided();
+  if (requests_.empty()) return landed;
   int count = 0;
   completed_.resize(requests_.size());
   check(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
                      completed_.data(), MPI_STATUSES_IGNORE),
         "MPI_Testsome");
-  if (count == 0) return false;
+  if (count == 0) return landed;
   std::size_t kept = 0;
   for (std::size_t i = 0; i < requests_.size(); ++i) {
     if (requests_[i] == MPI_REQUEST_NULL) {
@@ -149,10 +186,13 @@ bool Wire::make_progress() {
 }
 
 void Wire::give_up(const Fault& fault) {
-  for (Flight& flight : flights_) {
-    if (flight.turn.use_count() == 1) flight.turn->fail(fault, false);
-    let_go(flight.turn);
-  }
+  const auto fail = [&](std::shared_ptr<runtime::Turn>& turn) {
+    if (turn.use_count() == 1) turn->fail(fault, false);
+    let_go(turn);
+  };
+  for (Flight& flight : flights_) fail(flight.turn);
+  for (Strided& strided : strided_) fail(strided.turn);
+  for (auto& entry : std::exchange(untaken_, {})) fail(entry.second);
 }
 
 }  // namespace yoke::mpi::detail

@@ -4,6 +4,8 @@
 #include <mpi.h>
 
 #include <array>
+#include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -37,8 +39,11 @@ class Wire {
   explicit Wire(MPI_Comm communicator) : communicator_(communicator) {}
 
   void send(int peer, const Header& header, std::string_view body = {});
-  /// Sends straight from the data, and ends the turn once the peer has taken it.
+  /// Sends straight from the data, and ends the turn once the chunks have gone and the peer has
+  /// taken them, which the next two calls report.
   void send(int peer, const Topic& topic, std::span<const Chunk> chunks, runtime::Turn turn);
+  void note_taken(const Key& key);
+  void note_all_taken(int peer);
 
   std::optional<Message> next_message();
   /// Ends the turn once the parcels are in the chunks.
@@ -47,27 +52,43 @@ class Wire {
 
   /// Returns whether anything was completed.
   bool make_progress();
-  [[nodiscard]] std::size_t in_flight() const { return requests_.size(); }
-  [[nodiscard]] bool is_receiving() const { return incoming_ > 0; }
+  [[nodiscard]] std::size_t in_flight() const {
+    return requests_.size() + untaken_.size() + strided_.size();
+  }
+  [[nodiscard]] bool is_receiving() const { return incoming_ > 0 || !strided_.empty(); }
   /// For when MPI no longer works: fails the turns that are under way.
   void give_up(const Fault& fault);
 
  private:
   struct Flight {
     std::vector<char> envelope;
-    std::shared_ptr<runtime::Turn> turn;  ///< The last flight to let go of it ends it.
+    std::shared_ptr<runtime::Turn> turn;  ///< The last holder to let go of it ends it.
     bool incoming = false;
   };
 
+  /// A parcel for a chunk with gaps. Over libfabric, Open MPI's MPI_Imrecv silently writes nothing
+  /// to such memory, so these come in by way of `landing_`, one at a time.
+  struct Strided {
+    Message::Parcel parcel;
+    Chunk chunk;
+    std::shared_ptr<runtime::Turn> turn;
+  };
+
   MPI_Request* add(Flight flight);
+  /// Returns whether any has arrived.
+  bool land_strided();
 
   using Sink = std::array<std::byte, kMostChunkBytes>;
 
   MPI_Comm communicator_;
   /// For `drain`, which must work when memory has run out. Its pages are untouched until then.
   std::unique_ptr<Sink> sink_ = std::make_unique_for_overwrite<Sink>();
+  std::unique_ptr<Sink> landing_ = std::make_unique_for_overwrite<Sink>();
+  std::deque<Strided> strided_;
+  MPI_Request landing_request_ = MPI_REQUEST_NULL;  ///< For the first of those, once it has begun.
   std::vector<MPI_Request> requests_;
-  std::vector<Flight> flights_;  ///< One for each request.
+  std::vector<Flight> flights_;                            ///< One for each request.
+  std::map<Key, std::shared_ptr<runtime::Turn>> untaken_;  ///< These share the flights' turns.
   std::vector<int> completed_;
   std::size_t incoming_ = 0;
 };

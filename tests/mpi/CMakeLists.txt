@@ -1,7 +1,7 @@
 # Each rank runs the same tests, so a CTest test is one `mpirun`.
 add_executable(mpi_tests
-  data_test.cpp difference_test.cpp failure_test.cpp host_test.cpp lifetime_test.cpp
-  parts_test.cpp random_test.cpp rest_test.cpp traffic_test.cpp)
+  data_test.cpp difference_test.cpp failure_test.cpp host_test.cpp leaving_test.cpp
+  lifetime_test.cpp parts_test.cpp random_test.cpp rest_test.cpp traffic_test.cpp)
 target_link_libraries(mpi_tests PRIVATE
   yoke_test_main yoke_random_loops yoke_test_kernels yoke_mpi_parts)
 target_compile_options(mpi_tests PRIVATE -O0)
@@ -35,14 +35,26 @@ endforeach()
 yoke_mpi_tests(OnTwo_real_gpu 2 *real_gpu*:*RealGpu*
   PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
 
+# Open MPI's libfabric transport, which AWS's EFA uses, here on the loopback interface.
+add_test(NAME Mpi.OverLibfabric COMMAND ${MPIEXEC_EXECUTABLE} --bind-to none -n 2
+  --mca pml cm --mca mtl ofi --mca btl self --mca mtl_ofi_provider_include "tcp$<SEMICOLON>ofi_rxm"
+  -x FI_TCP_IFACE=lo $<TARGET_FILE:mpi_tests> --gtest_brief=1 --gtest_color=no
+  --gtest_filter=*CrossesTheWire*:*RunsAhead*:*LargeSendHasNoReceive*:*LeavesWithItsResults*)
+set_tests_properties(Mpi.OverLibfabric PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120
+  FAIL_REGULAR_EXPRESSION " 0 tests from"
+  SKIP_REGULAR_EXPRESSION "PML cm cannot be selected;Framework: +(pml|mtl);unrecognized argument mca")
+
 # These start or end MPI in their own way, or take long.
-foreach(name IN ITEMS LowThreadLevelIsNamed FinalizeShutsDownALiveRuntime ExitShutsDownALiveRuntime
-                      AnExceptionOnOneRankDoesNotHangTheOthers NorDoesADropThatNeedsThem
-                      AnExceptionOnAllRanksWaitsForLongTasks AnExceptionOnAllRanksWaitsForAGuard)
+foreach(name IN ITEMS LowThreadLevelIsNamed FinalizeShutsDownALiveRuntime
+                      AnExceptionOnAllRanksWaitsForASlowOne
+                      ExitWaitsForASlowRankWithRuntimesOfItsOwnLeft)
   yoke_mpi_tests(${name} 2 Apart.${name})
 endforeach()
-yoke_mpi_tests(ExitInFailureDoesNotWaitForEver 2 Apart.ExitInFailureDoesNotWaitForEver
-  PROPERTIES PASS_REGULAR_EXPRESSION "rank 0 is leaving")
+foreach(name IN ITEMS ReturningInFailureEndsTheJob ReturningFromAProgramThatGoesOnEndsTheJob
+                      ExitInFailureWithAGlobalRuntimeEndsTheJob)
+  yoke_mpi_tests(${name} 2 Apart.${name}
+    PROPERTIES PASS_REGULAR_EXPRESSION "the runtime has gone" TIMEOUT 60)
+endforeach()
 yoke_mpi_tests(BindingToOneCoreIsWarnedOf 1 Apart.BindingToOneCoreIsWarnedOf)
 foreach(name IN ITEMS MessagesAbove2GiB ACopyWhoseTransferFailedIsSentAgain
                       TransfersFailCleanlyWhenMemoryIsFull)

@@ -124,15 +124,8 @@ TEST_F(Differing, LongBeforeTheyMeet) {
       "or before");
 }
 
-TEST_F(OnSeveralRanks, ARankThatLeavesEarlyIsNamed) {
-  testing::internal::CaptureStderr();
-  {
-    Ranks inner(kTwoCpus);
-    if (rt.rank() != last) {
-      EXPECT_THAT([&] { inner.wait(); }, Fails(yoke::ErrorCode::ranks_differ, "destruction"));
-    }
-  }
-  EXPECT_EQ(testing::internal::GetCapturedStderr().empty(), rt.rank() != last);
+TEST_F(Differing, InTheKindOfWait) {
+  expect_difference([&] { is_odd_one ? rt.wait(yoke::in_place) : rt.wait(); }, "wait(in_place)");
 }
 
 }  // namespace

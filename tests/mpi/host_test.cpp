@@ -38,6 +38,7 @@ TEST_F(OnRanks, RanksShareASamplingDirectoryAndTraceApart) {
       learning.broadcast(data);
     }
   }
+  MPI_Barrier(MPI_COMM_WORLD);
   yoke::Runtime later(kTwoCpus);
   for (int rank = 0; rank <= last; ++rank) {
     const auto predictions = later.predict(touch, later.create<yoke::Vector<int>>(1000 + rank));

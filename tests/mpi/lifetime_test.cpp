@@ -2,12 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <chrono>
-#include <cstdlib>
 #include <memory>
-#include <optional>
-#include <stdexcept>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -136,95 +131,6 @@ TEST(Apart, FinalizeShutsDownALiveRuntime) {
   EXPECT_EQ(**data.read(), 4);
   EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::mpi_failed, "after MPI_Finalize"));
   EXPECT_THAT([] { Ranks{kTwoCpus}; }, Fails(ErrorCode::mpi_failed, "finalised"));
-}
-
-void leave_on_rank_0(const Ranks& rt) {
-  if (rt.rank() == 0) throw std::domain_error("leaving");
-  MPI_Barrier(MPI_COMM_WORLD);
-}
-
-template <class Program>
-void expect_to_be_left(const Program& program) {
-  try {
-    Ranks rt(kTwoCpus);
-    const auto run_and_wait = [&] {
-      program(rt);
-      rt.wait();
-    };
-    if (rt.rank() == 0) run_and_wait();
-    EXPECT_THAT(run_and_wait, Fails(ErrorCode::ranks_differ, "rank 0 is leaving", "exception"));
-  } catch (const std::domain_error&) {
-    MPI_Barrier(MPI_COMM_WORLD);
-  }
-}
-
-TEST(Apart, AnExceptionOnOneRankDoesNotHangTheOthers) { expect_to_be_left(leave_on_rank_0); }
-
-TEST(Apart, NorDoesADropThatNeedsThem) {
-  expect_to_be_left([](Ranks& rt) {
-    int memory = 0;
-    const auto total = rt.manage(0, Number{&memory});
-    rt.submit({.rank = 1}, kSet, yoke::reduce(total, yoke::sum), 1);
-    leave_on_rank_0(rt);
-    rt.wait();
-  });
-}
-
-/// For longer than a rank that is leaving waits for one that is in its own code.
-void outlast_patience() { std::this_thread::sleep_for(std::chrono::milliseconds(5500)); }
-
-void set_slowly(Number n) {
-  outlast_patience();
-  *n = 7;
-}
-
-TEST(Apart, AnExceptionOnAllRanksWaitsForLongTasks) {
-  Ranks rt(kTwoCpus);
-  std::array memory{0, 0};
-  try {
-    const auto slow = rt.manage(1, Number{&memory.front()});
-    const auto total = rt.manage(0, Number{&memory.back()});
-    rt.submit([](Number n) { set_slowly(n); }, slow);
-    rt.submit(kAdd, total, slow);
-    throw std::domain_error("leaving");
-  } catch (const std::domain_error&) {
-    rt.wait();
-  }
-  EXPECT_EQ(memory.at(1 - rt.rank()), 7);
-}
-
-TEST(Apart, AnExceptionOnAllRanksWaitsForAGuard) {
-  Ranks rt(kTwoCpus);
-  int memory = 0;
-  try {
-    const auto slow = rt.create<Number>(0);
-    const auto total = rt.manage(1, Number{&memory});
-    rt.submit([](Number n) { set_slowly(n); }, yoke::overwrite(slow));
-    std::ignore = slow.read();
-    rt.submit(kAdd, total, slow);
-    throw std::domain_error("leaving");
-  } catch (const std::domain_error&) {
-    rt.wait();
-  }
-  EXPECT_EQ(memory, rt.rank() == 1 ? 7 : 0);
-}
-
-// CTest looks for the warning.
-TEST(Apart, ExitInFailureDoesNotWaitForEver) {
-  static std::optional<Ranks> global;
-  if (global.emplace(kTwoCpus).rank() == 0) std::exit(1);  // NOLINT(concurrency-mt-unsafe)
-  MPI_Barrier(MPI_COMM_WORLD);
-}
-
-// `mpirun` fails unless MPI is finalised, which must wait for a rank that has more to do.
-TEST(Apart, ExitShutsDownALiveRuntime) {
-  static std::optional<Ranks> global;
-  Ranks& rt = global.emplace(kTwoCpus);
-  const auto data = rt.create<Number>(0);
-  rt.submit(kSet, yoke::overwrite(data), 4);
-  rt.broadcast(data);
-  EXPECT_EQ(**data.read(), 4);
-  if (rt.rank() == 0) outlast_patience();
 }
 
 }  // namespace

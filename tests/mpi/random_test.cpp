@@ -37,6 +37,7 @@ struct Variable {
   std::vector<Word> memory;  ///< With padding, and on the owner of managed data alone.
   Out managed;
   Handle handle;
+  bool is_managed = false;
   std::set<int> copies;   ///< The other ranks that should have this version.
   std::set<int> readers;  ///< Those that it was gathered to.
 };
@@ -70,7 +71,8 @@ class Program {
     variable.serial_memory.assign(nx * ny * nz, 0);
     variable.serial = {variable.serial_memory.data(), nx, ny, nz};
     variable.managed = {};
-    if (dice_.one_in(2)) {
+    variable.is_managed = dice_.one_in(2);
+    if (!variable.is_managed) {
       variable.handle = rt_.create<Out>(owner, nx, ny, nz);
     } else {
       const std::size_t ldy = nx + dice_.below(3);
@@ -190,6 +192,28 @@ class Program {
     }
   }
 
+  /// Then each owner reads its managed memory with no guard, and writes some of it.
+  void wait_and_hand_back() {
+    rt_.wait();
+    for (Variable& variable : variables_) {
+      if (!variable.is_managed) continue;
+      const bool is_owner = rt_.rank() == variable.handle.owner();
+      if (is_owner) {
+        EXPECT_EQ(elements_of(variable.managed), elements_of(variable.serial));
+      }
+      if (is_published(variable)) continue;
+      forget_copies(variable);
+      if (dice_.one_in(2)) continue;
+      const Word salt = dice_.word();
+      run_on_cpu({variable.serial, Effect::stir, salt});
+      if (is_owner) run_on_cpu({variable.managed, Effect::stir, salt});
+    }
+  }
+
+  static bool is_published(const Variable& variable) {
+    return variable.readers.size() > variable.readers.count(variable.handle.owner());
+  }
+
   void step() {
     Variable& variable = dice_.among(variables_);
     switch (dice_.below(24)) {
@@ -216,9 +240,11 @@ class Program {
         make(variable);
         break;
       case 7:
-        rt_.wait();
-        change_on_host(variable,
-                       rt_.rank() == variable.handle.owner() || !variable.readers.empty());
+        dice_.one_in(2) ? rt_.wait(yoke::in_place) : wait_and_hand_back();
+        change_on_host(variable, rt_.rank() == variable.handle.owner() || is_published(variable));
+        break;
+      case 8:
+        wait_and_hand_back();
         break;
       default:
         submit_any();

@@ -1,5 +1,6 @@
 // What travels, and what a rank keeps.
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <set>
 #include <thread>
@@ -39,6 +40,76 @@ TEST_F(OnSeveralRanks, ACopyIsFreedWhenOutdatedReleasedOrDropped) {
   EXPECT_TRUE(is_freed_by([&] { input = {}; }));
   EXPECT_EQ(transfers(), 4);
   EXPECT_EQ(everywhere(total), 7);
+}
+
+TEST_F(OnSeveralRanks, APlainWaitEndsTheCopiesOfWhatItsOwnerMayWrite) {
+  int changing = 1;
+  const int constant = 10;
+  int published = 100;
+  const auto inputs = std::vector<yoke::mpi::Data<ConstNumber>>{
+      rt.manage(0, Number{&changing}), rt.manage(0, ConstNumber{&constant}),
+      rt.manage(0, Number{&published})};
+  rt.gather(last, inputs[2]);
+  const auto total = number(last, 0);
+  const auto add_all = [&] {
+    for (const auto& input : inputs) rt.submit(kAdd, total, input);
+  };
+  const auto copies = [&] { return sum_over_ranks(rt.traffic().bytes_in_copies) / sizeof(int); };
+  for (int i = 0; i < 2; ++i) {
+    add_all();
+    rt.wait(yoke::in_place);
+    EXPECT_EQ(copies(), 3);
+  }
+  EXPECT_EQ(transfers(), 3);  // With a plain wait, and no task since the last one.
+  EXPECT_EQ(copies(), 2);
+  if (rt.rank() == 0) changing = 1000;
+  add_all();
+  EXPECT_EQ(transfers(), 4);
+  EXPECT_EQ(everywhere(total), 2 * 111 + 1110);
+}
+
+TEST_F(OnSeveralRanks, ARankThatRunsAheadKeepsWhatItHasToSend) {
+  constexpr int kSends = 200;
+  const auto data = number(0, 0);
+  const auto total = number(last, 0);
+  std::atomic<int> sent = 0;
+  if (rt.rank() != 0) MPI_Barrier(MPI_COMM_WORLD);
+  for (int i = 0; i < kSends; ++i) {
+    rt.submit(kAdd, total, data);
+    rt.submit([&](Number n) { *n = ++sent; }, data);
+  }
+  if (rt.rank() == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    EXPECT_LT(sent, 64);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  EXPECT_EQ(everywhere(total), kSends * (kSends - 1) / 2);
+  rt.wait();
+}
+
+TEST_F(OnSeveralRanks, EverySizeAndStrideCrossesTheWireBothWays) {
+  using Tile = yoke::Matrix<int>;
+  // In the envelope, in one small chunk, in a large one, and in two.
+  for (const auto& [order, steps] : {std::pair{4, 140}, {40, 20}, {300, 4}, {1500, 2}}) {
+    for (const int padding : {0, 3}) {
+      const auto rows = static_cast<std::size_t>(order);
+      const std::size_t stride = rows + padding;
+      std::vector<int> memory(stride * rows);
+      const auto tile = rt.manage(0, Tile(memory.data(), rows, rows, stride));
+      for (int step = 0; step < steps; ++step) {
+        rt.submit(
+            {.rank = step % 2 * last},
+            [](Tile t) {
+              for (std::size_t col = 0; col < t.cols(); ++col) ++t(col, col);
+            },
+            tile);
+      }
+      rt.wait();
+      std::vector<int> expected(memory.size());
+      for (std::size_t col = 0; col < rows; ++col) expected[col * stride + col] = steps;
+      EXPECT_TRUE(rt.rank() != 0 || memory == expected) << order << " and " << padding;
+    }
+  }
 }
 
 TEST_F(OnSeveralRanks, TransfersGoOnWhileEveryWorkerIsBusy) {

@@ -4,6 +4,9 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <map>
+#include <random>
+#include <string>
 #include <vector>
 
 namespace yoke::runtime {
@@ -13,7 +16,7 @@ std::vector<unsigned> workers_of_ranks(const drivers::cpu::Cores& cores, unsigne
   std::vector<unsigned> workers;
   for (unsigned rank = 0; rank < ranks; ++rank) {
     const Share share{rank, ranks};
-    workers.push_back(share_of(cores, {0, share, share, share}).default_workers());
+    workers.push_back(share_of(cores, {0, share, share, {}}).default_workers());
   }
   return workers;
 }
@@ -31,20 +34,72 @@ TEST(HostShare, LeavesARankTheCoresThatItAloneIsBoundTo) {
   EXPECT_EQ(share_of({"", 8}, {.rank = 1, .quota = {1, 2}, .cores = {}, .gpus = {}}).allowed, 8);
 }
 
-TEST(HostShare, UsesEveryGpuEvenlyAndLeavesEachRankOne) {
-  EXPECT_EQ(share_of(0, {1, 2}).count, 0);
-  for (unsigned gpus = 1; gpus <= 9; ++gpus) {
-    for (unsigned ranks = 1; ranks <= 9; ++ranks) {
-      std::vector<GpuShare> shares;
-      std::vector<unsigned> users(gpus);
-      for (unsigned rank = 0; rank < ranks; ++rank) {
-        const GpuShare share = shares.emplace_back(share_of(gpus, {rank, ranks}));
-        ASSERT_GE(share.count, std::max(1U, gpus / ranks));
-        for (unsigned i = 0; i < share.count; ++i) ++users.at(share.first + i);
+/// A letter stands for a GPU. Gives each rank's GPUs, and "/2" after one that two ranks use.
+std::vector<std::string> deal(const std::vector<std::string>& seen) {
+  std::vector<GpuList> lists;
+  for (const std::string& letters : seen) {
+    GpuList& list = lists.emplace_back();
+    for (const char letter : letters) list.emplace_back().back() = letter;
+  }
+  std::vector<std::string> dealt(seen.size());
+  for (std::size_t rank = 0; rank < seen.size(); ++rank) {
+    const GpuShare share = share_of(lists, rank);
+    for (const int ordinal : share.ordinals) dealt[rank] += seen[rank].at(ordinal);
+    if (share.users > 1) dealt[rank] += '/' + std::to_string(share.users);
+  }
+  return dealt;
+}
+
+TEST(HostShare, TellsGpusApartByUuid) {
+  using testing::ElementsAre;
+  EXPECT_THAT(deal({"a", "b"}), ElementsAre("a", "b"));  // Under Slurm, both are device 0.
+  EXPECT_THAT(deal({"ab", "cd"}), ElementsAre("ab", "cd"));
+  EXPECT_THAT(deal({"abcd", "abcd"}), ElementsAre("ab", "cd"));
+  EXPECT_THAT(deal({"ab", "ab", "ab", "ab"}), ElementsAre("a/2", "a/2", "b/2", "b/2"));
+  EXPECT_THAT(deal({"ab", "ba"}), ElementsAre("a", "b"));
+  EXPECT_THAT(deal({"ab", "bc", "a"}), ElementsAre("b", "c", "a"));
+  EXPECT_THAT(deal({"", "ab", ""}), ElementsAre("", "ab", ""));
+}
+
+/// The fewest ranks that the busiest GPU can have: some set of GPUs is all that many ranks see.
+unsigned least_crowding(const std::vector<std::string>& seen, const std::string& gpus) {
+  unsigned least = 0;
+  for (unsigned mask = 1; mask < 1U << gpus.size(); ++mask) {
+    std::string set;
+    for (unsigned i = 0; i < gpus.size(); ++i) set.append((mask >> i) & 1U, gpus[i]);
+    const auto confined = std::ranges::count_if(seen, [&](const std::string& list) {
+      return !list.empty() && list.find_first_not_of(set) == std::string::npos;
+    });
+    least = std::max(least, static_cast<unsigned>((confined + set.size() - 1) / set.size()));
+  }
+  return least;
+}
+
+TEST(HostShare, UsesEveryGpuAndCrowdsNoneMoreThanItMust) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp)
+  for (int round = 0; round < 500; ++round) {
+    const std::string gpus = std::string("abcde").substr(0, 1 + random() % 5);
+    std::vector<std::string> seen(1 + random() % 8, gpus);
+    for (std::string& list : seen) {
+      if (round % 4 == 0) break;
+      std::ranges::shuffle(list, random);
+      list.resize(random() % (list.size() + 1));
+    }
+    SCOPED_TRACE(testing::PrintToString(seen));
+    const std::vector<std::string> dealt = deal(seen);
+    std::map<char, unsigned> users;
+    for (const std::string& share : dealt) {
+      for (const char gpu : share.substr(0, share.find('/'))) ++users[gpu];
+    }
+    for (std::size_t rank = 0; rank < seen.size(); ++rank) {
+      ASSERT_EQ(dealt[rank].empty(), seen[rank].empty());
+      for (const char gpu : seen[rank]) {
+        EXPECT_GE(users[gpu], 1);
+        EXPECT_LE(users[gpu], least_crowding(seen, gpus));
       }
-      for (const GpuShare& share : shares) EXPECT_EQ(share.users, users[share.first]);
-      EXPECT_EQ(std::ranges::min(users), std::max(1U, ranks / gpus));
-      EXPECT_EQ(std::ranges::max(users), (ranks + gpus - 1) / gpus);
+      if (dealt[rank].empty()) continue;
+      const unsigned sharing = users[dealt[rank][0]];
+      EXPECT_EQ(dealt[rank].ends_with('/' + std::to_string(sharing)), sharing > 1);
     }
   }
 }

@@ -67,23 +67,9 @@ struct Launcher {
 /// These throw an Error for an empty handle.
 YOKE_DETAIL_EXPORT int owner_of(const Brief* brief);
 YOKE_DETAIL_EXPORT void discard(Brief* brief);
-
-/// Lives while a guard is waited for, so that the rank does not count as being in its own code.
-class YOKE_DETAIL_EXPORT GuardRequest {
- public:
-  /// Throws an Error for an empty handle.
-  GuardRequest(Brief* brief, yoke::detail::Access access);
-  GuardRequest(const GuardRequest&) = delete;
-  GuardRequest& operator=(const GuardRequest&) = delete;
-  ~GuardRequest();
-
-  /// The handle on which this rank may take the guard, or null if it has none.
-  [[nodiscard]] const std::shared_ptr<yoke::detail::Handle>& local() const { return local_; }
-
- private:
-  Coordinator& coordinator_;
-  std::shared_ptr<yoke::detail::Handle> local_;
-};
+/// Returns the handle on which this rank may take the guard, or null if it has none.
+YOKE_DETAIL_EXPORT std::shared_ptr<yoke::detail::Handle> prepare_guard(Brief* brief,
+                                                                       yoke::detail::Access access);
 
 [[noreturn]] YOKE_DETAIL_EXPORT void refuse_empty_guard(int owner);
 
