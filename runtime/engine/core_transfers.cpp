@@ -49,8 +49,15 @@ bool Core::is_written(Handle& handle) {
 
 bool Core::any_stuck(const std::function<bool(const TaskSlot&)>& chosen) {
   if (!holds_.any_guard()) return false;
-  const std::lock_guard lock(graph_.submit_lock());
-  return std::ranges::any_of(holds_.stuck().all, [&](TaskSlot* task) { return chosen(*task); });
+  while (true) {
+    std::unique_lock lock(graph_.submit_lock());
+    const runtime::Holds::Stuck stuck = holds_.stuck();
+    if (std::ranges::none_of(stuck.all, [&](TaskSlot* task) { return chosen(*task); }))
+      return false;
+    if (!holds_.may_come_free(stuck)) return true;
+    lock.unlock();
+    runtime::Waits::nap();
+  }
 }
 
 bool Core::any_behind_guard() {

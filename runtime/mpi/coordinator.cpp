@@ -199,8 +199,12 @@ bool Coordinator::try_wait_for_own_tasks(Call call) {
     try {
       call == Call::wait ? station_.port->wait() : station_.port->wait(in_place);
       return true;
-    } catch (const Error&) {
-      station_.failures.add_current("wait");
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::data_lost) {
+        station_.failures.add_loss(error);
+      } else {
+        station_.failures.add_current("wait");
+      }
     }
   }
 }
@@ -215,18 +219,27 @@ void Coordinator::wait(Call call) {
   if (!is_at_home() || !station_.port) refuse("Runtime::wait");
   const Entry entry(*this);
   end_reductions();
+  Failures& failures = station_.failures;
   Note failure;
+  Note losses;
   bool copies_may_be_lost = false;
   step(call, 0, [&] {
     if (!try_wait_for_own_tasks(call)) break_for_guard("Runtime::wait");
-    if (breakage() == nullptr) failure = station_.agree(station_.failures.first());
-    copies_may_be_lost = failure && has_any_transfer_failed();
+    // A wait in which nothing has gone wrong takes one round of messages.
+    if (breakage() == nullptr &&
+        station_.agree(failures.losses() ? failures.losses() : failures.first())) {
+      copies_may_be_lost = has_any_transfer_failed();
+      failure = station_.agree(failures.first(), 2);
+      losses = station_.collect(failures.losses(), 3);
+      failures.clear_losses();
+    }
     if (breakage() != nullptr) throw_breakage();
   });
   copies_.begin_epoch();
   if (call == Call::wait) copies_.hand_back();
   if (copies_may_be_lost) copies_.void_warrants();
-  if (failure) station_.failures.raise(*failure);
+  if (failure) failures.raise(*failure, losses);
+  if (losses) failures.raise(*losses);
 }
 
 // The other ranks may be in MPI calls of the program's that wait for this one, and only at exit is

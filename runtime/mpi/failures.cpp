@@ -9,6 +9,18 @@
 
 namespace yoke::mpi::detail {
 
+void append(Note& note, const Note& more) {
+  if (!note) {
+    note = more;
+  } else if (more) {
+    note->message += "; " + more->message;
+  }
+}
+
+void Failures::add_loss(const Error& report) {
+  append(losses_, located({report.code(), report.what()}, rank_));
+}
+
 Fault Failures::add(Fault fault, std::exception_ptr cause) {
   entries_.push_back({located(std::move(fault), rank_), std::move(cause)});
   return entries_.back().fault;
@@ -31,23 +43,25 @@ Note Failures::first() const {
   return entries_.empty() ? std::nullopt : Note(entries_.front().fault);
 }
 
-void Failures::raise(const Fault& fault) {
+void Failures::raise(const Fault& fault, const Note& losses) {
+  const std::string message = losses ? fault.message + "; " + losses->message : fault.message;
   std::exception_ptr cause;
   // A message names its rank.
   if (!entries_.empty() && entries_.front().fault.message == fault.message) {
     cause = std::move(entries_.front().cause);
     entries_.pop_front();
   }
-  if (!cause) throw Error(fault.code, fault.message);
+  if (!cause) throw Error(fault.code, message);
   try {
     std::rethrow_exception(cause);
   } catch (...) {
-    std::throw_with_nested(Error(fault.code, fault.message));
+    std::throw_with_nested(Error(fault.code, message));
   }
 }
 
 void Failures::warn_of_rest() {
   constexpr std::size_t kMostListed = 20;
+  if (const Note losses = std::exchange(losses_, std::nullopt)) add(*losses);
   const std::size_t listed = std::min(kMostListed, entries_.size());
   for (std::size_t i = 0; i < listed; ++i) {
     warn("nobody waited for this failure: " + entries_[i].fault.message);

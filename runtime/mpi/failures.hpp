@@ -7,6 +7,9 @@
 
 namespace yoke::mpi::detail {
 
+/// Appends the message of `more`, if there is any.
+void append(Note& note, const Note& more);
+
 /// This rank's failures that `wait` has yet to throw.
 class Failures {
  public:
@@ -17,9 +20,16 @@ class Failures {
   /// For the exception in flight. `action` is what any but an Error is said to have stopped.
   Fault add_current(const std::string& action);
 
+  /// A report of lost managed memory is kept apart, since its cause is a failure of its own, which
+  /// may be another rank's.
+  void add_loss(const Error& report);
+
   [[nodiscard]] Note first() const;
-  /// Throws what the ranks have agreed on, which may be this one's first.
-  [[noreturn]] void raise(const Fault& fault);
+  /// All of them, as one fault.
+  [[nodiscard]] const Note& losses() const { return losses_; }
+  void clear_losses() { losses_.reset(); }
+  /// Throws what the ranks have agreed on, which may be this one's first, and names the `losses`.
+  [[noreturn]] void raise(const Fault& fault, const Note& losses = std::nullopt);
   void warn_of_rest();
 
  private:
@@ -30,6 +40,7 @@ class Failures {
 
   int rank_;
   std::deque<Entry> entries_;
+  Note losses_;
 };
 
 }  // namespace yoke::mpi::detail

@@ -6,6 +6,29 @@
 #include "runtime/mpi/departures.hpp"
 
 namespace yoke::mpi::detail {
+namespace {
+
+// Unlike one of MPI's collectives, this ends with an Error if a rank has made another call.
+Note merge_over_ranks(const Station& station, const Note& own, std::uint64_t round,
+                      void (*merge)(Note& verdict, const Note& heard)) {
+  Courier& courier = *station.courier;
+  if (station.rank != 0) {
+    courier.tell(station.key(Purpose::report, 0, round), own);
+    return courier.listen(station.key(Purpose::verdict, 0, round)).get();
+  }
+  std::vector<std::future<Note>> reports;
+  for (int peer = 1; peer < station.ranks; ++peer) {
+    reports.push_back(courier.listen(station.key(Purpose::report, peer, round)));
+  }
+  Note verdict = own;
+  for (std::future<Note>& report : reports) merge(verdict, report.get());
+  for (int peer = 1; peer < station.ranks; ++peer) {
+    courier.tell(station.key(Purpose::verdict, peer, round), verdict);
+  }
+  return verdict;
+}
+
+}  // namespace
 
 Station::Station(MPI_Comm given, const Config& config) : communicator(given) {
   const runtime::HostShare share = communicator.share_host(runtime::Port::visible_gpus(config));
@@ -36,25 +59,14 @@ void Station::run(const yoke::detail::CodeletPtr& codelet,
   }
 }
 
-// Unlike one of MPI's collectives, this ends with an Error if a rank has made another call.
 Note Station::agree(const Note& own, std::uint64_t round) const {
-  if (rank != 0) {
-    courier->tell(key(Purpose::report, 0, round), own);
-    return courier->listen(key(Purpose::verdict, 0, round)).get();
-  }
-  std::vector<std::future<Note>> reports;
-  for (int peer = 1; peer < ranks; ++peer) {
-    reports.push_back(courier->listen(key(Purpose::report, peer, round)));
-  }
-  Note verdict = own;
-  for (std::future<Note>& report : reports) {
-    Note heard = report.get();
-    if (!verdict) verdict = std::move(heard);
-  }
-  for (int peer = 1; peer < ranks; ++peer) {
-    courier->tell(key(Purpose::verdict, peer, round), verdict);
-  }
-  return verdict;
+  return merge_over_ranks(*this, own, round, [](Note& verdict, const Note& heard) {
+    if (!verdict) verdict = heard;
+  });
+}
+
+Note Station::collect(const Note& own, std::uint64_t round) const {
+  return merge_over_ranks(*this, own, round, append);
 }
 
 }  // namespace yoke::mpi::detail

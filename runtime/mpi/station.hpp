@@ -36,6 +36,8 @@ struct Station {
   /// Collective. Gives every rank the note of the lowest rank that has one. `round` tells several
   /// in one call apart.
   [[nodiscard]] Note agree(const Note& own, std::uint64_t round = 0) const;
+  /// The same, but the note has the messages of all ranks.
+  [[nodiscard]] Note collect(const Note& own, std::uint64_t round) const;
 
   Communicator communicator;
   const int rank = communicator.rank();

@@ -1,10 +1,14 @@
 // A failure on one rank, as the others see it.
 #include <unistd.h>
 
+#include <chrono>
 #include <fstream>
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <string>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "tests/mpi/ranks.hpp"
@@ -50,6 +54,37 @@ TEST_F(OnRanks, FailuresOnAllRanksAreAllThrownAndKeepTheirCauseAtHome) {
     }
   }
   rt.wait();
+}
+
+TEST_F(OnRanks, OneErrorHasAFailureAndTheManagedMemoryThatItLostOnEveryRank) {
+  int memory = 0;
+  const auto own = [&] {
+    std::ostringstream address;
+    address << &memory;
+    return address.str();
+  }();
+  std::vector<yoke::mpi::Data<Number>> all;
+  for (int owner = 0; owner <= last; ++owner) all.push_back(rt.manage(owner, Number{&memory}));
+  rt.submit({.rank = last}, kThrow, all[0], "boom");
+  for (int owner = 1; owner <= last; ++owner) rt.submit(kAdd, all[owner], all[0]);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::task_failed, on_rank(last), "boom", own));
+  rt.wait();
+  for (const auto& data : all) rt.submit({.rank = last}, kAdd, data, data);
+  EXPECT_THAT([&] { rt.wait(); }, Fails(ErrorCode::data_lost, "boom", own));
+  rt.wait();
+}
+
+TEST_F(OnSeveralRanks, AGuardThatHoldsUpATransferMayEndOnAnotherThread) {
+  const auto held = number(0, 1);
+  const auto remote = number(last, 1);
+  auto guard = held.modify();
+  rt.submit(kAdd, remote, held);
+  const std::jthread other([moved = std::move(guard)]() mutable {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    if (const auto own = std::move(moved)) **own = 5;
+  });
+  rt.wait();
+  EXPECT_EQ(everywhere(remote), 6);
 }
 
 TEST_F(OnRanks, AFailedContributionLosesTheReduction) {
