@@ -8,6 +8,7 @@
 #include "runtime/engine/inheritance.hpp"
 #include "runtime/engine/port.hpp"
 #include "runtime/engine/staging.hpp"
+#include "support/thread.hpp"
 
 namespace yoke::detail {
 
@@ -121,6 +122,7 @@ Port::Port(const Config& config, const HostShare& share)
 GpuList Port::visible_gpus(const Config& config) {
   const Settings settings = read_settings(config).settings;
   if (settings.sim_gpus > 0 || settings.gpus == 0U) return {};
+  const WorkerMasks masks;  // For the threads that CUDA starts.
   return drivers::cuda::list_gpus().uuids;
 }
 
