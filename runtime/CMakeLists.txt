@@ -61,9 +61,12 @@ yoke_internal_library(yoke_runtime STATIC
   engine/unknown_variables.cpp
   engine/waits.cpp
   graph/codelet_state.cpp
+  graph/failure.cpp
   graph/failure_log.cpp
   graph/graph.cpp
   graph/losses.cpp
+  graph/task_pool.cpp
+  graph/task_record.cpp
   graph/task_slot.cpp
   graph/turnstiles.cpp
   graph/whole.cpp

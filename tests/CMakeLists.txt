@@ -36,7 +36,7 @@ yoke_test_program(api_tests
           api/gpu_fault_test.cpp api/group_test.cpp api/layout_test.cpp api/multicore_test.cpp api/parts_test.cpp
           api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/stats_test.cpp
           api/task_test.cpp api/waiting_test.cpp
-          api/hand_back_test.cpp api/lost_data_test.cpp api/window_test.cpp
+          api/growth_test.cpp api/hand_back_test.cpp api/lost_data_test.cpp api/window_test.cpp
   LIBRARIES yoke_test_chunks yoke_test_kernels yoke::yoke)
 
 # At this level g++ 12 could miss that tasks reach the caller's variables.

@@ -148,7 +148,7 @@ runtime::TaskSlot& StandIns::prepare(runtime::Submission& submission, trace::Tas
   runtime::TaskSlot& slot =
       submission.prepare_codelet(task.impure ? shape.codelet : shape.pure_codelet, uses_,
                                  devices_for(task), task.priority, after, shape.model.get());
-  if (slot.failure != nullptr) std::rethrow_exception(slot.failure->error);
+  if (slot.failure != nullptr) std::rethrow_exception(slot.failure->show());
   std::memcpy(slot.inline_arguments.data(), &id, sizeof id);
   return slot;
 }

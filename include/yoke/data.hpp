@@ -121,24 +121,24 @@ class Data {
   [[nodiscard]] Parts<View> split(std::size_t parts) const
     requires(kDimensions > 0)
   {
-    return {handle_, detail::split(handle_.get(), parts)};
+    return Parts<View>(detail::split(handle_.get(), parts));
   }
 
   /// Cuts each dimension into tiles of the given extent, the remainder last.
   [[nodiscard]] Parts<View> tiles(std::size_t size) const
     requires(kDimensions == 1)
   {
-    return {handle_, detail::tile(handle_.get(), {size, 1, 1})};
+    return Parts<View>(detail::tile(handle_.get(), {size, 1, 1}));
   }
   [[nodiscard]] Parts<View> tiles(std::size_t rows, std::size_t cols) const
     requires(kDimensions == 2)
   {
-    return {handle_, detail::tile(handle_.get(), {rows, cols, 1})};
+    return Parts<View>(detail::tile(handle_.get(), {rows, cols, 1}));
   }
   [[nodiscard]] Parts<View> tiles(std::size_t nx, std::size_t ny, std::size_t nz) const
     requires(kDimensions == 3)
   {
-    return {handle_, detail::tile(handle_.get(), {nx, ny, nz})};
+    return Parts<View>(detail::tile(handle_.get(), {nx, ny, nz}));
   }
 
  private:

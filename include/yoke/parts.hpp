@@ -79,8 +79,8 @@ class Parts {
  private:
   friend class Data<View>;
 
-  Parts(const std::shared_ptr<detail::Handle>& whole, const detail::Partition* partition)
-      : partition_(whole, partition) {}
+  explicit Parts(std::shared_ptr<const detail::Partition> partition)
+      : partition_(std::move(partition)) {}
 
   static std::array<std::size_t, kDimensions> used(const detail::Index3& all) {
     std::array<std::size_t, kDimensions> first{};

@@ -69,6 +69,10 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   /// The same, but it moves no data and hands nothing back.
   void wait(InPlace);
 
+  /// Gives unused GPU and host memory back to the system. That includes a GPU's copies of data
+  /// which has another copy and no task on it. It waits for no task, and changes no result.
+  void trim();
+
   /// Covers the tasks that have ended, and the copies that have begun. It waits for nothing.
   [[nodiscard]] Stats stats() const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <map>
@@ -10,8 +11,9 @@
 namespace yoke::runtime {
 
 /// A set of elements, each with a label. It is a stack of bands along the last dimension, each of
-/// which is a region of one dimension fewer. Equal neighbours merge, so a change costs about as
-/// much as one slice of the set's outline.
+/// which is a region of one dimension fewer. Equal neighbours merge if they are small. Large ones
+/// stay apart, since the next change might split them again, and each time that copies a whole
+/// band.
 template <class Label, unsigned Dimensions = 3>
 class Region {
  public:
@@ -44,16 +46,26 @@ class Region {
     return true;
   }
 
-  /// Calls `visit(box, label)` for boxes that together make up the region. `outer` has the bounds
-  /// in the dimensions beyond this region's.
+  /// Calls `visit(piece, label)` for boxes that together make up the region's share of `box`.
   template <class Visitor>
-  void for_each(const Visitor& visit, Box outer = {}) const {
-    for (auto band = bands_.begin(); band != bands_.end(); ++band) {
+  void for_each(const Box& box, const Visitor& visit) const {
+    if (box.volume() == 0) return;
+    auto band = bands_.upper_bound(box.begin[kAxis]);
+    if (band != bands_.begin()) --band;
+    for (; band != bands_.end() && band->first < box.end[kAxis]; ++band) {
       if (band->second.empty()) continue;
-      outer.begin[kAxis] = band->first;
-      outer.end[kAxis] = std::next(band)->first;
-      band->second.for_each(visit, outer);
+      Box piece = box;
+      piece.begin[kAxis] = std::max(band->first, box.begin[kAxis]);
+      piece.end[kAxis] = std::min(std::next(band)->first, box.end[kAxis]);
+      band->second.for_each(piece, visit);
     }
+  }
+
+  /// Whether comparing and copying it take no time to speak of.
+  [[nodiscard]] bool is_small() const {
+    constexpr std::size_t kMostBands = 8;
+    return bands_.size() <= kMostBands &&
+           std::ranges::all_of(bands_, [](const auto& band) { return band.second.is_small(); });
   }
 
   void add(const Box& box, Label label) { assign(box, label); }
@@ -66,8 +78,9 @@ class Region {
     for (auto band = first; band != last; ++band) band->second.assign(box, label);
     const auto beyond = std::next(last);
     for (auto band = first; band != beyond;) {
-      const bool repeats =
-          band == bands_.begin() ? band->second.empty() : band->second == std::prev(band)->second;
+      const bool repeats = band == bands_.begin()
+                               ? band->second.empty()
+                               : band->second.is_small() && band->second == std::prev(band)->second;
       band = repeats ? bands_.erase(band) : std::next(band);
     }
   }
@@ -98,9 +111,10 @@ class Region<Label, 0> {
   }
   [[nodiscard]] bool covers(const Box& /*box*/) const { return !empty(); }
   template <class Visitor>
-  void for_each(const Visitor& visit, const Box& box) const {
+  void for_each(const Box& box, const Visitor& visit) const {
     if (label_) visit(box, *label_);
   }
+  [[nodiscard]] bool is_small() const { return true; }
   void assign(const Box& /*box*/, const std::optional<Label>& label) { label_ = label; }
 
  private:

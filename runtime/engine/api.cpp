@@ -83,6 +83,8 @@ void Runtime::wait() { wait_for_all(*core(), Afterwards::hand_back); }
 
 void Runtime::wait(InPlace /*tag*/) { wait_for_all(*core(), Afterwards::in_place); }
 
+void Runtime::trim() { unless_inherited(*core()).trim(); }
+
 Stats Runtime::stats() const { return unless_inherited(*core()).stats(); }
 
 void Runtime::run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet,
@@ -131,7 +133,7 @@ void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
     return;
   }
   const std::shared_ptr<const detail::TaskRecord> record = record_;  // The callback may destroy it.
-  unless_inherited(*record->core).on_end(record->task, record->group, std::move(callback));
+  unless_inherited(*record->core).on_end(*record, std::move(callback));
 }
 
 detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffer* buffers) {

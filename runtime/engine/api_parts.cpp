@@ -25,15 +25,15 @@ const Partition& having(const Partition* partition, std::size_t index) {
 
 }  // namespace
 
-const Partition* split(Handle* handle, std::size_t parts) {
+std::shared_ptr<const Partition> split(Handle* handle, std::size_t parts) {
   const runtime::DataLayout& layout = layout_of(handle);
   const auto grid = runtime::Grid::split(layout.extents(), layout.array(0).dimensions - 1, parts);
-  return &handle->core->cut(*handle, grid);
+  return handle->core->cut(*handle, grid);
 }
 
-const Partition* tile(Handle* handle, const Index3& extents) {
+std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents) {
   const auto grid = runtime::Grid::tiles(layout_of(handle).extents(), extents);
-  return &handle->core->cut(*handle, grid);
+  return handle->core->cut(*handle, grid);
 }
 
 Index3 part_counts(const Partition* partition) noexcept {

@@ -13,10 +13,10 @@ void call_back(DueCallback first, const Graph& graph, Tally* tally, FailureLog& 
   std::vector<DueCallback> due;
   due.push_back(std::move(first));
   while (!due.empty()) {
-    for (const auto& [callback, task_id, group] : std::exchange(due, {})) {
+    for (const auto& [callback, task_id, error, group] : std::exchange(due, {})) {
       parent = {&graph, tally, &group, &due};
       try {
-        callback(failures.error_of(task_id));
+        callback(error);
       } catch (...) {
         const std::exception_ptr cause = std::current_exception();
         failures.add(task_id, ErrorCode::task_failed,

@@ -13,6 +13,7 @@ namespace yoke::runtime {
 struct DueCallback {
   CallbackList::Callback callback;
   std::uint64_t task_id;
+  std::exception_ptr error;
   std::shared_ptr<detail::GroupState> group;  ///< Gets what it submits, and what it throws.
 };
 

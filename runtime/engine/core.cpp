@@ -97,19 +97,6 @@ std::shared_ptr<GroupState> Core::inherited_group() const {
   return parent.graph == &graph_ ? *parent.group : nullptr;
 }
 
-std::shared_ptr<TaskRecord> Core::open_record(const std::shared_ptr<GroupState>& group) {
-  // Copying the pointer orders this thread after the one that dropped the last Task.
-  std::shared_ptr<TaskRecord> record = record_.use_count() == 1 ? record_ : nullptr;
-  if (!record) {
-    record = std::make_shared<TaskRecord>();
-    record->core = shared_from_this();
-    if (!stopped_) record_ = record;
-  }
-  if (record->group != group) record->group = group;
-  record->loans.clear();
-  return record;
-}
-
 std::shared_ptr<TaskRecord> Core::submit(const TaskOptions& options, const CodeletPtr& codelet,
                                          std::span<const Use> uses, Arguments arguments,
                                          const std::shared_ptr<GroupState>& group,
@@ -140,7 +127,9 @@ std::shared_ptr<TaskRecord> Core::submit(const TaskOptions& options, const Codel
   if (stopped_ && !is_inside()) {
     throw Error(ErrorCode::no_worker, "the task group's runtime has been destroyed");
   }
-  std::shared_ptr<TaskRecord> record = open_record(group);
+  std::shared_ptr<TaskRecord> record = graph_.records().open();
+  if (!record->core) record->core = shared_from_this();
+  if (record->group != group) record->group = group;
   const bool way_is_clear = Planner::way_is_clear(uses);
   if (!way_is_clear || !machine_.gpus.empty()) lend(uses, *record);
   bool contributes = false;
@@ -176,8 +165,8 @@ std::shared_ptr<TaskRecord> Core::submit(const TaskOptions& options, const Codel
   return record;
 }
 
-void Core::on_end(TaskRef task, const std::shared_ptr<GroupState>& group,
-                  runtime::CallbackList::Callback callback) {
+void Core::on_end(const TaskRecord& record, runtime::CallbackList::Callback callback) {
+  const TaskRef task = record.task;
   auto entry = std::make_unique<runtime::CallbackList::Entry>();
   entry->callback = std::move(callback);
   {
@@ -185,7 +174,7 @@ void Core::on_end(TaskRef task, const std::shared_ptr<GroupState>& group,
     if (task.slot->sequence == task.id) task.slot->callbacks.add(entry);
   }
   if (!entry) return;
-  runtime::DueCallback due{std::move(entry->callback), task.id, group};
+  runtime::DueCallback due{std::move(entry->callback), task.id, record.error(), record.group};
   const runtime::Parent& outer = runtime::thread_context().parent;
   if (outer.graph == &graph_ && outer.due != nullptr) {
     outer.due->push_back(std::move(due));
@@ -195,7 +184,21 @@ void Core::on_end(TaskRef task, const std::shared_ptr<GroupState>& group,
 }
 
 void Core::cancel(GroupState& group) {
-  group.cancellation.store(failures_.cancellation_of(group.failures));
+  const std::lock_guard lock(graph_.submit_lock());
+  if (!group.cancellation) {
+    group.cancellation = std::make_shared<runtime::Failure>(
+        std::vector<std::uint64_t>(), ErrorCode::cancelled, "a task group was cancelled");
+  }
+  group.cancelled.store(true);
+}
+
+bool Core::fold_reductions(GroupState& group) {
+  Submission submission(services_);
+  const bool any = !group.reducing.empty();
+  while (!group.reducing.empty()) {
+    planner_.reductions().fold(submission, *group.reducing.begin()->second);
+  }
+  return any;
 }
 
 bool Core::fold_reductions(const std::function<bool(const Owner&)>& chosen) {
@@ -235,7 +238,6 @@ void Core::shut_down() noexcept {
     {
       const std::lock_guard lock(graph_.submit_lock());
       stopped_ = true;
-      record_.reset();
     }
     finish_tasks();  // For what another thread gave a group meanwhile.
     if (!machine_.gpus.empty()) {
@@ -244,10 +246,15 @@ void Core::shut_down() noexcept {
       waits_.cancel_or_wait(is_counted, kShutDownReason);
     }
     dispatcher_.stop();
+    {
+      const std::lock_guard lock(graph_.submit_lock());
+      graph_.records().set_latest_aside();
+    }
     release_claims();
     spare_blocks_.close();
     failures_.warn_of_unseen();
     warn_of_unreported_losses();
+    runtime::Failure::destroy_old_exceptions();
     publish_measurements();
   } catch (const std::exception& error) {
     warn(std::string("shutdown was cut short: ") + error.what());

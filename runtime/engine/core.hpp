@@ -61,9 +61,9 @@ class Core : public std::enable_shared_from_this<Core> {
                                      std::span<const Use> uses, Arguments arguments,
                                      const std::shared_ptr<GroupState>& group,
                                      const Probing* probing = nullptr);
-  void on_end(runtime::TaskRef task, const std::shared_ptr<GroupState>& group,
-              runtime::CallbackList::Callback callback);
+  void on_end(const TaskRecord& record, runtime::CallbackList::Callback callback);
   void cancel(GroupState& group);
+  void trim();
   void shut_down() noexcept;
 
   // Waits, in core_waits.cpp.
@@ -75,7 +75,7 @@ class Core : public std::enable_shared_from_this<Core> {
   // Handles and guards, in core_data.cpp.
   std::shared_ptr<Handle> add_data(const DataDescription& description, Origin origin,
                                    runtime::SpareBlocks* spares = nullptr);
-  const Partition& cut(Handle& handle, const runtime::Grid& grid);
+  std::shared_ptr<const Partition> cut(Handle& handle, const runtime::Grid& grid);
   void discard(Handle& handle);
   TaskSlot& begin_guard(Handle& handle, Access access, Buffer* buffers);
   void move_guard(TaskSlot& guard);
@@ -115,20 +115,19 @@ class Core : public std::enable_shared_from_this<Core> {
 
   runtime::Devices devices_for(const runtime::CodeletKind& codelet, On on) const;
   void check_operands(const runtime::CodeletKind& codelet, std::span<const Use> uses) const;
-  /// Returns whether it folded any.
+  /// These return whether they folded any.
+  bool fold_reductions(GroupState& group);
   bool fold_reductions(const std::function<bool(const runtime::Reductions::Owner&)>& chosen);
-  std::shared_ptr<TaskRecord> open_record(const std::shared_ptr<GroupState>& group);
   /// Notes the managed memory among the uses, for the waits that will cover their task.
   void lend(std::span<const Use> uses, TaskRecord& record);
   /// Returns the loans that are over.
   std::vector<runtime::Loan> hand_back(std::span<const runtime::Loan> loans, std::uint64_t awaited);
   /// Returns all the loans that it found.
   std::vector<runtime::Loan> hand_back(runtime::Loans& loans);
-  /// Throws `error`, if any, with the names of the lost data that a wait `answers_for`. If there
-  /// is such data and no error, it throws for the data.
-  void throw_outcome(std::exception_ptr error, Afterwards afterwards,
-                     const std::function<bool(const runtime::LostWrite&)>& answers_for,
-                     std::span<const runtime::Loan> loans);
+  /// Throws `error`, if any, with the names of the lost data in the scope. If there is such data
+  /// and no error, it throws for the data.
+  void throw_outcome(const std::exception_ptr& error, Afterwards afterwards,
+                     runtime::UnreportedLosses::Scope scope);
   void warn_of_unreported_losses();
   void finish_tasks();
   void publish_measurements();
@@ -138,7 +137,7 @@ class Core : public std::enable_shared_from_this<Core> {
   void drop(Handle& root) noexcept;
   void note_release(const runtime::Whole& whole, runtime::TaskRef release);
   void abandon(runtime::Whole& whole);
-  runtime::TaskRef start_recall(runtime::Whole& whole);
+  runtime::TaskRef start_recall(std::span<const std::shared_ptr<Handle>> handles);
   void recall_all();
   void release_claims();
 
@@ -164,16 +163,14 @@ class Core : public std::enable_shared_from_this<Core> {
       std::min(settings_.check, runtime::Check::operands)};
 
   // These are guarded by the submit lock.
-  runtime::Planner planner_{machine_};
+  runtime::Planner planner_{machine_, instruments_.recorder() != nullptr};
   runtime::ComparedTasks compared_tasks_{machine_};
   std::unordered_map<std::uint64_t, Handle*> roots_;  ///< Those not yet dropped, by whole.
   /// The releases of managed memory that is being dropped, by whole. Some may have ended.
   std::unordered_map<std::uint64_t, runtime::TaskRef> releases_;
-  std::size_t tidy_releases_at_ = 0;
+  TidySchedule releases_schedule_;
   runtime::Loans loans_;
   runtime::HandBackCost hand_back_cost_;
-  /// The latest task's. It keeps the Core alive, so `shut_down` lets go of it.
-  std::shared_ptr<TaskRecord> record_;
   bool warned_of_budget_ = false;
   bool stopped_ = false;
 

@@ -22,12 +22,6 @@ using runtime::Whole;
 
 namespace {
 
-std::vector<Handle*> handles_of(Whole& whole) {
-  std::vector<Handle*> all = whole.parts();
-  all.push_back(&whole.root());
-  return all;
-}
-
 void claim_or_let_go(Whole& whole, bool writable, Origin origin) {
   try {
     whole.claim().take(whole.root().datum.layout(), writable,
@@ -67,13 +61,17 @@ std::shared_ptr<Handle> Core::add_data(const DataDescription& description, Origi
     if (!core->is_inherited()) core->drop(*last);
   });
   const std::lock_guard lock(graph_.submit_lock());
+  root.whole.set_program_handle(shared);
   roots_.emplace(root.whole.serial(), &root);
   return shared;
 }
 
-const Partition& Core::cut(Handle& handle, const runtime::Grid& grid) {
-  const std::lock_guard lock(graph_.submit_lock());
-  return handle.whole.cut(handle, grid);
+std::shared_ptr<const Partition> Core::cut(Handle& handle, const runtime::Grid& grid) {
+  std::shared_ptr<const Partition> partition;  // Dropping it must not happen under the lock.
+  Submission submission(services_);
+  partition = handle.whole.cut(handle, grid);
+  if (!stopped_) planner_.forget_old_partitions(submission, handle);
+  return partition;
 }
 
 void Core::discard(Handle& handle) {
@@ -111,17 +109,19 @@ void Core::drop(Handle& root) noexcept {
 }
 
 void Core::note_release(const Whole& whole, TaskRef release) {
-  if (releases_.size() >= tidy_releases_at_) {
+  releases_schedule_.tidy(releases_, [&] {
     std::erase_if(releases_, [](const auto& entry) { return runtime::has_ended(entry.second); });
-    tidy_releases_at_ = 2 * releases_.size();
-  }
+  });
   releases_.emplace(whole.serial(), release);
 }
 
 /// The memory is about to go, so the tasks that cannot run first must never touch it.
 void Core::abandon(Whole& whole) {
-  const std::vector<Handle*> all = handles_of(whole);
-  const std::unordered_set<const Handle*> handles(all.begin(), all.end());
+  std::unique_lock lock(graph_.submit_lock());
+  const std::vector<std::shared_ptr<Handle>> all = whole.keep_all();
+  lock.unlock();
+  std::unordered_set<const Handle*> handles;
+  for (const auto& handle : all) handles.insert(handle.get());
   const auto uses_memory = [&](const TaskSlot& task) {
     return (task.role == TaskRole::codelet || is_transfer(task.role)) &&
            !runtime::Graph::has_released_successors(task) &&
@@ -130,26 +130,26 @@ void Core::abandon(Whole& whole) {
            });
   };
   waits_.cancel_or_wait(uses_memory, "the last handle to managed memory was dropped");
-  waits_.try_wait(start_recall(whole));
+  waits_.try_wait(start_recall(all));
 }
 
-TaskRef Core::start_recall(Whole& whole) {
+TaskRef Core::start_recall(std::span<const std::shared_ptr<Handle>> handles) {
   Submission submission(services_);
   std::vector<Use> uses;
-  for (Handle* handle : handles_of(whole)) uses.push_back({handle, Access::modify});
+  uses.reserve(handles.size());
+  for (const auto& handle : handles) uses.push_back({handle.get(), Access::modify});
   return submission.add(submission.prepare(TaskRole::recall, uses));
 }
 
 void Core::recall_all() {
-  std::vector<std::shared_ptr<Handle>> roots;
+  std::vector<std::vector<std::shared_ptr<Handle>>> wholes;
   {
     const std::lock_guard lock(graph_.submit_lock());
-    for (const auto& [serial, root] : roots_) roots.push_back(root->whole.keep(*root));
+    for (const auto& [serial, root] : roots_) wholes.push_back(root->whole.keep_all());
     const runtime::Holds::Stuck stuck = holds_.stuck();
     for (const TaskSlot* task : stuck.all) {
       if (task->role != TaskRole::release) continue;
-      Handle& root = *task->operands[0].handle;
-      roots.push_back(root.whole.keep(root));
+      wholes.push_back(task->operands[0].handle->whole.keep_all());
     }
     for (const TaskSlot* guard : holds_.guards()) {
       const runtime::Operand& guarded = guard->operands[0];
@@ -161,8 +161,8 @@ void Core::recall_all() {
     }
   }
   std::vector<TaskRef> recalls;
-  recalls.reserve(roots.size());
-  for (const auto& root : roots) recalls.push_back(start_recall(root->whole));
+  recalls.reserve(wholes.size());
+  for (const auto& handles : wholes) recalls.push_back(start_recall(handles));
   for (const TaskRef recall : recalls) waits_.try_wait(recall);
 }
 
@@ -230,11 +230,11 @@ TaskSlot& Core::begin_guard(Handle& handle, Access access, Buffer* buffers) {
   }
 
   try {
-    if (guard.failure != nullptr) std::rethrow_exception(guard.failure->error);
-    const runtime::Failure* const cause = handle.whole.losses().cause(handle.box);
+    if (guard.failure != nullptr) std::rethrow_exception(guard.failure->show());
+    const runtime::FailurePtr cause = handle.whole.losses().cause(handle.box);
     if (cause != nullptr && reads_only) {
       handle.whole.losses().note_reported(handle.box);
-      failures_.throw_data_lost("the data is lost", *cause);
+      throw cause->show_as_loss("the data is lost");
     }
     handle.datum.list_buffers(kHost, buffers);
   } catch (...) {

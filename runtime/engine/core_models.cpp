@@ -1,6 +1,7 @@
 // Calibrating and predicting.
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <unordered_set>
 
@@ -19,10 +20,11 @@ class SpecimenTasks final : public runtime::Calibrator::Tasks {
 
   runtime::TaskRef submit(const runtime::ProbeOrder& order) override {
     const Core::Probing probing{order, last_};
-    last_ = core_
-                .submit({.on = order.node == runtime::kHost ? On::cpu : On::gpu}, codelet_,
-                        specimen_.uses, {.boxed = copy_(specimen_.arguments)}, group_, &probing)
-                ->task;
+    const auto record =
+        core_.submit({.on = order.node == runtime::kHost ? On::cpu : On::gpu}, codelet_,
+                     specimen_.uses, {.boxed = copy_(specimen_.arguments)}, group_, &probing);
+    last_ = record->task;
+    records_.emplace(last_.id, record);
     return last_;
   }
 
@@ -33,7 +35,8 @@ class SpecimenTasks final : public runtime::Calibrator::Tasks {
       return;
     }
     try {
-      core_.wait(TaskRecord{{}, {}, task, {}}, kInPlace);
+      core_.wait(*records_.at(task.id), kInPlace);
+      records_.erase(records_.begin(), records_.find(task.id));
     } catch (const Error&) {
       core_.wait(*group_, kInPlace);  // This has the first failure, and leaves no task behind.
       throw;
@@ -57,6 +60,7 @@ class SpecimenTasks final : public runtime::Calibrator::Tasks {
   CopyArguments copy_;
   std::shared_ptr<GroupState> group_ = std::make_shared<GroupState>();
   runtime::TaskRef last_;
+  std::map<std::uint64_t, std::shared_ptr<TaskRecord>> records_;
 };
 
 Prediction prediction_of(const perf::Estimate& variant) {

@@ -33,7 +33,8 @@ void Core::lose(Handle& handle, const runtime::Fault& fault) {
   planner_.clear_way(submission, handle, Access::overwrite);
   TaskSlot& task = submission.prepare(TaskRole::flush, std::array{Use{&handle, Access::overwrite}});
   handle.whole.note_written(handle);
-  task.failure = failures_.add_shared({task.sequence}, fault.code, fault.message);
+  task.failure =
+      std::make_shared<runtime::Failure>(std::vector{task.sequence}, fault.code, fault.message);
   submission.add(task);
 }
 
@@ -71,8 +72,9 @@ bool Core::any_behind_guard() {
 }
 
 void Core::fail_transfer(TaskSlot& task, const runtime::Fault& fault, bool reported) {
-  task.failure = failures_.add_shared({task.sequence}, fault.code, fault.message);
-  if (reported) failures_.report(*task.failure);
+  task.failure =
+      std::make_shared<runtime::Failure>(std::vector{task.sequence}, fault.code, fault.message);
+  if (reported) failures_.report_shared(task.failure);
   runtime::publish_outcome(task);
 }
 
@@ -84,12 +86,12 @@ using detail::Access;
 
 std::optional<Fault> Turn::fault() const {
   Handle& handle = *task_->operands[0].handle;
-  const Failure* failure = task_->failure;
+  FailurePtr failure = task_->failure;
   if (failure == nullptr && task_->role == TaskRole::send) {
     failure = handle.whole.losses().cause(handle.box);
   }
   if (failure == nullptr) return std::nullopt;
-  return Fault{ErrorCode::data_lost, failure->message};
+  return Fault{ErrorCode::data_lost, failure->message()};
 }
 
 bool Turn::has_failed() const { return task_->failure != nullptr; }

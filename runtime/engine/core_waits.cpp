@@ -1,5 +1,6 @@
 // The program's waits: for the tasks, then for its memory, and then what they throw.
-#include <algorithm>
+#include <malloc.h>
+
 #include <thread>
 
 #include "runtime/engine/core.hpp"
@@ -9,13 +10,14 @@ namespace yoke::detail {
 
 using runtime::HandBack;
 using runtime::Loan;
-using runtime::LostWrite;
 using runtime::TaskRef;
 using Owner = runtime::Reductions::Owner;
 
 void Core::lend(std::span<const Use> uses, TaskRecord& record) {
-  const auto is_gone = [&](std::uint64_t whole) {
-    return !roots_.contains(whole) && !releases_.contains(whole);
+  const auto find = [&](std::uint64_t whole) -> runtime::Loans::Lender {
+    const auto root = roots_.find(whole);
+    if (root == roots_.end()) return {releases_.contains(whole)};
+    return {true, root->second->box, root->second->whole.handles()};
   };
   for (const auto& [handle, access, reducer] : uses) {
     // On the CPUs, only a reduction keeps anything from the program's memory.
@@ -24,8 +26,8 @@ void Core::lend(std::span<const Use> uses, TaskRecord& record) {
     loans_.add(loan, handle->runtime_loan);
     if (record.group) record.group->loans.add(loan, handle->group_loan);
   }
-  loans_.tidy(is_gone);
-  if (record.group) record.group->loans.tidy(is_gone);
+  loans_.tidy(find);
+  if (record.group) record.group->loans.tidy(find);
 }
 
 std::vector<Loan> Core::hand_back(std::span<const Loan> loans, std::uint64_t awaited) {
@@ -86,33 +88,26 @@ std::vector<Loan> Core::hand_back(runtime::Loans& loans) {
   return std::move(statement.loans);
 }
 
-void Core::throw_outcome(std::exception_ptr error, Afterwards afterwards,
-                         const std::function<bool(const LostWrite&)>& answers_for,
-                         std::span<const Loan> loans) {
+void Core::throw_outcome(const std::exception_ptr& error, Afterwards afterwards,
+                         runtime::UnreportedLosses::Scope scope) {
   std::optional<runtime::UnreportedLosses::Report> report;
   if (!losses_.empty()) {
-    std::multimap<std::uint64_t, const runtime::Box*> boxes;
-    for (const Loan& loan : loans) boxes.emplace(loan.whole, &loan.box);
-    const auto includes = [&](std::uint64_t whole, const runtime::Box& box,
-                              const LostWrite& write) {
-      // What another task lost is for the waits that cover that task.
-      if (answers_for(write) || write.task != 0) return answers_for(write);
-      const auto [first, last] = boxes.equal_range(whole);
-      return std::any_of(first, last, [&](const auto& lent) { return lent.second->overlaps(box); });
-    };
+    scope.hands_back = afterwards == Afterwards::hand_back;
+    scope.throws_anyway = error != nullptr;
     const std::lock_guard lock(graph_.submit_lock());
-    report = losses_.take({includes, afterwards == Afterwards::hand_back, error != nullptr});
+    report = losses_.take(scope);
   }
+  runtime::Failure::destroy_old_exceptions();
   if (error) std::rethrow_exception(report ? runtime::extend(error, "; " + report->text) : error);
-  if (report) failures_.throw_data_lost(report->text, *report->cause);
+  if (report) throw report->cause->show_as_loss(report->text);
 }
 
 void Core::warn_of_unreported_losses() {
   std::unique_lock lock(graph_.submit_lock());
-  const auto report = losses_.take({[](const auto&...) { return true; }, true, true});
+  const auto report = losses_.take({.throws_anyway = true});
   lock.unlock();
   if (report) {
-    warn("no call has reported that " + report->text + ", because " + report->cause->message);
+    warn("no call has reported that " + report->text + ", because " + report->cause->message());
   }
 }
 
@@ -120,21 +115,18 @@ void Core::wait(const TaskRecord& record, Afterwards afterwards) {
   const TaskRef task = record.task;
   waits_.wait_for_task(task);
   if (afterwards == Afterwards::hand_back) hand_back(record.loans, task.id);
-  throw_outcome(
-      failures_.error_of(task.id), afterwards,
-      [&](const LostWrite& write) { return write.task == task.id; }, record.loans);
+  throw_outcome(record.error(), afterwards, {.task = task.id, .loans = record.loans});
 }
 
 void Core::wait(GroupState& group, Afterwards afterwards) {
   do {
     waits_.wait_for_group(group);
-  } while (fold_reductions([&](const Owner& owner) { return owner.group.get() == &group; }));
-  group.cancellation.store(nullptr);
+  } while (fold_reductions(group));
+  group.cancelled.store(false);
   const std::vector<Loan> loans =
       afterwards == Afterwards::hand_back ? hand_back(group.loans) : std::vector<Loan>();
-  throw_outcome(
-      failures_.take_unreported(group.failures), afterwards,
-      [&](const LostWrite& write) { return write.group == group.id; }, loans);
+  throw_outcome(failures_.take_unreported(group.failures), afterwards,
+                {.group = group.id, .loans = loans});
 }
 
 void Core::wait_for_all(Afterwards afterwards) {
@@ -148,7 +140,19 @@ void Core::wait_for_all(Afterwards afterwards) {
   waits_.wait_for_all();
   if (fold_reductions(is_complete)) waits_.wait_for_all();
   if (afterwards == Afterwards::hand_back) hand_back(loans_);
-  throw_outcome(failures_.take_unreported(), afterwards, [](const LostWrite&) { return true; }, {});
+  throw_outcome(failures_.take_unreported(), afterwards, {});
+}
+
+void Core::trim() {
+  waits_.refuse_inside_task("Runtime::trim");
+  dispatcher_.trim();
+  spare_blocks_.free_all();
+  runtime::Failure::destroy_old_exceptions();
+  {
+    const std::lock_guard lock(graph_.submit_lock());
+    graph_.pool().trim();
+  }
+  ::malloc_trim(0);
 }
 
 }  // namespace yoke::detail

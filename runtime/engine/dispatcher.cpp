@@ -63,6 +63,10 @@ Stats Dispatcher::stats() {
   return sum_up(machine_, ledgers, counters);
 }
 
+void Dispatcher::trim() {
+  for (const auto& gpu : gpus_) gpu->trim();
+}
+
 void Dispatcher::enter(const Worker& worker, Helper* helper) {
   thread_context() = {&graph_, &worker, helper};
 }
@@ -309,14 +313,22 @@ void Dispatcher::release_followers(TaskSlot& task, Batch& batch) {
   Graph::release_successors(task, batch.ready);
 }
 
+void Dispatcher::note_failure(const TaskSlot& task) {
+  std::unique_lock lock(graph_.submit_lock());
+  graph_.records().note_failure(task);
+  const bool concerns_group = task.group && task.failure != task.group->cancellation;
+  lock.unlock();
+  if (concerns_group) {
+    failures_.stopped(task.sequence, *task.codelet->kind, task.failure, task.group->failures);
+  }
+}
+
 void Dispatcher::end(TaskSlot& task, Batch& batch) {
   unbind(task);
   // A task that ran on a GPU released them when it was launched.
   if (task.node == kHost) release_followers(task, batch);
   if (task.role == TaskRole::codelet) {
-    if (task.failure != nullptr) {
-      failures_.stopped(task.sequence, *task.codelet->kind, *task.failure, log_of(task.group));
-    }
+    if (task.failure != nullptr) note_failure(task);
     batch.ended.push_back(task);
   } else {
     retire(task);
@@ -329,9 +341,13 @@ void Dispatcher::retire(TaskSlot& task) {
     if (context.graph == &graph_ && context.worker->kind == On::cpu) {
       wake(policy_->delayed(context.worker->index));
     }
-    call_back({std::move(callback), task.sequence, task.group}, graph_, task.tally, failures_);
+    const std::exception_ptr error =
+        task.failure ? task.failure->show_for(task.sequence, *task.codelet->kind) : nullptr;
+    call_back({std::move(callback), task.sequence, error, task.group}, graph_, task.tally,
+              failures_);
   });
   task.boxed_arguments.reset();
+  task.failure = nullptr;
   // The slot's next task often has the same codelet, whose count all the cores would fight over.
   if (task.codelet && !task.codelet->plain) task.codelet.reset();
   Tally* const tally = task.tally;

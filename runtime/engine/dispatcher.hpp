@@ -46,6 +46,8 @@ class Dispatcher final : private WorkerHost {
   GpuWorker& gpu(unsigned index) { return *gpus_[index]; }
   [[nodiscard]] const GpuFault& gpu_fault() const { return gpu_fault_; }
   Stats stats();
+  /// Returns once every GPU has given back the memory that it can.
+  void trim();
 
  private:
   void enter(const Worker& worker, Helper* helper) override;
@@ -80,6 +82,7 @@ class Dispatcher final : private WorkerHost {
   void settle_data(const TaskSlot& task);
   void unbind(TaskSlot& task);
   void release_followers(TaskSlot& task, Batch& batch);
+  void note_failure(const TaskSlot& task);
   void end(TaskSlot& task, Batch& batch);
   void retire_all(TaskList& ended);
   void retire(TaskSlot& task);

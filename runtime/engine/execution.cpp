@@ -22,12 +22,14 @@ void detail::throw_launch_error(int cuda_error) {
 namespace runtime {
 namespace {
 
-const Failure* lost_input(const TaskSlot& task) {
-  const Failure* earliest = nullptr;
+FailurePtr lost_input(const TaskSlot& task) {
+  FailurePtr earliest;
   for (const Operand& operand : task.operands) {
     if (!operand.need.reads) continue;
     Handle& handle = *operand.handle;
-    earliest = earlier(earliest, handle.whole.losses().cause(handle.box));
+    if (const FailurePtr cause = handle.whole.losses().cause(handle.box)) {
+      earliest = earlier(earliest, cause);
+    }
   }
   return earliest;
 }
@@ -35,7 +37,7 @@ const Failure* lost_input(const TaskSlot& task) {
 LostWrite write_of(const TaskSlot& failed) {
   const detail::GroupState* const group = failed.group.get();
   return {failed.is_users() ? failed.sequence : 0, group != nullptr ? group->id : 0,
-          group != nullptr && group->cancellation.load() == failed.failure};
+          group != nullptr && group->cancelled.load() && group->cancellation == failed.failure};
 }
 
 /// It has no workers to go back to, and no caller to throw to.

@@ -23,7 +23,8 @@ void GpuFault::testify(const std::string& gpu, const std::string& cause,
   if (has_retired_gpus()) return;
   const bool is_exit = cause == drivers::kDriverHasExited;
   const std::string message = is_exit ? cause : describe(cause);
-  failure_.store(failures_.add_shared(in_flight_, ErrorCode::device_failed, message));
+  failure_ = std::make_shared<Failure>(in_flight_, ErrorCode::device_failed, message);
+  retired_.store(true);
   if (!in_flight_.empty()) {
     blame();  // Even if those tasks have failed already.
   } else if (!is_exit) {
@@ -38,10 +39,9 @@ void GpuFault::excuse() {
   heard_.notify_all();
 }
 
-const Failure* GpuFault::blame() {
-  const Failure* const failure = failure_.load();
-  std::call_once(first_harm_, [&] { failures_.report(*failure); });
-  return failure;
+FailurePtr GpuFault::blame() {
+  std::call_once(first_harm_, [&] { failures_.report_shared(failure_); });
+  return failure_;
 }
 
 void GpuFault::add_suspect(const std::string& gpu, const TaskSlot& task) {

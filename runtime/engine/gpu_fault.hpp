@@ -27,14 +27,14 @@ class GpuFault {
 
   /// Whether a worker is waiting for the others.
   [[nodiscard]] bool is_being_heard() const { return being_heard_.load(); }
-  [[nodiscard]] bool has_retired_gpus() const { return failure_.load() != nullptr; }
+  [[nodiscard]] bool has_retired_gpus() const { return retired_.load(); }
   [[nodiscard]] bool is_known_to_user() const {
-    return has_retired_gpus() && failures_.was_shown(*failure_.load());
+    return has_retired_gpus() && failure_->was_shown();
   }
 
   /// The Failure, for a task or data that it has harmed. With no task in flight, it is only worth a
   /// warning until then. Requires that the GPUs are retired.
-  const Failure* blame();
+  FailurePtr blame();
 
  private:
   /// Tasks of one variant on one GPU.
@@ -57,7 +57,8 @@ class GpuFault {
   std::vector<Suspects> suspects_;
   std::vector<std::uint64_t> in_flight_;
   std::atomic<bool> being_heard_{false};
-  std::atomic<const Failure*> failure_{nullptr};
+  FailurePtr failure_;  ///< Set before the next.
+  std::atomic<bool> retired_{false};
   std::once_flag first_harm_;
 };
 

@@ -111,6 +111,20 @@ bool GpuMemory::evict(std::size_t wanted) {
   return evicted;
 }
 
+void GpuMemory::evict_spare_copies() {
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto next = order_.begin(); next != order_.end();) {
+      const auto resident = next++;
+      if (resident->pins == 0 &&
+          resident->handle->datum.try_to_evict(node_) == Datum::Eviction::done) {
+        drop(resident);
+      }
+    }
+  }
+  note_level();
+}
+
 void GpuMemory::sort_by_next_use() {
   for (Resident& resident : order_) resident.next_use = coming_uses_->next(resident.handle);
   order_.sort([](const Resident& a, const Resident& b) { return a.next_use > b.next_use; });

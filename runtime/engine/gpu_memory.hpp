@@ -35,6 +35,9 @@ class GpuMemory {
   [[nodiscard]] const std::string& spill_error() const { return spill_error_; }
   /// Call once the task's fences protect its buffers.
   void unpin(const TaskSlot& task);
+  /// Frees every buffer that no task is using and that is not its data's only copy.
+  void evict_spare_copies();
+  /// Gives the chunks that hold no buffer back to the device.
   void trim() { arena_.trim(); }
 
   // Any thread may call these.

@@ -78,6 +78,12 @@ void GpuWorker::wake() {
   if (!woken_.load() && !woken_.exchange(true)) alarm_.notify();
 }
 
+void GpuWorker::trim() {
+  const std::uint64_t request = ++trims_asked_;
+  wake();
+  trimmed_.wait([&] { return trims_made_.load() >= request; });
+}
+
 bool GpuWorker::post(TaskSlot& task) {
   {
     const std::lock_guard lock(mail_mutex_);
@@ -115,6 +121,13 @@ void GpuWorker::work() {
   bool was_busy = false;
   while (true) {
     take_wake();
+    if (const std::uint64_t asked = trims_asked_.load(); asked != trims_made_.load()) {
+      poll();
+      memory_.evict_spare_copies();
+      memory_.trim();
+      trims_made_.store(asked);
+      trimmed_.notify();
+    }
     if (step()) {
       was_busy = true;
       continue;

@@ -44,6 +44,8 @@ class GpuWorker final : private Helper {
   /// Gives it a task that no policy will: a probe, or one that another GPU has no room for.
   void offer(TaskSlot& task);
   void wake();
+  /// Has the worker free the memory that no task needs, and waits for that. Requires that it runs.
+  void trim();
 
   // A simulation calls these two in place of `start`.
   /// Returns whether it has been woken since the last call.
@@ -121,6 +123,9 @@ class GpuWorker final : private Helper {
   std::atomic<bool> has_mail_{false};
   std::atomic<bool> has_offers_{false};
   std::atomic<bool> stopping_{false};
+  std::atomic<std::uint64_t> trims_asked_{0};
+  std::atomic<std::uint64_t> trims_made_{0};
+  Signal trimmed_;
   Signal alarm_;
   std::mutex mail_mutex_;
   TaskList mail_;

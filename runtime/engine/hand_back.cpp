@@ -4,6 +4,7 @@
 #include <chrono>
 #include <optional>
 #include <ranges>
+#include <unordered_set>
 #include <utility>
 
 namespace yoke::runtime {
@@ -25,7 +26,8 @@ bool HandBack::add(Handle& handle) {
   });
   if (handle.reducing) return false;
   // A flush may still be bringing home what was written before a pending task took a part.
-  const bool is_flushed = await(handle.last_flush);
+  bool is_flushed = await(handle.last_flush);
+  is_flushed = await_former_parts(handle) && is_flushed;
   if (!await(handle.last_writer) || (handle.sharers_commute && any_held_up(handle.sharers))) {
     return false;
   }
@@ -58,6 +60,23 @@ bool HandBack::await(TaskRef task) {
   // What a task of the program's has yet to do is its callbacks, which may take any time.
   if (!has_ended(task) && !task.slot->is_users()) steps_.push_back(task);
   return true;
+}
+
+/// Where some of their tasks are held up, the others' elements must still come home.
+bool HandBack::await_former_parts(const Handle& handle) {
+  if (await(handle.former_parts)) return true;
+  std::vector<TaskRef> held_up{handle.former_parts};
+  std::unordered_set<std::uint64_t> seen;
+  while (!held_up.empty()) {
+    const TaskSlot& task = *held_up.back().slot;
+    held_up.pop_back();
+    if (task.role != TaskRole::join && task.role != TaskRole::close) continue;
+    for (const Edge& edge : task.edges) {
+      const TaskRef earlier = Graph::predecessor(task, edge);
+      if (seen.insert(earlier.id).second && !await(earlier)) held_up.push_back(earlier);
+    }
+  }
+  return false;
 }
 
 bool HandBack::any_held_up(const std::vector<TaskRef>& tasks) {

@@ -37,6 +37,7 @@ class HandBack {
  private:
   bool add(Handle& handle);
   bool close(Handle& handle);
+  bool await_former_parts(const Handle& handle);
   /// Whether it is one of the program's pending tasks or guards, or has to wait for one.
   bool is_held_up(TaskRef task);
   bool any_held_up(const std::vector<TaskRef>& tasks);

@@ -61,7 +61,7 @@ std::optional<Planner::Fault> Planner::find_conflict(std::size_t operand) {
   const auto [handle, access, reducer] = uses_[operand];
   // Of two handles in conflict, at most one stands ready.
   if (handle->planned_use != operand || stands_ready(*handle, access)) return std::nullopt;
-  handle->whole.find_overlapping(*handle, others_);
+  find_overlapping(*handle);
   for (const Handle* other : others_) {
     if (other->latest_plan != plan_) continue;
     if (access == Access::read && uses_[other->planned_use].access == Access::read) continue;
@@ -107,36 +107,85 @@ void Planner::clear_way_for_release(Submission& submission, Handle& root, Access
   take_over(submission, root, access);
 }
 
+void Planner::find_overlapping(Handle& handle) {
+  handle.whole.find_overlapping(
+      handle, [&](TaskRef task) { return is_traced_ ? task.slot != nullptr : !has_ended(task); },
+      others_);
+}
+
+void Planner::forget_old_partitions(Submission& submission, Handle& handle) {
+  // A loop may well cut its data in a few ways at each step, and drop the parts in between.
+  constexpr std::size_t kKept = 4;
+  // Beyond this, one goes even while it has tasks, and all that overlaps the handle follows those.
+  constexpr std::size_t kMostClosing = 32;
+  if (handle.partitions.size() <= kKept) return;
+  const auto is_in_use = [](const Partition* partition) { return !partition->in_use.expired(); };
+  std::vector<Partition*> dropped = handle.partitions;
+  std::erase_if(dropped, is_in_use);
+  for (std::size_t i = 0; i + kKept < dropped.size(); ++i) {
+    Partition& partition = *dropped[i];
+    const bool must_go = dropped.size() - i > kMostClosing;
+    if (partition.is_closing && i > 0 && !must_go) continue;
+    const std::vector<Handle*> parts = Whole::parts_under(partition);
+    if (std::ranges::any_of(parts, [&](const Handle* part) {
+          return std::ranges::any_of(part->partitions, is_in_use);
+        })) {
+      continue;
+    }
+    partition.is_closing = true;
+    after_.clear();
+    for (Handle* part : parts) {
+      give_way(submission, *part, true, false);
+      after_.insert(after_.end(), {part->last_writer, part->former_parts});
+    }
+    if (!must_go && !std::ranges::all_of(after_, has_ended)) continue;
+    after_.push_back(handle.former_parts);
+    std::erase_if(after_, [&](TaskRef task) { return !submission.must_follow(task); });
+    TaskSlot& join = submission.prepare(TaskRole::join, {}, after_);
+    join.boxed_arguments = handle.whole.remove(partition);
+    handle.former_parts = submission.add(join);
+  }
+}
+
 void Planner::open(Submission& submission, Handle& handle, Access access) {
   if (stands_ready(handle, access)) return;
-  handle.whole.find_overlapping(handle, others_);
+  find_overlapping(handle);
   take_over(submission, handle, access);
+}
+
+void Planner::give_way(Submission& submission, Handle& handle, bool to_writer, bool is_dead) {
+  reductions_.fold(submission, handle);
+  if (handle.standing == Standing::exclusive && !is_dead) {
+    handle.last_flush = submission.add(TaskRole::flush, handle, Access::read);
+    handle.standing = Standing::shared;
+  }
+  if (to_writer && handle.standing != Standing::closed) {
+    submission.add(TaskRole::close, handle, Access::overwrite);
+    handle.standing = Standing::closed;
+  }
 }
 
 /// Makes `others_` give way to the handle.
 void Planner::take_over(Submission& submission, Handle& handle, Access access) {
   const bool writes = access != Access::read;
+  const auto follow = [&](TaskRef task) {
+    if (submission.must_follow(task)) after_.push_back(task);
+  };
   after_.clear();
+  follow(handle.former_parts);
   for (Handle* other : others_) {
-    reductions_.fold(submission, *other);
-    const bool is_dead = access == Access::overwrite && handle.box.contains(other->box);
-    if (other->standing == Standing::exclusive && !is_dead) {
-      other->last_flush = submission.add(TaskRole::flush, *other, Access::read);
-      other->standing = Standing::shared;
-    }
-    if (writes && other->standing != Standing::closed) {
-      submission.add(TaskRole::close, *other, Access::overwrite);
-      other->standing = Standing::closed;
-    }
-    const TaskRef gave_way = writes ? other->last_writer : other->last_flush;
-    if (submission.must_follow(gave_way)) after_.push_back(gave_way);
+    give_way(submission, *other, writes,
+             access == Access::overwrite && handle.box.contains(other->box));
+    follow(writes ? other->last_writer : other->last_flush);
+    follow(other->former_parts);
   }
   if (!after_.empty()) submission.add(TaskRole::join, handle, Access::modify, after_);
+  if (handle.standing == Standing::closed) handle.whole.note_opened(handle);
   handle.standing = writes ? Standing::exclusive : Standing::shared;
 }
 
 bool Planner::writer_would_follow(Handle& handle, const std::function<bool(TaskRef)>& chosen) {
-  handle.whole.find_overlapping(handle, others_);
+  find_overlapping(handle);
   others_.push_back(&handle);
   return std::ranges::any_of(others_, [&](const Handle* other) {
     return chosen(other->last_writer) || std::ranges::any_of(other->sharers, chosen);

@@ -25,7 +25,8 @@ class Planner {
     std::string text;
   };
 
-  explicit Planner(const Machine& machine) : reductions_(machine) {}
+  /// A trace keeps edges even from tasks that have ended.
+  Planner(const Machine& machine, bool is_traced) : reductions_(machine), is_traced_(is_traced) {}
 
   Reductions& reductions() { return reductions_; }
 
@@ -43,16 +44,24 @@ class Planner {
   /// Closes every part, so that the root's release comes after all the whole's tasks.
   void clear_way_for_release(Submission& submission, Handle& root, Access access);
 
+  /// Frees those partitions of the handle that the program has dropped, all but the latest few.
+  void forget_old_partitions(Submission& submission, Handle& handle);
+
   /// Whether writing the handle would wait directly for a task that is `chosen`.
   bool writer_would_follow(Handle& handle, const std::function<bool(TaskRef)>& chosen);
 
  private:
   std::optional<Fault> merge_repeats(std::span<const Use> uses);
   std::optional<Fault> find_conflict(std::size_t operand);
+  /// Fills `others_`.
+  void find_overlapping(Handle& handle);
+  /// Flushes the handle unless its contents are dead, and closes it too for a writer.
+  void give_way(Submission& submission, Handle& handle, bool to_writer, bool is_dead);
   void open(Submission& submission, Handle& handle, Access access);
   void take_over(Submission& submission, Handle& handle, Access access);
 
   Reductions reductions_;
+  const bool is_traced_;
   std::uint64_t plan_ = 0;
   std::vector<Use> uses_;
   std::vector<Handle*> others_;

@@ -51,6 +51,7 @@ Reductions::Reduction& Reductions::open(Submission& submission, const Use& use,
                   use.reducer->reproducible ? nullptr : std::make_shared<LanePool>()};
   Reduction& opened = open_.emplace(&handle, std::move(fresh)).first->second;
   handle.reducing = true;
+  if (task.group) task.group->reducing.emplace(opened.serial, &handle);
   return opened;
 }
 
@@ -115,6 +116,7 @@ void Reductions::fold(Submission& submission, Handle& handle) {
   }
   if (!lanes.empty()) fold_lane(handle, 0);
   submission.outlast_lock(reduction.reducer);
+  if (reduction.owner.group) reduction.owner.group->reducing.erase(reduction.serial);
   open_.erase(&handle);
   handle.reducing = false;
 }

@@ -62,6 +62,7 @@ class Reductions {
     int priority = 0;
     std::vector<Handle*> lanes{};
     std::size_t reuses = 0;
+    std::uint64_t serial = next_serial<Reduction>();
   };
 
   Reduction& open(Submission& submission, const Use& use, const Contributor& task);

@@ -30,12 +30,18 @@ std::optional<Obstacle> approach_operand(TaskSlot& task, const Operand& operand,
   return progress.obstacle;
 }
 
+/// Copies that others must start come before waits, so that they overlap. Of two waits on one
+/// stream the later covers both, which spares another look at all the operands after each copy.
+bool comes_before(const Obstacle& one, const Obstacle& other) {
+  if (!other.fence || !one.fence) return other.fence.has_value();
+  return one.fence->timeline == other.fence->timeline && one.fence->ticket > other.fence->ticket;
+}
+
 std::optional<Obstacle> approach_operands(TaskSlot& task, Copier* copier) {
   std::optional<Obstacle> first;
   for (const Operand& operand : task.operands) {
     const auto obstacle = approach_operand(task, operand, copier);
-    // Copies that others must start come before waits, so that they overlap.
-    if (obstacle && (!first || (first->fence && !obstacle->fence))) first = obstacle;
+    if (obstacle && (!first || comes_before(*obstacle, *first))) first = obstacle;
   }
   return first;
 }

@@ -189,12 +189,12 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
   }
 }
 
-void Waits::cancel(TaskSlot& task, const char* reason, const Failure*& failure) {
+void Waits::cancel(TaskSlot& task, const char* reason, FailurePtr& failure) {
   const bool is_codelet = task.role == TaskRole::codelet;
   if ((!is_codelet && !is_transfer(task.role)) || task.failure != nullptr) return;
   if (failure == nullptr) {
     failure = failures_.add(
-        FailureLog::kNoTask, ErrorCode::deadlock,
+        Failure::kNoTask, ErrorCode::deadlock,
         fmt::format("{} while a task of {} was still waiting for a guard or "
                     "task that could not end first, so such tasks were cancelled",
                     reason, is_codelet ? task.codelet->kind->describe() : "the MPI layer"));
@@ -204,7 +204,7 @@ void Waits::cancel(TaskSlot& task, const char* reason, const Failure*& failure) 
 
 bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason) {
   const auto noted = note(trace::WaitKind::all);
-  const Failure* failure = nullptr;
+  FailurePtr failure;
   bool any_stuck = false;
   while (true) {
     std::vector<TaskRef> awaited;

@@ -68,7 +68,7 @@ class Waits {
   bool wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock);
 
   /// Makes `failure` if it is null, for the next task to share.
-  void cancel(TaskSlot& task, const char* reason, const Failure*& failure);
+  void cancel(TaskSlot& task, const char* reason, FailurePtr& failure);
 
   /// What a worker may run to bring a task's end nearer.
   TaskIds needed_for(TaskRef task);

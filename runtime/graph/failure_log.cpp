@@ -3,139 +3,97 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
 #include <string_view>
 #include <utility>
 
 #include "support/text.hpp"
 
 namespace yoke::runtime {
+namespace {
 
-std::exception_ptr nest(const Error& error, const std::exception_ptr& cause) {
-  if (!cause) return std::make_exception_ptr(error);
-  try {
-    try {
-      std::rethrow_exception(cause);
-    } catch (...) {
-      std::throw_with_nested(error);
-    }
-  } catch (...) {
-    return std::current_exception();
-  }
+bool is_gone(const std::weak_ptr<const Failure>& failure) { return failure.expired(); }
+
+}  // namespace
+
+void FailureLog::Queue::add(const FailurePtr& failure) {
+  // A program that learns of its failures from tasks or callbacks may never make this wait.
+  constexpr std::size_t kMostShownKept = 1024;
+  schedule_.tidy(all_, [&] {
+    std::size_t shown = 0;
+    std::erase_if(all_, [&](const auto& entry) {
+      return entry.second->was_shown() && ++shown > kMostShownKept;
+    });
+  });
+  all_.emplace(failure->task_id(), failure);
 }
 
-std::exception_ptr extend(const std::exception_ptr& error, const std::string& text) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const Error& thrown) {
-    const auto* const nested = dynamic_cast<const std::nested_exception*>(&thrown);
-    return nest(Error(thrown.code(), thrown.what() + text),
-                nested != nullptr ? nested->nested_ptr() : nullptr);
-  }
+void FailureLog::Queue::remove(const FailurePtr& failure) {
+  const auto [first, last] = all_.equal_range(failure->task_id());
+  const auto found =
+      std::find_if(first, last, [&](const auto& entry) { return entry.second == failure; });
+  if (found != last) all_.erase(found);
 }
 
-const Failure* FailureLog::add(std::uint64_t task_id, ErrorCode code, const std::string& message,
-                               const std::exception_ptr& cause, GroupLog* group) {
-  Failure failure{task_id, message, nest(Error(code, message), cause)};
+FailurePtr FailureLog::Queue::take_first() {
+  return all_.empty() ? nullptr : std::move(all_.extract(all_.begin()).mapped());
+}
+
+FailurePtr FailureLog::add(std::uint64_t task_id, ErrorCode code, const std::string& message,
+                           const std::exception_ptr& cause, GroupLog* group) {
+  FailurePtr failure = std::make_shared<Failure>(std::vector{task_id}, code, message, cause);
   const std::lock_guard lock(mutex_);
-  const Failure* const added = &failures_.emplace_back(std::move(failure));
-  unreported_.emplace(task_id, added);
-  if (group != nullptr) group->unreported_.emplace(task_id, added);
-  return added;
+  unreported_.add(failure);
+  if (group != nullptr) adopt(failure, *group);
+  return failure;
 }
 
-const Failure* FailureLog::add_shared(std::vector<std::uint64_t> task_ids, ErrorCode code,
-                                      const std::string& message) {
-  std::ranges::sort(task_ids);
-  const std::uint64_t first = task_ids.empty() ? kNoTask : task_ids.front();
-  Failure failure{first, message, nest(Error(code, message), nullptr), std::move(task_ids)};
+void FailureLog::report_shared(const FailurePtr& failure) {
   const std::lock_guard lock(mutex_);
-  return &failures_.emplace_back(std::move(failure));
+  schedule_.tidy(shared_, [&] { std::erase_if(shared_, is_gone); });
+  shared_.insert(failure);
+  unreported_.add(failure);
 }
 
-void FailureLog::report(const Failure& failure) {
-  const std::lock_guard lock(mutex_);
-  unreported_.emplace(failure.task_id, &failure);
+void FailureLog::adopt(const FailurePtr& failure, GroupLog& group) {
+  group.schedule_.tidy(group.own_, [&] {
+    std::erase_if(group.own_, is_gone);
+    std::erase_if(group.unanswered_, is_gone);
+  });
+  if (!group.own_.insert(failure).second) return;
+  group.unreported_.add(failure);
+  group.unanswered_.push_back(failure);
 }
 
-bool FailureLog::was_shown(const Failure& failure) {
+void FailureLog::stopped(std::uint64_t task_id, const CodeletKind& codelet,
+                         const FailurePtr& failure, GroupLog& group) {
   const std::lock_guard lock(mutex_);
-  return failure.shown;
-}
-
-const Failure* FailureLog::cancellation_of(GroupLog& group) {
-  const std::lock_guard lock(mutex_);
-  if (group.cancellation_ == nullptr) {
-    group.cancellation_ =
-        &failures_.emplace_back(Failure{kNoTask, "a task group was cancelled", {}});
-    group.own_.insert(group.cancellation_);
-  }
-  return group.cancellation_;
-}
-
-void FailureLog::stopped(std::uint64_t task_id, const CodeletKind& codelet, const Failure& failure,
-                         GroupLog* group) {
-  const std::lock_guard lock(mutex_);
-  stopped_.emplace(task_id, Stopped{&codelet, &failure});
-  if (group == nullptr) return;
-  if (failure.is_own_of(task_id)) {
-    if (group->own_.insert(&failure).second) group->unreported_.emplace(failure.task_id, &failure);
-  } else {
-    group->victims_.emplace(&failure, task_id);
+  if (failure->is_own_of(task_id)) {
+    adopt(failure, group);
+  } else if (!group.own_.contains(failure)) {
+    group.victims_.try_emplace(failure, GroupLog::Victim{task_id, &codelet});
   }
 }
 
 std::exception_ptr FailureLog::take_unreported() {
   const std::lock_guard lock(mutex_);
-  if (unreported_.empty()) return nullptr;
-  const Failure* const failure = unreported_.extract(unreported_.begin()).mapped();
-  failure->shown = true;
-  return failure->error;
+  const FailurePtr failure = unreported_.take_first();
+  return failure ? failure->show() : nullptr;
 }
 
 std::exception_ptr FailureLog::take_unreported(GroupLog& group) {
   const std::lock_guard lock(mutex_);
-  if (!group.unreported_.empty()) {
-    for (const auto& [task_id, failure] : group.unreported_) {
-      // A shared failure may have harmed more than this group.
-      if (failure->sharers.empty()) erase_unreported(*failure);
-    }
-    const Failure* const failure = group.unreported_.extract(group.unreported_.begin()).mapped();
-    failure->shown = true;
-    return failure->error;
+  for (const auto& unanswered : std::exchange(group.unanswered_, {})) {
+    const FailurePtr failure = unanswered.lock();
+    if (!failure) continue;
+    group.victims_.erase(failure);
+    if (!shared_.contains(failure)) unreported_.remove(failure);
   }
-  std::optional<std::uint64_t> earliest;
-  for (const auto& [cause, victim] : std::exchange(group.victims_, {})) {
-    if (!group.own_.contains(cause)) earliest = std::min(victim, earliest.value_or(victim));
-  }
-  return earliest ? show_stop(*earliest) : nullptr;
-}
-
-void FailureLog::erase_unreported(const Failure& failure) {
-  const auto [first, last] = unreported_.equal_range(failure.task_id);
-  const auto entry =
-      std::find_if(first, last, [&](auto other) { return other.second == &failure; });
-  if (entry != last) unreported_.erase(entry);
-}
-
-std::exception_ptr FailureLog::error_of(std::uint64_t task_id) {
-  const std::lock_guard lock(mutex_);
-  return stopped_.contains(task_id) ? show_stop(task_id) : nullptr;
-}
-
-std::exception_ptr FailureLog::show_stop(std::uint64_t task_id) {
-  const auto [codelet, failure] = stopped_.at(task_id);
-  failure->shown = true;
-  if (failure->is_own_of(task_id)) return failure->error;
-  return std::make_exception_ptr(
-      Error(ErrorCode::cancelled, fmt::format("a task of {} was cancelled, because {}",
-                                              codelet->describe(), failure->message)));
-}
-
-void FailureLog::throw_data_lost(const std::string& what, const Failure& failure) {
-  const std::lock_guard lock(mutex_);
-  failure.shown = true;
-  throw Error(ErrorCode::data_lost, what + ", because " + failure.message);
+  if (const FailurePtr failure = group.unreported_.take_first()) return failure->show();
+  const auto victims = std::exchange(group.victims_, {});
+  if (victims.empty()) return nullptr;
+  const auto& [cause, victim] =
+      *std::ranges::min_element(victims, {}, [](const auto& entry) { return entry.second.task; });
+  return cause->show_for(victim.task, *victim.codelet);
 }
 
 void FailureLog::warn_of_unseen() {
@@ -143,8 +101,9 @@ void FailureLog::warn_of_unseen() {
   const std::lock_guard lock(mutex_);
   std::vector<std::string_view> messages;
   std::unordered_map<std::string_view, std::size_t> counts;
-  for (const auto& [task_id, failure] : unreported_) {
-    if (!failure->shown && ++counts[failure->message] == 1) messages.emplace_back(failure->message);
+  for (const auto& [task_id, failure] : unreported_.all()) {
+    if (!failure->was_shown() && ++counts[failure->message()] == 1)
+      messages.emplace_back(failure->message());
   }
   std::size_t unlisted = 0;
   for (std::size_t i = 0; i < messages.size(); ++i) {

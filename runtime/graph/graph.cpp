@@ -64,7 +64,7 @@ TaskSlot& Graph::prepare(TaskRole role, std::span<const detail::Use> uses,
   task.callbacks.open();
   task.on_host.store(false, std::memory_order_relaxed);
   task.node = kHost;
-  task.failure = nullptr;
+  task.failure = nullptr;  // A slot that was only prepared may have one.
   task.tally = nullptr;
   try {
     merge_operands(task, uses);

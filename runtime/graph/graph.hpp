@@ -9,6 +9,7 @@
 
 #include "runtime/graph/tally.hpp"
 #include "runtime/graph/task_pool.hpp"
+#include "runtime/graph/task_record.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "runtime/graph/turnstiles.hpp"
 
@@ -23,6 +24,7 @@ class Graph {
  public:
   std::mutex& submit_lock() { return submit_lock_; }
   TaskPool& pool() { return pool_; }
+  TaskRecords& records() { return records_; }
   Tallies& tallies() { return tallies_; }
   /// Needs no lock.
   Turnstiles& turnstiles() { return turnstiles_; }
@@ -51,9 +53,10 @@ class Graph {
   /// Adds to `reached` the root and all that depends on it. The root must not release its
   /// successors meanwhile. Like the next, it requires the submit lock.
   static void add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached);
-  /// The task at the other end of one of a live task's edges, or none if its slot has been reused.
+  /// The task at the other end of one of a live task's edges, or none if it has ended.
   static TaskRef predecessor(const TaskSlot& task, const Edge& edge) {
-    return edge.predecessor->sequence < task.sequence ? edge.predecessor->ref() : TaskRef();
+    const std::uint64_t id = edge.predecessor->live_id.load();
+    return id != 0 && id < task.sequence ? TaskRef{edge.predecessor, id} : TaskRef();
   }
 
   /// Makes `link` tell data of its coming uses. Call it before the first submit.
@@ -80,6 +83,7 @@ class Graph {
   bool keeps_order_ = false;
   std::vector<TaskRef> order_;
   std::atomic<std::uint64_t> order_version_{0};
+  TaskRecords records_;
   Tallies tallies_;
   Turnstiles turnstiles_;
   TaskPool pool_;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 
 #include "runtime/graph/failure_log.hpp"
@@ -15,10 +16,15 @@ namespace yoke::detail {
 struct GroupState {
   const std::uint64_t id = next_serial<GroupState>();
   std::atomic<std::size_t> pending{0};
-  /// Set from `cancel` until `wait` returns. It stops each task that has yet to start.
-  std::atomic<const runtime::Failure*> cancellation{nullptr};
+  /// Set from `cancel` until `wait` returns. Meanwhile `cancellation` stops each task that has yet
+  /// to start. The first `cancel` makes that, under the submit lock.
+  std::atomic<bool> cancelled{false};
+  runtime::FailurePtr cancellation;
   runtime::FailureLog::GroupLog failures;
-  runtime::Loans loans;  ///< Guarded by the submit lock.
+
+  // These are guarded by the submit lock.
+  runtime::Loans loans;
+  std::map<std::uint64_t, Handle*> reducing;  ///< The data of its open reductions, oldest first.
 };
 
 /// Null for no group.

@@ -40,6 +40,7 @@ struct Turnstile {
   detail::TaskSlot* holder = nullptr;
   std::shared_ptr<LanePool> pool;  ///< Set before the handle's first task, if it is such a lane.
   bool in_pool = false;
+  detail::Handle* substitute = nullptr;  ///< The lane that a task is taking in place of this one.
   /// Orders turnstiles alike in every run, as their addresses would not.
   const std::uint64_t serial = next_serial<Turnstile>();
 };
@@ -48,9 +49,19 @@ struct Turnstile {
 
 namespace yoke::detail {
 
+/// One way of cutting a handle. Only submitters touch it, but for `keeper`.
 struct Partition {
+  Handle& outer;
   runtime::Grid grid;
-  std::vector<Handle*> parts;
+  /// An only part is `outer` itself, which spares the switches between them.
+  std::vector<Handle*> parts{};
+  std::vector<std::unique_ptr<Handle>> own_parts{};
+  /// What the program's Parts, and its handles to these parts, share.
+  std::weak_ptr<const Partition> in_use{};
+  bool is_closing = false;  ///< The program has dropped it, and its parts are being closed.
+
+  /// Keeps it and its whole alive until its last task has ended.
+  std::shared_ptr<void> keeper{};
 };
 
 /// A whole piece of data or a part of one, and its place in the graph. Tasks hold no count on it:
@@ -102,7 +113,14 @@ struct Handle {
   std::uint64_t latest_plan = 0;  ///< With the next, finds repeats while a task is planned.
   std::size_t planned_use = 0;
   runtime::TaskRef last_flush;  ///< After it, the home has what was written through this handle.
-  std::vector<const Partition*> partitions;
+  std::vector<Partition*> partitions;  ///< The latest to be asked for comes last.
+  /// Follows the tasks of its partitions that are gone. Whatever overlaps it must follow that.
+  runtime::TaskRef former_parts;
+  Partition* partition = nullptr;  ///< That it is a part of. It never changes.
+  /// A partition on the way up to the root, before which no handle matters while the whole's
+  /// `shape_version` is `shortcut_version`.
+  Partition* shortcut = nullptr;
+  std::uint64_t shortcut_version = 0;
 };
 
 }  // namespace yoke::detail

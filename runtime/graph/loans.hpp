@@ -3,12 +3,14 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <span>
 #include <vector>
 
 #include "runtime/data/box.hpp"
 #include "support/serial.hpp"
+#include "support/tidy_schedule.hpp"
 
 namespace yoke::runtime {
 
@@ -37,12 +39,31 @@ class Loans {
     mark = period_;
   }
 
-  /// Forgets the loans of wholes that are gone, often enough that they cannot pile up.
-  template <class Predicate>
-  void tidy(const Predicate& is_gone) {
-    if (periods_.size() < tidy_at_) return;
-    std::erase_if(periods_, [&](const auto& entry) { return is_gone(entry.first.whole); });
-    tidy_at_ = 2 * periods_.size() + 1;
+  /// What `tidy` needs to know of a whole.
+  struct Lender {
+    bool is_alive = false;
+    Box box{};
+    std::size_t handles = 0;  ///< 0 while it is being dropped.
+  };
+
+  /// Keeps the loans from piling up in a program that never has its memory handed back. It forgets
+  /// those of wholes that are gone, and trades those of many dropped parts for one of their whole.
+  template <class Find>
+  void tidy(const Find& find) {
+    constexpr std::ptrdiff_t kMostDropped = 1024;
+    schedule_.tidy(periods_, [&] {
+      for (auto first = periods_.begin(); first != periods_.end();) {
+        const std::uint64_t whole = first->first.whole;
+        const auto last = periods_.lower_bound({whole + 1, {}});
+        const Lender lender = find(whole);
+        const auto dropped =
+            std::distance(first, last) - static_cast<std::ptrdiff_t>(lender.handles);
+        const bool trades = lender.handles > 0 && dropped > kMostDropped;
+        if (!lender.is_alive || trades) periods_.erase(first, last);
+        if (trades) periods_[{whole, lender.box}] = period_;
+        first = last;
+      }
+    });
   }
 
   /// The loans stay until `settle`, since a second wait must not return while the first is still
@@ -66,7 +87,7 @@ class Loans {
  private:
   std::map<Loan, std::uint64_t> periods_;  ///< In which each was last made.
   std::uint64_t period_ = next_serial<Loans>();
-  std::size_t tidy_at_ = 0;
+  TidySchedule schedule_;
 };
 
 }  // namespace yoke::runtime

@@ -3,17 +3,19 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
-#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
+#include <utility>
 #include <variant>
 
 #include "runtime/data/data_layout.hpp"
 #include "runtime/data/region.hpp"
-#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/failure.hpp"
+#include "runtime/graph/loans.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::runtime {
@@ -23,15 +25,6 @@ struct LostWrite {
   std::uint64_t task = 0;   ///< 0 unless it was a task that the program submitted.
   std::uint64_t group = 0;  ///< 0 for none.
   bool expected = false;    ///< The program cancelled it, and so needs no telling.
-
-  bool operator==(const LostWrite&) const = default;
-};
-
-struct Loss {
-  const Failure* cause;
-  LostWrite write;
-
-  bool operator==(const Loss&) const = default;
 };
 
 class UnreportedLosses;
@@ -60,13 +53,13 @@ class Losses {
   void note_dropped() { dropped_ = true; }
 
   /// The earliest, or null if none of the elements is lost.
-  const Failure* cause(const Box& box) {
+  FailurePtr cause(const Box& box) {
     return any_.load(std::memory_order_acquire) ? find_cause(box) : nullptr;
   }
   bool cover(const Box& box);
   /// With no cause, the elements are good again.
-  void set(const Box& box, const Failure* cause, const LostWrite& write = {}) {
-    if (cause != nullptr || any_.load(std::memory_order_acquire)) assign(box, cause, write);
+  void set(const Box& box, const FailurePtr& cause, const LostWrite& write = {}) {
+    if (cause || any_.load(std::memory_order_acquire)) assign(box, cause, write);
   }
   /// For a call that is about to throw because these elements are lost.
   void note_reported(const Box& box);
@@ -74,36 +67,36 @@ class Losses {
  private:
   friend class UnreportedLosses;
 
-  const Failure* find_cause(const Box& box);
-  void assign(const Box& box, const Failure* cause, const LostWrite& write);
-  /// Removes the unreported losses that `take` accepts, and those of discarded elements. Returns
-  /// whether any is left.
-  bool take_unreported(const std::function<bool(const Box&, const Loss&)>& take);
-  [[nodiscard]] std::string name() const;
+  FailurePtr find_cause(const Box& box);
+  void assign(const Box& box, const FailurePtr& cause, const LostWrite& write);
+  /// Whether any element that the loss of this number covered still awaits its report.
+  bool still_suffers(const Box& box, std::uint64_t number);
 
   std::atomic<bool> any_{false};
   SpinLock lock_;
-  Region<const Failure*> lost_;
-  Region<Loss> unreported_;
+  Region<FailurePtr> lost_;
+  Region<std::uint64_t> unreported_;  ///< With the number of each element's latest loss.
+  std::uint64_t last_number_ = 0;
   std::optional<Owner> owner_;
   bool dropped_ = false;
-  bool was_listed_ = false;
 };
 
 /// The losses in one runtime's managed memory that no call has yet told the program of.
 class UnreportedLosses {
  public:
-  /// What one call answers for.
+  /// What one wait answers for. With neither a task nor a group, that is everything.
   struct Scope {
-    /// Whether that includes a loss of these elements of a whole.
-    std::function<bool(std::uint64_t whole, const Box&, const LostWrite&)> includes;
-    bool hands_back;     ///< If not, memory that is still managed can be told of later,
-    bool throws_anyway;  ///< unless that takes no error of its own.
+    std::uint64_t task = 0;
+    std::uint64_t group = 0;
+    /// What its tasks were given. It answers for losses there that were no task's doing.
+    std::span<const Loan> loans{};
+    bool hands_back = true;      ///< If not, memory that is still managed can be told of later,
+    bool throws_anyway = false;  ///< unless that takes no error of its own.
   };
 
   struct Report {
     std::string text;  ///< "managed data is lost (shape 512x512 at 0x7f31c0a00010)".
-    const Failure* cause;
+    FailurePtr cause;
   };
 
   [[nodiscard]] bool empty() const { return !any_.load(); }
@@ -113,21 +106,27 @@ class UnreportedLosses {
  private:
   friend class Losses;
 
-  /// A loss whose whole is gone.
-  struct Orphan {
-    std::uint64_t whole;
+  struct Entry {
+    Losses* losses;  ///< Null once the whole is gone.
+    std::uint64_t number;
+    FailurePtr cause;
+    LostWrite write;
     std::string name;
-    Box box;
-    Loss loss;
   };
+  using Entries = std::map<Loan, Entry>;
+  using Index = std::set<std::pair<std::uint64_t, Loan>>;
 
-  void add(Losses& losses);
-  void adopt(Losses& ending);
+  /// Replaces any earlier loss of just those elements.
+  void add(const Loan& elements, Entry entry);
+  void forget_whole(std::uint64_t whole);
+  Entries::iterator erase(Entries::iterator entry);
+  [[nodiscard]] std::set<Loan> find(const Scope& scope) const;
 
   std::atomic<bool> any_{false};
   std::mutex mutex_;
-  std::map<std::uint64_t, Losses*> wholes_;
-  std::list<Orphan> orphans_;
+  Entries entries_;
+  Index by_task_;
+  Index by_group_;
 };
 
 }  // namespace yoke::runtime

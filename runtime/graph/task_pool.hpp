@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "runtime/graph/task_slot.hpp"
@@ -17,6 +18,11 @@ class TaskPool {
   static constexpr std::size_t kWindow = 32768;
   /// A submitter waits for this much room, so that it is not woken for each task.
   static constexpr std::size_t kBatch = kWindow / 4;
+
+  TaskPool() = default;
+  TaskPool(const TaskPool&) = delete;
+  TaskPool& operator=(const TaskPool&) = delete;
+  ~TaskPool();
 
   /// If the window is full, the count of returned slots to wait for.
   std::optional<std::uint64_t> full_until() {
@@ -59,12 +65,16 @@ class TaskPool {
 
   template <class Visitor>
   void for_each_live(Visitor visit) {
-    for (auto& block : blocks_) {
+    for (const Block& block : blocks_) {
       for (TaskSlot& slot : block) {
         if (slot.live_id.load() != 0) visit(slot);
       }
     }
   }
+
+  /// Gives the memory of unused slots back to the system. Their addresses stay valid, and read as
+  /// those of ended tasks.
+  void trim();
 
  private:
   static constexpr std::size_t kBlockSlots = 128;
@@ -79,14 +89,12 @@ class TaskPool {
     return true;
   }
 
-  void grow() {
-    for (TaskSlot& slot : blocks_.emplace_back(kBlockSlots)) {
-      slot.next = free_;
-      free_ = &slot;
-    }
-  }
+  using Block = std::span<TaskSlot, kBlockSlots>;
 
-  std::vector<std::vector<TaskSlot>> blocks_;
+  void grow();
+
+  std::vector<Block> blocks_;
+  std::vector<Block> trimmed_;  ///< All zeros, with no slot constructed.
   sched::Job* free_ = nullptr;
   std::uint64_t taken_ = 0;
   std::uint64_t room_until_ = 0;  ///< A value of `taken_`.

@@ -95,7 +95,7 @@ struct alignas(runtime::kSlotBytes) TaskSlot : sched::Job {
   float popped_rank = 0;    ///< As the policy left it for the GPU that holds it.
   double predicted_us = 0;  ///< On that GPU.
   /// Why it failed or was cancelled. If this is set before it starts, it only takes its turn.
-  const runtime::Failure* failure = nullptr;
+  runtime::FailurePtr failure;
   runtime::Tally* tally = nullptr;  ///< For codelets, releases and transfers, which `wait` covers.
   runtime::CallbackList callbacks;
   std::shared_ptr<GroupState> group;
@@ -173,8 +173,8 @@ inline bool mark_ended(TaskSlot& task) {
 
 /// Gives a task that has yet to start its group's cancellation, if there is one.
 inline void heed_cancellation(TaskSlot& task) {
-  if (task.group && !task.is_step && task.failure == nullptr) {
-    task.failure = task.group->cancellation.load();
+  if (task.group && !task.is_step && task.failure == nullptr && task.group->cancelled.load()) {
+    task.failure = task.group->cancellation;
   }
 }
 

@@ -14,16 +14,18 @@ bool is_taken(const Turnstile& turnstile, const TaskSlot& task) {
 }
 
 void move_to_free_lanes(TaskSlot& task) {
-  for (const Operand& operand : task.operands) {
-    const Handle* const lane = operand.handle;
-    if (!operand.commutes || !operand.is_lane || !is_taken(lane->turnstile, task)) continue;
-    const std::vector<Handle*>& lanes = lane->turnstile.pool->initialised;
-    const auto free = std::ranges::find(
-        lanes, nullptr, [](const Handle* other) { return other->turnstile.holder; });
-    if (free == lanes.end()) continue;
-    for (Operand& repeat : task.operands) {
-      if (repeat.handle == lane) repeat.handle = *free;
+  for (Operand& operand : task.operands) {
+    if (!operand.is_lane) continue;
+    Turnstile& turnstile = operand.handle->turnstile;
+    // A repeated operand does not commute, and goes where the first has just gone.
+    if (operand.commutes) {
+      const std::vector<Handle*>& lanes = turnstile.pool->initialised;
+      const auto free = std::ranges::find(
+          lanes, nullptr, [](const Handle* other) { return other->turnstile.holder; });
+      turnstile.substitute =
+          is_taken(turnstile, task) && free != lanes.end() ? *free : operand.handle;
     }
+    if (turnstile.substitute != operand.handle) operand.handle = turnstile.substitute;
   }
 }
 

@@ -186,6 +186,8 @@ void Cell::cut_again(Dice& dice) {
   constexpr std::size_t kMostPartitions = 3;
   const Piece& piece = whole_ && dice.one_in(2) ? *whole_ : any_piece(dice);
   if (!piece.can_be_cut()) return;
+  // The runtime keeps the latest few partitions that are dropped, and frees older ones.
+  for (std::size_t left = dice.one_in(3) ? 8 : 0; left > 0; --left) cut(piece, dice);
   Partition partition = cut(piece, dice);
   note("cut " + partition.front().name);
   if (partitions_.size() < kMostPartitions) {

@@ -164,9 +164,9 @@ YOKE_DETAIL_EXPORT void discard(Handle* handle);
 
 using Index3 = std::array<std::size_t, 3>;
 
-/// A partition lives as long as the data. These throw an Error for a bad handle, size or index.
-YOKE_DETAIL_EXPORT const Partition* split(Handle* handle, std::size_t parts);
-YOKE_DETAIL_EXPORT const Partition* tile(Handle* handle, const Index3& extents);
+/// A partition keeps its data alive. These throw an Error for a bad handle, size or index.
+YOKE_DETAIL_EXPORT std::shared_ptr<const Partition> split(Handle* handle, std::size_t parts);
+YOKE_DETAIL_EXPORT std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents);
 YOKE_DETAIL_EXPORT Index3 part_counts(const Partition* partition) noexcept;
 YOKE_DETAIL_EXPORT Handle* part_at(const Partition* partition, std::size_t index);
 YOKE_DETAIL_EXPORT Handle* part_at(const Partition* partition,
