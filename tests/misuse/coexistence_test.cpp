@@ -4,6 +4,7 @@
 #include <chrono>
 #include <csignal>
 #include <deque>
+#include <ranges>
 #include <thread>
 #include <vector>
 
@@ -128,8 +129,12 @@ TEST_P(Signals, AreLeftAsTheyWere) {
     yoke::Runtime rt(GetParam().config());
     const auto data = rt.manage(words);
     rt.submit(far(), add(), data, 1U);
-    rt.submit(yoke::Codelet<Words>("").multicore([&](Words) { EXPECT_EQ(signal_state(), before); }),
-              data);
+    // Yoke's own threads block signals, so there only the handlers are the same.
+    const auto same_handlers = [&](Words) {
+      const auto inside = signal_state();
+      EXPECT_TRUE(std::ranges::equal(inside | std::views::keys, before | std::views::keys));
+    };
+    rt.submit(yoke::Codelet<Words>("").multicore(same_handlers), data);
     rt.wait();
     EXPECT_EQ(signal_state(), before);
   }
