@@ -47,9 +47,9 @@ bool CodeletModel::has_energies(HardwareIndex hardware) const {
          std::ranges::any_of(by_hash_, is_measured);
 }
 
-SecondChance& CodeletModel::second_chance(const EntryKey& key) {
+TrialBudget& CodeletModel::trial_budget(const EntryKey& key) {
   const auto saved = saved_.standings.find(key);
-  return second_chances_
+  return trial_budgets_
       .try_emplace(key, saved != saved_.standings.end() ? saved->second : Standing())
       .first->second;
 }
@@ -85,7 +85,7 @@ std::unique_ptr<ShapeModel> CodeletModel::preview(const Workload& work,
       Estimate& time = model->variants(hardware)[variant];
       Estimate& energy = model->energies(hardware)[variant];
       time.join(trend(hardware, variant, place.size.unit, Quantity::time), place);
-      time.share(second_chance(key_of(octave, hardware, variant)));
+      time.share(trial_budget(key_of(octave, hardware, variant)));
       energy.join(trend(hardware, variant, place.size.unit, Quantity::energy), place);
       const auto saved = saved_.entries.find(key_of(work, hardware, variant));
       if (saved == saved_.entries.end()) continue;
@@ -158,7 +158,7 @@ CodeletRecord CodeletModel::take_unsaved() {
   CodeletRecord fresh{saved_.name, {}};
   for (auto& [hash, known] : by_hash_) take_unsaved(known, fresh);
   for (auto& [size_class, known] : by_size_class_) take_unsaved(known, fresh);
-  for (auto& [key, chance] : second_chances_) {
+  for (auto& [key, chance] : trial_budgets_) {
     if (const auto standing = chance.take_unsaved()) fresh.standings.emplace(key, *standing);
   }
   return fresh;

@@ -65,7 +65,7 @@ class CodeletModel {
   [[nodiscard]] HardwareIndex hardware_of(const EntryKey& key) const;
   [[nodiscard]] EntryKey key_of(Workload work, HardwareIndex hardware, unsigned variant) const;
   Trend& trend(HardwareIndex hardware, unsigned variant, Unit unit, Quantity quantity);
-  SecondChance& second_chance(const EntryKey& key);
+  TrialBudget& trial_budget(const EntryKey& key);
   void take_unsaved(Known& known, CodeletRecord& fresh) const;
 
   CodeletRecord saved_;  ///< Only the entries that apply to this subject.
@@ -74,7 +74,7 @@ class CodeletModel {
   std::multimap<Footprint, const Saved*> adopted_;
   bool adopted_inform_trends_ = false;
   std::map<std::tuple<HardwareIndex, unsigned, Unit, Quantity>, Trend> trends_;
-  std::map<EntryKey, SecondChance> second_chances_;
+  std::map<EntryKey, TrialBudget> trial_budgets_;
   std::unordered_map<std::uint64_t, Known> by_hash_;
   std::map<Workload, Known> by_size_class_;
   /// For work of size 0, by `Workload::bulk`. They are neither fitted nor saved.

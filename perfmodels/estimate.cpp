@@ -31,7 +31,7 @@ void Estimate::record(double value, bool cold) {
   constexpr double kLeastFarUs = 2;
   const std::optional<Guess> guessed = warm() ? std::nullopt : guess();
   const double expected = guessed ? guessed->value : this->value().value_or(0);
-  second_chance_->note_timing(claimant_, value, expected, cold);
+  trial_budget_->note_timing(claimant_, value, expected, cold);
   const std::lock_guard lock(lock_);
   ended_.fetch_add(1, std::memory_order_relaxed);
   known_.add(value, cold);
@@ -60,15 +60,6 @@ std::optional<Guess> Estimate::guess() const {
 Series Estimate::series() const {
   const std::lock_guard lock(lock_);
   return known_;
-}
-
-bool Estimate::pass_over(double us, double expected_us) {
-  return second_chance_->pass_over(claimant_, us, expected_us);
-}
-
-bool Estimate::claim_retry(double expected_us, const Contest& contest) {
-  return begun() <= ended_.load(std::memory_order_relaxed) &&
-         second_chance_->claim(claimant_, expected_us, contest);
 }
 
 Series Estimate::take_unsaved() {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "perfmodels/second_chance.hpp"
 #include "perfmodels/series.hpp"
 #include "perfmodels/trend.hpp"
+#include "perfmodels/trial_budget.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::perf {
@@ -16,7 +16,7 @@ class Estimate {
  public:
   /// These two come first, if at all. One lets it inform a trend, and guess from it.
   void join(Trend& trend, const Trend::Place& place);
-  void share(SecondChance& second_chance) { second_chance_ = &second_chance; }
+  void share(TrialBudget& trial_budget) { trial_budget_ = &trial_budget; }
   /// Starts from what earlier runs saved.
   void seed(const Series& saved);
   /// Lets the coming measurements replace the earlier ones, the saved ones too.
@@ -58,9 +58,22 @@ class Estimate {
     return doubted_at_.load(std::memory_order_relaxed) == begun();
   }
 
-  /// See SecondChance. No retry is given while a measurement is under way.
-  bool pass_over(double us, double expected_us);
-  bool claim_retry(double expected_us, const Contest& contest);
+  /// Trials that calibration has sent to it in this run. They are begun only later.
+  [[nodiscard]] std::uint64_t sent() const { return sent_.load(std::memory_order_relaxed); }
+  void send() { sent_.fetch_add(1, std::memory_order_relaxed); }
+
+  /// For these three see TrialBudget. No retry is given while a measurement is under way.
+  void pass_over(double us) { trial_budget_->pass_over(claimant_, us); }
+  bool claim_early_trial(double price_us) {
+    return trial_budget_->claim_early(claimant_, price_us);
+  }
+  /// `price()` gives the Contest, and is seldom called.
+  template <class Price>
+  bool claim_retry(double expected_us, const Price& price) {
+    return trial_budget_->may_be_due(claimant_, expected_us) &&
+           begun() <= ended_.load(std::memory_order_relaxed) &&
+           trial_budget_->claim(claimant_, expected_us, price());
+  }
 
   Series take_unsaved();
 
@@ -75,6 +88,7 @@ class Estimate {
   std::atomic<std::uint64_t> samples_{0};
   std::atomic<std::uint64_t> begun_{0};
   std::atomic<std::uint64_t> ended_{0};
+  std::atomic<std::uint64_t> sent_{0};
   std::atomic<std::uint64_t> doubted_at_{kNoDoubt};
   std::uint64_t saved_samples_ = 0;
   std::size_t saved_evidence_ = 0;
@@ -90,9 +104,9 @@ class Estimate {
   Series unsaved_;
 
   /// Written for each task, so apart from what other threads read.
-  alignas(kCacheLine) SecondChance own_second_chance_;
-  SecondChance* second_chance_ = &own_second_chance_;
-  SecondChance::Claimant claimant_;
+  alignas(kCacheLine) TrialBudget own_trial_budget_;
+  TrialBudget* trial_budget_ = &own_trial_budget_;
+  TrialBudget::Claimant claimant_;
 };
 
 }  // namespace yoke::perf

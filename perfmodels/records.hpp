@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "perfmodels/second_chance.hpp"
 #include "perfmodels/series.hpp"
+#include "perfmodels/trial_budget.hpp"
 #include "perfmodels/workload.hpp"
 
 namespace yoke::perf {

@@ -9,18 +9,26 @@ namespace {
 constexpr double kMostRoughError = 3;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
-/// Tries so far for each variant of one side, or infinity if this run's share is used up.
-double tries_for_each(std::span<const std::vector<Estimate>> side, std::size_t tries_this_run,
-                      std::size_t share) {
-  std::size_t variants = 0;
-  std::uint64_t tries = tries_this_run;
-  for (const auto& hardware : side) {
-    variants += hardware.size();
-    for (const Estimate& variant : hardware) tries += variant.saved_evidence();
+/// Of the options that are offered, the first with the fewest tries among those that have a free
+/// trial left.
+class LeastTried {
+ public:
+  void offer(unsigned index, const Estimate& option, std::uint64_t tries_this_run,
+             bool calibrating) {
+    const std::uint64_t tries =
+        tries_this_run + (calibrating ? option.saved_evidence() : option.saved_samples());
+    const bool is_free = calibrating ? tries_this_run < kCalibrationTriesEachRun
+                                     : tries < kTimingsToTrust && !forecast_of(option).trusted;
+    if (!is_free || (index_ && tries >= tries_)) return;
+    index_ = index;
+    tries_ = tries;
   }
-  if (tries_this_run >= share * variants) return kNever;
-  return static_cast<double>(tries) / static_cast<double>(variants);
-}
+  [[nodiscard]] std::optional<unsigned> index() const { return index_; }
+
+ private:
+  std::optional<unsigned> index_;
+  std::uint64_t tries_ = 0;
+};
 
 }  // namespace
 
@@ -73,62 +81,47 @@ std::optional<double> ShapeModel::energy_uj(HardwareIndex hardware) const {
 unsigned ShapeModel::choose_variant(HardwareIndex hardware, bool calibrating) const {
   const auto& variants = by_hardware_[hardware];
   if (variants.size() == 1) return 0;
-  std::optional<unsigned> least_tried;
-  std::uint64_t fewest_tries = std::numeric_limits<std::uint64_t>::max();
-  unsigned fastest = 0;
-  double fastest_us = kNever;
+  LeastTried least;
   for (unsigned i = 0; i < variants.size(); ++i) {
-    const Estimate& variant = variants[i];
-    const Forecast known = forecast_of(variant);
-    const std::uint64_t tries =
-        variant.begun() + (calibrating ? variant.saved_evidence() : variant.saved_samples());
-    const bool needs_try = calibrating ? variant.begun() < kCalibrationTriesEachRun
-                                       : tries < kTimingsToTrust && !known.trusted;
-    if (needs_try && tries < fewest_tries) {
-      least_tried = i;
-      fewest_tries = tries;
-    }
-    if (known.us.value_or(kNever) < fastest_us) {
-      fastest = i;
-      fastest_us = known.us.value_or(kNever);
-    }
+    least.offer(i, variants[i], variants[i].begun(), calibrating);
   }
-  return least_tried.value_or(fastest);
+  const auto us = [](const Estimate& variant) { return forecast_of(variant).us.value_or(kNever); };
+  return least.index().value_or(
+      static_cast<unsigned>(std::ranges::min_element(variants, {}, us) - variants.begin()));
 }
 
 std::optional<unsigned> ShapeModel::claim_variant_retry(HardwareIndex hardware, unsigned tasks) {
-  // A timing drains a GPU.
-  constexpr double kTimingUs = 200;
-  const Forecast best = forecast(hardware);
+  const Forecast winner = forecast(hardware);
+  if (!winner.us) return std::nullopt;
+  const Contest contest{*winner.us, 0, kVariantDetourUs};
   std::optional<unsigned> retried;
-  for (unsigned i = 0; best.us && i < by_hardware_[hardware].size(); ++i) {
-    if (i == best.variant) continue;
+  for (unsigned i = 0; i < by_hardware_[hardware].size(); ++i) {
+    if (i == winner.variant) continue;
     Estimate& loser = by_hardware_[hardware][i];
-    const double loser_us = forecast_of(loser).us.value_or(0);
-    const bool may_be_due = loser.pass_over(*best.us * tasks, loser_us);
-    if (may_be_due && !retried && loser.claim_retry(loser_us, {*best.us, 0, kTimingUs}))
+    loser.pass_over(contest.winner_us * tasks);
+    if (!retried && loser.claim_retry(forecast_of(loser).us.value_or(0), [&] { return contest; })) {
       retried = i;
+    }
   }
   return retried;
 }
 
-bool ShapeModel::pass_over(HardwareIndex loser, double winner_us) {
-  const Forecast known = forecast(loser);
-  return known.us && by_hardware_[loser][known.variant].pass_over(winner_us, *known.us);
-}
-
-bool ShapeModel::claim_retry(HardwareIndex loser, const Contest& contest) {
-  const Forecast known = forecast(loser);
-  return known.us && by_hardware_[loser][known.variant].claim_retry(*known.us, contest);
-}
-
 std::optional<ShapeModel::Side> ShapeModel::claim_calibration_try() {
-  const std::span<const std::vector<Estimate>> all(by_hardware_);
-  const double cpu = tries_for_each(all.first(1), cpu_tries_, kCalibrationTriesEachRun);
-  const double gpu = tries_for_each(all.subspan(1), gpu_tries_, kCalibrationTriesEachRun);
-  if (cpu == kNever && gpu == kNever) return std::nullopt;
-  ++(gpu <= cpu ? gpu_tries_ : cpu_tries_);
-  return gpu <= cpu ? Side::gpu : Side::cpu;
+  LeastTried least;
+  Estimate* chosen = nullptr;
+  Side side = Side::gpu;
+  unsigned offered = 0;
+  for (std::size_t hardware = by_hardware_.size(); hardware-- > 0;) {  // GPUs win a tie.
+    for (Estimate& variant : by_hardware_[hardware]) {
+      least.offer(offered, variant, variant.sent(), true);
+      if (least.index() != offered++) continue;
+      chosen = &variant;
+      side = hardware == kCpuHardware ? Side::cpu : Side::gpu;
+    }
+  }
+  if (chosen == nullptr) return std::nullopt;
+  chosen->send();
+  return side;
 }
 
 }  // namespace yoke::perf

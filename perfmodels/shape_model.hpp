@@ -49,6 +49,10 @@ class ShapeModel {
     const auto& variants = by_hardware_[hardware];
     return variants.size() == 1 ? forecast_of(variants[0]) : forecast_of_best(variants);
   }
+  /// The variant that the forecast is of. Requires that the hardware has one.
+  [[nodiscard]] Estimate& best(HardwareIndex hardware) {
+    return by_hardware_[hardware][forecast(hardware).variant];
+  }
   /// Of the best variant, measured or else fitted.
   [[nodiscard]] std::optional<double> energy_uj(HardwareIndex hardware) const;
 
@@ -56,10 +60,6 @@ class ShapeModel {
   [[nodiscard]] unsigned choose_variant(HardwareIndex hardware, bool calibrating) const;
   /// Counts so many tasks for the fastest variant, and gives another if it has earned a retry.
   std::optional<unsigned> claim_variant_retry(HardwareIndex hardware, unsigned tasks);
-
-  /// These two do the same for hardware that loses a task to another kind. See SecondChance.
-  bool pass_over(HardwareIndex loser, double winner_us);
-  bool claim_retry(HardwareIndex loser, const Contest& contest);
 
   /// Whether this run has yet to take its first few timings of a variant, or to check an odd one.
   [[nodiscard]] static bool wants_timing(const Estimate& variant) {
@@ -72,23 +72,29 @@ class ShapeModel {
     call_us_.store(std::min(us, last_call_us_.exchange(us)), std::memory_order_relaxed);
   }
 
+  /// Whether a task of this workload has submitted others in this run.
+  [[nodiscard]] bool submits_tasks() const {
+    return submits_tasks_.load(std::memory_order_relaxed);
+  }
+  void note_submits_tasks() {
+    if (!submits_tasks()) submits_tasks_.store(true, std::memory_order_relaxed);
+  }
+
   enum class Side { cpu, gpu };
-  /// Claims a calibration try for a task that could run on either side, on the side that has had
-  /// fewer. Gives nothing once both have had this run's share.
+  /// Claims a calibration try for a task that could run on either side, on the side of the least
+  /// tried variant. Gives nothing once both have had this run's share.
   std::optional<Side> claim_calibration_try();
 
  private:
   static Forecast forecast_of_best(std::span<const Estimate> variants);
 
   static constexpr unsigned kTimingsEachRun = 4;
-  static constexpr unsigned kCalibrationTriesEachRun = 8;
 
   std::vector<std::vector<Estimate>> by_hardware_;
   std::vector<std::vector<Estimate>> energies_;
   std::atomic<double> call_us_{0};
   std::atomic<double> last_call_us_{0};
-  std::atomic<std::size_t> cpu_tries_{0};
-  std::atomic<std::size_t> gpu_tries_{0};
+  std::atomic<bool> submits_tasks_{false};
 };
 
 }  // namespace yoke::perf

@@ -58,6 +58,7 @@ yoke_internal_library(yoke_runtime STATIC
   engine/submission.cpp
   engine/task_traits.cpp
   engine/thread_context.cpp
+  engine/throttle.cpp
   engine/unknown_variables.cpp
   engine/waits.cpp
   graph/codelet_state.cpp

@@ -33,8 +33,22 @@ Job& Backlog::take(Queued queued) {
   return *line.queue.take(queued.position);
 }
 
-void Backlog::take_all(std::vector<Job*>& jobs) {
-  while (has_queued()) jobs.push_back(&take(most_urgent()));
+void Backlog::take_after(std::optional<Urgency>& last, std::size_t most, std::vector<Job*>& jobs) {
+  std::array<RankedQueue::Jobs::const_iterator, kLines> next;
+  for (unsigned line = 0; line < kLines; ++line) {
+    const RankedQueue::Jobs& queued = lines_[line].queue.jobs();
+    next[line] = last ? queued.upper_bound(*last) : queued.begin();
+  }
+  while (jobs.size() < most) {
+    std::optional<unsigned> best;
+    for (unsigned line = 0; line < kLines; ++line) {
+      if (next[line] == lines_[line].queue.jobs().end()) continue;
+      if (!best || next[line]->first < next[*best]->first) best = line;
+    }
+    if (!best) return;
+    last = next[*best]->first;
+    jobs.push_back(&take({next[*best]++}));
+  }
 }
 
 double Backlog::other_lines_before(unsigned line, const Urgency& urgency) const {

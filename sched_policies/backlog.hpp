@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "sched_policies/ranked_queue.hpp"
@@ -39,17 +40,18 @@ class Backlog {
   [[nodiscard]] Queued most_urgent() const;
   [[nodiscard]] Queued best_suited() const;
   Job& take(Queued queued);
-  void take_all(std::vector<Job*>& jobs);
+  /// Takes the jobs that are less urgent than `last`, or all, the most urgent first, until `jobs`
+  /// has `most`. It sets `last` to the last one's urgency.
+  void take_after(std::optional<Urgency>& last, std::size_t most, std::vector<Job*>& jobs);
 
   /// Offers the last few jobs of one line to `wanted(queued, ahead_us)`, least urgent first, until
   /// it accepts one. `ahead_us` is the work that is known to come before that job.
   template <class Predicate>
   bool search_tail(unsigned line, Predicate wanted) const {
-    constexpr unsigned kDepth = 8;
     const RankedQueue::Jobs& jobs = lines_[line].queue.jobs();
     double ahead_us = taken_us() + lines_[line].load.us;
     auto position = jobs.end();
-    for (unsigned depth = 0; depth < kDepth && position != jobs.begin(); ++depth) {
+    for (unsigned depth = 0; depth < kTheftSearchDepth && position != jobs.begin(); ++depth) {
       ahead_us -= (--position)->second->booked_us;
       if (wanted(Queued{position}, ahead_us + other_lines_before(line, position->first)))
         return true;

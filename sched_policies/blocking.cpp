@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "sched_policies/tuning.hpp"
+
 namespace yoke::sched {
 namespace {
 
@@ -222,19 +224,17 @@ class Frontier {
 }  // namespace
 
 BlockedOrder order_in_blocks(const PendingWork& work, const BlockShape& shape) {
-  // Some tens of milliseconds.
-  constexpr std::size_t kMostEffort = 20000000;
   std::size_t effort = 0;
   const Followers followers(work);
   Frontier frontier(work, followers, effort);
   BlockedOrder order;
-  while (!frontier.done() && effort < kMostEffort) {
+  while (!frontier.done() && effort < kMostBlockingEffort) {
     std::optional<Frontier> best;
     double best_yield = 0;
     // No one weight suits both triangular work and products.
     for (const double near_miss : {0.0, 0.1}) {
       Frontier trial = frontier;
-      const double yield = trial.grow_block(shape, near_miss, kMostEffort);
+      const double yield = trial.grow_block(shape, near_miss, kMostBlockingEffort);
       if (best && yield <= best_yield) continue;
       best = std::move(trial);
       best_yield = yield;

@@ -4,11 +4,10 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
-#include <unordered_map>
 
 #include "sched_policies/central_queue.hpp"
+#include "sched_policies/exploration.hpp"
 #include "sched_policies/policies.hpp"
-#include "sched_policies/retries.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::sched {
@@ -31,20 +30,16 @@ class Dmda final : public Policy {
       const Offer offer = make_offer(job, node);
       if (beats(job, offer, best)) best = offer;
     }
-    const auto is_free = [&](Node /*node*/) { return trials_[job.model] == 0; };
-    if (const auto retried =
-            best.is_trial
-                ? std::nullopt
-                : claim_retry(prices_, job, workers_.node_of(best.worker), true, is_free)) {
-      best = make_offer(job, *retried);
-      best.is_trial = true;
+    job.is_trial = false;
+    if (best.is_trial) {
+      exploration_.start_trial(job, workers_.node_of(best.worker));
+    } else if (const auto other = exploration_.divert(job, workers_.node_of(best.worker))) {
+      best = make_offer(job, *other);
     }
     job.place = best.worker;
     job.booked_us = static_cast<float>(best.cost_us);
-    job.is_trial = best.is_trial;
     loads_[job.place].us += job.booked_us;
     ++loads_[job.place].jobs;
-    if (job.is_trial) ++trials_[job.model];
     return workers_.is_cpu(job.place);
   }
 
@@ -60,13 +55,11 @@ class Dmda final : public Policy {
     const std::lock_guard lock(lock_);
     Load& load = loads_[job.place];
     load.us = --load.jobs == 0 ? 0 : load.us - job.booked_us;
-    if (job.is_trial) --trials_[job.model];
+    exploration_.finished(job, workers_.node_of(job.place));
     return {};
   }
 
  private:
-  static constexpr unsigned kMaxTrialsAtOnce = 3;
-
   struct Load {
     double us = 0;
     std::size_t jobs = 0;
@@ -97,7 +90,8 @@ class Dmda final : public Policy {
     const double cost =
         staging.amortised_us + forecast.us.value_or(forecast.rough_us.value_or(kGuessUs));
     const bool is_trial =
-        job.on_cpu && job.on_gpu && !forecast.trusted && trials_[job.model] < kMaxTrialsAtOnce;
+        job.on_cpu && job.on_gpu && !forecast.trusted &&
+        exploration_.trials(job, kHost) + exploration_.trials(job, 1) < kMostDmdaTrials;
     return {worker, std::max(loads_[worker].us, staging.wait_us) + cost, cost, is_trial};
   }
 
@@ -113,7 +107,7 @@ class Dmda final : public Policy {
   std::vector<CentralQueue> queues_;
   SpinLock lock_;
   std::vector<Load> loads_;
-  std::unordered_map<const perf::ShapeModel*, unsigned> trials_;
+  Exploration exploration_{prices_};
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <optional>
 #include <unordered_map>
 
@@ -8,93 +7,46 @@
 
 namespace yoke::sched {
 
-/// The budget for *trials*: jobs sent to a device to learn their time there. Not synchronised.
+/// Sends jobs to hardware other than the best known, to learn or to check their time there. Such a
+/// job is a *trial*, and stays where it was sent. This class prices trials and knows which are
+/// under way; perf::TrialBudget says which are due. Not synchronised.
 class Exploration {
  public:
-  /// The share of a shape's time that may go to trials.
-  static constexpr double kShare = 0.05;
-
   explicit Exploration(const Prices& prices) : prices_(prices) {}
 
-  /// Notes both times of one of a codelet's shapes, as a guide to its other shapes.
-  void note_times(const Job& job, double cpu_us, double gpu_us) {
-    codelets_[job.kind].cpu_over_gpu = cpu_us / gpu_us;
-  }
+  /// For a job that is about to go to `winner`. If another node is due a trial, the job becomes
+  /// that trial, and this gives the node.
+  std::optional<Node> divert(Job& job, Node winner);
+  /// For a trial that the policy has decided on.
+  void start_trial(Job& job, Node node);
+  /// Ends a trial, or credits the job's `booked_us` to the hardware that it passed over.
+  void finished(const Job& job, Node node);
+
+  /// Those of the job's shape on the node's side: the CPUs, or all the GPUs.
+  [[nodiscard]] unsigned trials(const Job& job, Node node) const;
 
   /// For a shape that no core has run. Nothing means that a try is worth whatever it costs, since
-  /// the operands are small, or a core might well be the faster.
-  [[nodiscard]] std::optional<double> guess_cpu_us(const Job& job, Node gpu) {
-    constexpr double kCoreBytesPerUs = 10000;
-    constexpr double kSmallUs = 200;
-    constexpr double kWorstCoreOverGpu = 2000;
-    constexpr double kCopiesOverKernelThatRuleOut = 16;
-    if (const auto fitted_us = prices_.forecast(job, kHost).rough_us) return fitted_us;
-    if (const auto ratio = codelets_[job.kind].cpu_over_gpu)
-      return *ratio * prices_.run_us(job, gpu);
-    const double reading_us =
-        static_cast<double>(prices_.locator().operand_bytes(job)) / kCoreBytesPerUs;
-    if (reading_us < kSmallUs) return std::nullopt;
-    const perf::Forecast known = prices_.forecast(job, gpu);
-    if (!known.warm) return std::numeric_limits<double>::infinity();
-    const double gpu_us = known.us.value_or(kGuessUs);
-    if (gpu_us >= reading_us) return std::nullopt;
-    // A core cannot beat the kernel, but it may beat the copies.
-    const double copies_us = prices_.locator().staging(job, gpu).share_us;
-    return copies_us > kCopiesOverKernelThatRuleOut * gpu_us ? reading_us
-                                                             : kWorstCoreOverGpu * gpu_us;
-  }
-
-  /// Makes a job of such a shape a trial, if that is allowed wherever the job stands in the graph.
-  bool try_first_on_cpu(Job& job, Node gpu) {
-    const auto guess_us = guess_cpu_us(job, gpu);
-    const bool allowed =
-        guess_us ? can_afford(job, kHost, *guess_us < prices_.run_us(job, gpu) ? 0 : *guess_us)
-                 : codelets_[job.kind].cpu_trials == 0;
-    if (allowed) start_trial(job, kHost);
-    return allowed;
-  }
-
-  /// A shape has one trial at a time on the CPUs, and one on the GPUs.
-  [[nodiscard]] bool shape_on_trial(const Job& job, Node node) {
-    return shapes_[job.model].on_trial(node);
-  }
-  [[nodiscard]] bool can_afford(const Job& job, Node node, double us) {
-    return !shape_on_trial(job, node) && shapes_[job.model].credit_us >= us;
-  }
-
-  /// The job must then stay on that node.
-  void start_trial(Job& job, Node node) {
-    job.is_trial = shapes_[job.model].on_trial(node) = true;
-    if (node == kHost) ++codelets_[job.kind].cpu_trials;
-  }
-
-  void finished(const Job& job) {
-    Shape& shape = shapes_[job.model];
-    if (!job.is_trial) {
-      shape.credit_us += kShare * job.booked_us;
-      return;
-    }
-    shape.credit_us = 0;
-    shape.on_trial(job.place) = false;
-    if (job.place == kHost) --codelets_[job.kind].cpu_trials;
-  }
+  /// the operands are small, or a core might well be the faster. Without that try, a chain that is
+  /// faster on a core would never get there.
+  [[nodiscard]] std::optional<double> guess_cpu_us(const Job& job, Node gpu);
 
  private:
-  struct Shape {
-    bool on_cpu_trial = false;
-    bool on_gpu_trial = false;
-    double credit_us = 0;
-
-    bool& on_trial(Node node) { return node == kHost ? on_cpu_trial : on_gpu_trial; }
-  };
-
   struct Codelet {
     unsigned cpu_trials = 0;
-    std::optional<double> cpu_over_gpu;
+    std::optional<double> cpu_over_gpu;  ///< Of its latest shape to have both times.
+  };
+  struct Trials {
+    unsigned on_cpus = 0;
+    unsigned on_gpus = 0;
+
+    unsigned& on(Node node) { return node == kHost ? on_cpus : on_gpus; }
   };
 
+  [[nodiscard]] bool is_rival(const Job& job, Node node, Node winner) const;
+  bool is_due(const Job& job, Node loser, Node winner);
+
   const Prices& prices_;
-  std::unordered_map<const perf::ShapeModel*, Shape> shapes_;
+  std::unordered_map<const perf::ShapeModel*, Trials> under_way_;
   std::unordered_map<const void*, Codelet> codelets_;
 };
 

@@ -1,6 +1,6 @@
 // `history`: a ready job queues where it is cheapest, copies included, in order of critical path.
 // An idle device takes from the tail of another's queue only if it would finish the job first.
-// docs/scheduling.md gives the rules in full.
+// Jobs too short for such a decision go to the cores' own queues.
 #include <algorithm>
 #include <atomic>
 #include <limits>
@@ -9,17 +9,14 @@
 
 #include "sched_policies/backlog.hpp"
 #include "sched_policies/exploration.hpp"
+#include "sched_policies/patience.hpp"
 #include "sched_policies/policies.hpp"
 #include "sched_policies/prices.hpp"
-#include "sched_policies/retries.hpp"
 #include "sched_policies/stealing_queues.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::sched {
 namespace {
-
-/// A CPU task this short is not worth a decision.
-constexpr double kShortUs = 15;
 
 class History final : public Policy {
  public:
@@ -28,15 +25,20 @@ class History final : public Policy {
         locator_(locator),
         prices_(workers, locator),
         short_jobs_(workers.cpus),
+        patience_(workers.cpus),
         places_(workers.nodes()),
-        hands_(workers.nodes()) {}
+        hands_(workers.nodes()),
+        reconsidered_(workers.nodes()) {}
 
   bool bind(Job& job) override {
     job.is_trial = false;
     job.is_booked = !is_short(job);
-    if (!job.is_booked) return true;
+    if (!job.is_booked) {
+      job.booked_us = static_cast<float>(core_us(job));
+      return true;
+    }
     const std::lock_guard lock(lock_);
-    book(job, choose_node(job, true));
+    book(job, choose_node(job));
     return job.place == kHost;
   }
 
@@ -49,13 +51,16 @@ class History final : public Policy {
 
   Job* pop(WorkerId worker) override {
     if (!workers_.is_cpu(worker)) return pop_booked(workers_.node_of(worker));
-    if (cpu_work_.load() == CpuWork::urgent) {
+    const Demand demand = cpu_work_.load();
+    const bool is_overdue =
+        demand == Demand::normal && patience_.has_run_out() && short_jobs_.may_start_tree(worker);
+    if (demand == Demand::urgent || is_overdue) {
       short_jobs_.share_kept(worker);
-      if (Job* const job = pop_booked(kHost)) return job;
+      if (Job* const job = pop_long(worker)) return job;
     }
-    Job* job = short_jobs_.pop_own(worker);
-    if (job == nullptr) job = short_jobs_.steal(worker);
-    if (job == nullptr && cpu_work_.load() != CpuWork::none) job = pop_booked(kHost);
+    Job* const job = short_jobs_.pop(worker);
+    if (job == nullptr) return cpu_work_.load() != Demand::none ? pop_long(worker) : nullptr;
+    if (demand == Demand::normal) patience_.pass_over(worker, *job);
     return job;
   }
 
@@ -64,7 +69,7 @@ class History final : public Policy {
   Wake finished(Job& job) override {
     if (!job.is_booked) return {};
     const std::lock_guard lock(lock_);
-    if (job.is_trial || (job.on_cpu && job.on_gpu)) exploration_.finished(job);
+    exploration_.finished(job, job.place);
     unbook(job);
     std::erase(hands_[job.place].planned, &job);
     Wake wake{.any_cpu = publish_cpu_work()};
@@ -77,16 +82,21 @@ class History final : public Policy {
 
   [[nodiscard]] bool uses_ranks() const override { return true; }
 
-  Wake reconsider() override {
-    const std::lock_guard lock(lock_);
+  Reconsidered reconsider() override {
     std::vector<Job*> waiting;
-    for (Backlog& place : places_) place.take_all(waiting);
+    waiting.reserve(kRefreshSlice);
+    const std::lock_guard lock(lock_);
+    for (Node node = 0; node < workers_.nodes(); ++node) {
+      places_[node].take_after(reconsidered_[node], kRefreshSlice, waiting);
+    }
+    const bool has_more = waiting.size() == kRefreshSlice;
+    if (!has_more) std::ranges::fill(reconsidered_, std::nullopt);
     for (Job* job : waiting) unbook(*job);
     for (Job* job : waiting) {
-      book(*job, job->is_trial ? job->place : choose_node(*job, false));
+      book(*job, job->is_trial ? job->place : choose_node(*job));
       places_[job->place].push(*job);
     }
-    return {.any_cpu = publish_cpu_work(), .all_gpus = !waiting.empty()};
+    return {{.any_cpu = publish_cpu_work(), .all_gpus = !waiting.empty()}, has_more};
   }
 
  private:
@@ -102,8 +112,6 @@ class History final : public Policy {
     std::vector<const Job*> planned;  ///< Those that have a stage, and have not finished.
   };
 
-  enum class CpuWork { none, some, urgent };
-
   [[nodiscard]] bool is_short(const Job& job) const {
     if (!job.on_cpu || job.priority != 0) return false;
     const double us = prices_.forecast(job, kHost).us.value_or(kGuessUs);
@@ -113,8 +121,6 @@ class History final : public Policy {
   }
 
   [[nodiscard]] double finish_on_gpu_us(const Job& job, Node gpu, Staging staging) const {
-    // A copy also delays the copies behind it, and the data may well have to come back.
-    constexpr double kCopyWeight = 1.5;
     staging.transfer_us *= kCopyWeight;
     return prices_.finish_us(job, gpu, staging, places_[gpu].booked_us());
   }
@@ -134,9 +140,7 @@ class History final : public Policy {
         blocking_us = staging.blocking_us;
       }
     }
-    // Such jobs are faster together on one GPU than spread over several.
-    constexpr double kMostBlockingForEachUs = 2;
-    return blocking_us > kMostBlockingForEachUs * prices_.run_us(job, best) ? 1 : best;
+    return blocking_us > kMostBlockingOverRunTime * prices_.run_us(job, best) ? 1 : best;
   }
 
   /// Staged copies keep the cores from other jobs, as far as there are any.
@@ -147,15 +151,13 @@ class History final : public Policy {
   }
 
   /// These two may make the job a trial.
-  Node choose_node(Job& job, bool is_new) {
+  Node choose_node(Job& job) {
     const Node cheapest = cheapest_node(job);
-    if (job.is_trial) return cheapest;
-    const auto is_free = [&](Node node) { return !exploration_.shape_on_trial(job, node); };
-    const std::optional<Node> retried = claim_retry(prices_, job, cheapest, is_new, is_free);
-    if (retried) exploration_.start_trial(job, *retried);
-    return retried.value_or(cheapest);
+    return job.is_trial ? cheapest : exploration_.divert(job, cheapest).value_or(cheapest);
   }
 
+  /// A copy's time is shared among the tasks in a row that have done without it. So data moves once
+  /// the time that tasks have lost by running where it is has reached the cost of the move.
   Node cheapest_node(Job& job) {
     if (!job.on_gpu) return kHost;
     const Node gpu = soonest_gpu(job);
@@ -167,26 +169,15 @@ class History final : public Policy {
     if (!prices_.forecast(job, gpu).trusted) {
       if (cpu_cost < kShortUs && prices_.forecast(job, kHost).us) return kHost;
       // Cores may steal the others, but not all, or the GPU would never be timed.
-      if (!exploration_.shape_on_trial(job, gpu)) exploration_.start_trial(job, gpu);
+      if (exploration_.trials(job, gpu) == 0) exploration_.start_trial(job, gpu);
       return gpu;
     }
-    if (!prices_.forecast(job, kHost).us) {
-      return exploration_.try_first_on_cpu(job, gpu) ? kHost : gpu;
-    }
-    const double gpu_us = prices_.run_us(job, gpu);
-    exploration_.note_times(job, cpu_us, gpu_us);
+    if (!prices_.forecast(job, kHost).us) return gpu;
 
     const Staging staging = locator_.staging(job, gpu);
-    const double gpu_cost = gpu_us + std::max(staging.amortised_us, staging_core_us(staging));
-    const Node cheaper =
-        cpu_cost + prices_.extra_energy_us(job, kHost, gpu) <= gpu_cost ? kHost : gpu;
-    const Node dearer = cheaper == kHost ? gpu : kHost;
-    if (prices_.forecast(job, dearer).warm ||
-        !exploration_.can_afford(job, dearer, std::max(cpu_cost, gpu_cost))) {
-      return cheaper;
-    }
-    exploration_.start_trial(job, dearer);
-    return dearer;
+    const double gpu_cost =
+        prices_.run_us(job, gpu) + std::max(staging.amortised_us, staging_core_us(staging));
+    return cpu_cost + prices_.extra_energy_us(job, kHost, gpu) <= gpu_cost ? kHost : gpu;
   }
 
   void book(Job& job, Node node) {
@@ -233,7 +224,6 @@ class History final : public Policy {
   /// The most urgent job, unless there is so much to do that urgency matters little. Then the other
   /// kind of device may have to help, and is best left the jobs that it loses least on.
   [[nodiscard]] Backlog::Queued next_in(Node node) const {
-    constexpr double kSlack = 4;
     const Backlog& own = places_[node];
     const Backlog::Queued urgent = own.most_urgent();
     const Backlog::Queued suited = own.best_suited();
@@ -245,7 +235,7 @@ class History final : public Policy {
     const double backlog_us = own.booked_us() / (node == kHost ? workers_.cpus : 1);
     const double elsewhere_us = prices_.run_us(job, node == kHost ? 1 : kHost);
     const float rank = urgent.position->first.rank;
-    if (kSlack * rank >= backlog_us || elsewhere_us >= backlog_us) return urgent;
+    if (kBacklogOverPath * rank >= backlog_us || elsewhere_us >= backlog_us) return urgent;
     // A GPU launches what it holds by rank, and would put it last again.
     suited.job().rank.store(2 * rank, std::memory_order_relaxed);
     return suited;
@@ -259,6 +249,14 @@ class History final : public Policy {
     return job.priority == 0 && std::ranges::any_of(hands_[gpu].planned, [&](const Job* held) {
              return stage > std::max(held->stage.load(std::memory_order_relaxed), 1.0F) + 1;
            });
+  }
+
+  Job* pop_long(WorkerId core) {
+    Job* const job = pop_booked(kHost);
+    if (job == nullptr) return nullptr;
+    patience_.serve(*job);
+    if (job->model->submits_tasks()) short_jobs_.start_tree(core);
+    return job;
   }
 
   Job* pop_booked(Node node) {
@@ -314,8 +312,7 @@ class History final : public Policy {
     if (thief == kHost && !prices_.forecast(job, kHost).us) {
       // The tail of a queue is the cheapest place for a first try.
       const bool worth_trying =
-          &job != &places_[victim].most_urgent().job() &&
-          !exploration_.shape_on_trial(job, kHost) &&
+          &job != &places_[victim].most_urgent().job() && exploration_.trials(job, kHost) == 0 &&
           exploration_.guess_cpu_us(job, victim).value_or(0) < finish_there_us;
       return worth_trying ? std::optional(Theft{victim, queued, true}) : std::nullopt;
     }
@@ -333,32 +330,34 @@ class History final : public Policy {
   bool publish_cpu_work() {
     if (workers_.cpus == 0) return false;
     const Backlog& own = places_[kHost];
-    CpuWork work = CpuWork::none;
+    Demand work = Demand::none;
     if (own.has_queued()) {
-      work = own.most_urgent().job().priority > 0 ? CpuWork::urgent : CpuWork::some;
+      work = demand_of(own.most_urgent().job());
     } else if (find_theft(kHost)) {
-      work = CpuWork::some;
+      work = Demand::spare;
     }
     if (cpu_work_.load(std::memory_order_relaxed) != work) cpu_work_.store(work);
-    return work != CpuWork::none;
+    return work != Demand::none;
   }
 
   Workers workers_;
   const DataLocator& locator_;
   Prices prices_;
   StealingQueues short_jobs_;
-  std::atomic<CpuWork> cpu_work_{CpuWork::none};
+  Patience patience_;
+  std::atomic<Demand> cpu_work_{Demand::none};
   alignas(kCacheLine) SpinLock lock_;
   std::vector<Backlog> places_;  ///< By node.
   std::vector<Hand> hands_;      ///< The same.
+  /// The same: how far a `reconsider` that has more to do has come.
+  std::vector<std::optional<Urgency>> reconsidered_;
   Exploration exploration_{prices_};
 };
 
 }  // namespace
 
 std::unique_ptr<Policy> make_history(const Workers& workers, const DataLocator& locator) {
-  // With one kind of device there is no placement to decide.
-  if (workers.gpus.empty()) return make_work_stealing(workers, locator);
+  if (workers.gpus.empty()) return make_critical_path(workers, locator);
   return std::make_unique<History>(workers, locator);
 }
 

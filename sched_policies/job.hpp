@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "perfmodels/shape_model.hpp"
+#include "sched_policies/tuning.hpp"
 
 namespace yoke::sched {
 
@@ -30,7 +31,26 @@ struct Job {
   unsigned place = 0;
   unsigned line = 0;
   float booked_us = 0;
+
+  /// 0 unless a task submitted it on a core. Then it is one more than that task's, but starts again
+  /// from 1 after `kDepthFirstGenerations`.
+  std::uint8_t generation = 0;
+  bool takes_memory = false;        ///< It is the first to write some created data.
+  std::uint16_t parent_worker = 0;  ///< With a generation, the core that submitted it.
+
+  /// For a job that is submitted by `parent`, on that core.
+  void descend_from(const Job& parent, unsigned worker) {
+    generation = static_cast<std::uint8_t>(parent.generation % kDepthFirstGenerations + 1);
+    parent_worker = static_cast<std::uint16_t>(worker);
+    parent.model->note_submits_tasks();
+  }
 };
+
+/// Its predicted time on a core, or else a guess.
+inline double core_us(const Job& job) {
+  const perf::Forecast known = job.model->forecast(perf::kCpuHardware);
+  return known.us.value_or(known.rough_us.value_or(kGuessUs));
+}
 
 /// A snapshot of how soon a job should run. Less is sooner.
 struct Urgency {
@@ -58,6 +78,8 @@ template <class T>
 class JobList {
  public:
   [[nodiscard]] bool empty() const { return head_ == nullptr; }
+  /// Requires a job.
+  [[nodiscard]] const T& front() const { return *static_cast<const T*>(head_); }
 
   void push_back(T& job) {
     job.next = nullptr;

@@ -86,8 +86,6 @@ double results_home_us(const PendingWork& work, std::span<const PendingWork::Ind
 }  // namespace
 
 MemoryPlan assess(const PendingWork& work, BlockedOrder order, const GpuLimits& gpu) {
-  // A link is not twice as fast for copying both ways at once.
-  constexpr double kStoreOverLoad = 0.6;
   const Traffic traffic = traffic_of(work, order.tasks, gpu.capacity());
   std::vector<double> ends{0};  // By position, from 1.
   std::size_t behind = 0;       // The tasks that must end before the next load has room.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sched_policies/blocking.hpp"
+#include "sched_policies/tuning.hpp"
 
 namespace yoke::sched {
 
@@ -11,8 +12,7 @@ struct GpuLimits {
   double budget_bytes = 0;
   double us_per_byte = 0;  ///< Of an upload.
 
-  /// The part of the budget that plans leave free, for uploads to run ahead in.
-  [[nodiscard]] double lead_bytes() const { return budget_bytes / 8; }
+  [[nodiscard]] double lead_bytes() const { return kUploadLeadShare * budget_bytes; }
   [[nodiscard]] double capacity() const { return budget_bytes - lead_bytes(); }
 };
 

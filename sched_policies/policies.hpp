@@ -12,6 +12,7 @@ namespace yoke::sched {
 using PolicyFactory = std::unique_ptr<Policy>(const Workers& workers, const DataLocator& locator);
 
 PolicyFactory make_history;
+PolicyFactory make_critical_path;  ///< What `history` is on a machine with no GPU.
 PolicyFactory make_eager;
 PolicyFactory make_work_stealing;
 PolicyFactory make_dmda;

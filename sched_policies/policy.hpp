@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -17,9 +18,6 @@ using WorkerId = unsigned;
 /// A memory: the host's, then one for each GPU.
 using Node = unsigned;
 inline constexpr Node kHost = 0;
-
-/// Stands in for a run time that has never been measured.
-inline constexpr double kGuessUs = 1000;
 
 struct Workers {
   unsigned cpus = 0;
@@ -76,6 +74,24 @@ struct Wake {
   std::optional<WorkerId> worker{};
 };
 
+/// How a queue that the cores share stands beside their own queues.
+enum class Demand : std::uint8_t {
+  none,
+  spare,   ///< It has a job for a core that has nothing else to do.
+  normal,  ///< Its first job has no priority.
+  urgent,  ///< Its first job goes before all of those.
+};
+
+inline Demand demand_of(const Job& first) {
+  if (first.priority == 0) return Demand::normal;
+  return first.priority > 0 ? Demand::urgent : Demand::spare;
+}
+
+struct Reconsidered {
+  Wake wake;
+  bool has_more = false;  ///< Jobs are left for the next call.
+};
+
 /// Each job goes through `bind`, `push`, `pop` and `finished`; a job that fails early may skip the
 /// middle two. Calls come from many threads at once. A `pop` that starts after a `push` has
 /// returned must see it, in the sequentially consistent order, or a worker could sleep for good.
@@ -101,8 +117,11 @@ class Policy {
   /// Whether the engine should keep `Job::rank` up to date and call `reconsider`.
   [[nodiscard]] virtual bool uses_ranks() const { return false; }
 
-  /// Ranks or models have changed.
-  virtual Wake reconsider() { return {}; }
+  /// Whether any job is waiting in an order that ranks decide.
+  [[nodiscard]] virtual bool has_choices() const { return uses_ranks(); }
+
+  /// Ranks or models have changed. Each call deals with `kRefreshSlice` jobs at most.
+  virtual Reconsidered reconsider() { return {}; }
 };
 
 }  // namespace yoke::sched

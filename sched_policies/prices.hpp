@@ -8,9 +8,6 @@
 
 namespace yoke::sched {
 
-/// What driving a GPU adds to each task. No GPU can improve on a shorter CPU task.
-inline constexpr double kGpuOverheadUs = 5;
-
 /// A job's predicted times, as `history` counts them, and what its energy is worth.
 class Prices {
  public:
@@ -26,9 +23,9 @@ class Prices {
 
   /// A GPU's first timings include loading its code, which says little about the next.
   [[nodiscard]] double run_us(const Job& job, Node node) const {
+    if (node == kHost) return core_us(job);
     const perf::Forecast known = forecast(job, node);
     const double guess_us = known.rough_us.value_or(kGuessUs);
-    if (node == kHost) return known.us.value_or(guess_us);
     return kGpuOverheadUs + (known.trusted ? known.us.value_or(guess_us) : guess_us);
   }
 

@@ -36,18 +36,14 @@ class WorkStealing final : public Policy {
       cpu_only_.share_kept(worker);
       if (Job* const job = central_.pop(true, 1)) return job;
     }
-    const bool has_gpus = !workers_.gpus.empty();
-    Job* job = cpu_only_.pop_own(worker);
-    if (job == nullptr && has_gpus) job = either_.pop_own(worker);
-    if (job == nullptr) job = cpu_only_.steal(worker);
-    if (job == nullptr && has_gpus) job = either_.steal(worker);
+    Job* job = cpu_only_.pop(worker);
+    if (job == nullptr && !workers_.gpus.empty()) job = either_.pop(worker);
     return job != nullptr ? job : central_.pop(true);
   }
 
   Job* pop_for_gpu(WorkerId worker) {
     Job* job = central_.pop(false, 0);
-    if (job == nullptr) job = either_.pop_own(worker);
-    if (job == nullptr) job = either_.steal(worker);
+    if (job == nullptr) job = either_.pop(worker);
     return job != nullptr ? job : central_.pop(false);
   }
 

@@ -34,7 +34,7 @@ yoke_test_program(api_tests
   SOURCES api/access_test.cpp api/calibration_test.cpp api/check_test.cpp
           api/data_test.cpp api/default_stream_test.cpp api/device_memory_test.cpp api/failure_test.cpp
           api/gpu_fault_test.cpp api/group_test.cpp api/layout_test.cpp api/multicore_test.cpp api/parts_test.cpp
-          api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/stats_test.cpp
+          api/progress_test.cpp api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/stats_test.cpp
           api/task_test.cpp api/waiting_test.cpp
           api/growth_test.cpp api/hand_back_test.cpp api/lost_data_test.cpp api/window_test.cpp
   LIBRARIES yoke_test_chunks yoke_test_kernels yoke::yoke)
@@ -49,7 +49,7 @@ set_tests_properties(WhatTasksWriteIsSeenAtO1 PROPERTIES
   LABELS uninstrumented ENVIRONMENT YOKE_SAMPLING_DIR=${CMAKE_CURRENT_BINARY_DIR}/escape-sampling)
 
 yoke_test_program(unit_tests
-  SOURCES unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
+  SOURCES unit/core_order_test.cpp unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
           unit/gpu_memory_test.cpp unit/host_share_test.cpp unit/measuring_test.cpp
           unit/memory_plan_test.cpp unit/models_test.cpp unit/peer_links_test.cpp unit/policies_test.cpp
           unit/spare_blocks_test.cpp

@@ -121,6 +121,11 @@ class Replay {
       device(gpu).advance_to(now);
       any = let_worker_act(gpu, now) || any;
     }
+    if (now >= next_tick_) {
+      next_tick_ = now + std::chrono::nanoseconds(sched::kThrottlePatience).count();
+      dispatcher_.throttle().tick();
+      any = true;
+    }
     any = ranks_.act() || any;
     return program_.act() || any;
   }
@@ -145,6 +150,7 @@ class Replay {
 
   Stamp next_event(Stamp now) {
     Stamp next = std::min({program_.next_event(), cores_->next_event(), ranks_.next_event()});
+    if (dispatcher_.throttle().holds_any()) next = std::min(next, next_tick_);
     for (unsigned gpu = 0; gpu < gpus_.size(); ++gpu) {
       next = std::min(next, device(gpu).next_event());
       if (worker_free_at_[gpu] > now) next = std::min(next, worker_free_at_[gpu]);
@@ -196,6 +202,7 @@ class Replay {
   VirtualCalls calls_{stage_, engine_, stand_ins_, ranks_};
   VirtualProgram program_{stage_, calls_};
   std::vector<Stamp> worker_free_at_;  ///< By GPU: the end of its worker's last work.
+  Stamp next_tick_ = 0;                ///< Of the throttle.
 };
 
 }  // namespace

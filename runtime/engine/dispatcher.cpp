@@ -39,6 +39,7 @@ Dispatcher::Dispatcher(const Settings& settings, const Machine& machine, Graph& 
 }
 
 void Dispatcher::start() {
+  throttle_.start();
   cpus_->start();
   for (const auto& gpu : gpus_) gpu->start();
   if (!settings_.on_worker_start) return;
@@ -47,6 +48,7 @@ void Dispatcher::start() {
 }
 
 void Dispatcher::stop() {
+  throttle_.stop();
   for (const auto& gpu : gpus_) gpu->stop();
   cpus_->stop();
 }
@@ -111,7 +113,12 @@ void Dispatcher::record(const Sample& sample, double us) {
 }
 
 void Dispatcher::refresh_policy() {
-  if (uses_ranks_) foresight_.refresh([this] { wake(policy_->reconsider()); });
+  if (!uses_ranks_) return;
+  foresight_.refresh([this] {
+    const sched::Reconsidered step = policy_->reconsider();
+    wake(step.wake);
+    return step.has_more;
+  });
 }
 
 void Dispatcher::dispatch(TaskList ready) {
@@ -126,9 +133,12 @@ void Dispatcher::launched(TaskSlot& task, sched::WorkerId worker) {
 }
 
 void Dispatcher::finished(TaskSlot& task, std::optional<sched::WorkerId> releaser) {
+  // With no GPU's worker to do it, a core refreshes the ranks after a task that is long enough.
+  const bool may_refresh = releaser && task.is_booked && gpus_.empty();
   Batch batch{.releaser = releaser};
   end(task, batch);
   drain(batch);
+  if (may_refresh && policy_->has_choices()) refresh_policy();
 }
 
 void Dispatcher::end_claimed(TaskSlot& task) {
@@ -232,6 +242,7 @@ void Dispatcher::route(TaskSlot& task, Batch& batch) {
     arrive(task, batch);
     return;
   }
+  if (task.takes_memory && !throttle_.admit(task)) return;
   if (task.commutes && !task.has_turn && !graph_.turnstiles().enter(task)) return;
   heed_cancellation(task);
   if (task.role == TaskRole::codelet && task.on_gpu && gpu_fault_.has_retired_gpus()) {
@@ -278,6 +289,7 @@ void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
     wake(policy_->push(task, batch.releaser));
   } else if (!task.claimed || !task.carrier().take(Turn(task))) {
     if (recorder_ != nullptr) recorder_->passed(task);
+    if (task.role == TaskRole::release) throttle_.note_released(task, batch.ready);
     settle_data(task);
     end(task, batch);
   }

@@ -11,6 +11,7 @@
 #include "runtime/engine/gpu_worker.hpp"
 #include "runtime/engine/locator.hpp"
 #include "runtime/engine/settings.hpp"
+#include "runtime/engine/throttle.hpp"
 #include "runtime/engine/worker_host.hpp"
 #include "runtime/graph/graph.hpp"
 #include "support/signal.hpp"
@@ -45,6 +46,7 @@ class Dispatcher final : private WorkerHost {
   void watch_cpus(const Cores::Watcher& watcher) { cpus_->watch(watcher); }
   GpuWorker& gpu(unsigned index) { return *gpus_[index]; }
   [[nodiscard]] const GpuFault& gpu_fault() const { return gpu_fault_; }
+  Throttle& throttle() { return throttle_; }
   Stats stats();
   /// Returns once every GPU has given back the memory that it can.
   void trim();
@@ -101,6 +103,7 @@ class Dispatcher final : private WorkerHost {
   std::unique_ptr<sched::Policy> policy_;
   const bool uses_ranks_;
   Foresight foresight_;
+  Throttle throttle_{machine_, [this](TaskList ready) { dispatch(ready); }};
   GpuFault gpu_fault_;
   std::vector<std::unique_ptr<GpuWorker>> gpus_;
   std::unique_ptr<Cores> cpus_;

@@ -16,6 +16,26 @@ void Foresight::add_memory(GpuMemory& memory) {
   memories_.push_back(&memory);
 }
 
+bool Foresight::rank_some() {
+  const std::optional<std::size_t> tasks = memories_.empty() ? rank_slice() : rank();
+  if (!tasks) return false;
+  visited_ += *tasks;
+  const bool has_more = memories_.empty() && *tasks == sched::kRefreshSlice;
+  phase_.store(has_more ? Phase::ranking : Phase::requeueing);
+  return true;
+}
+
+std::optional<std::size_t> Foresight::rank_slice() {
+  const std::unique_lock lock(graph_.submit_lock(), std::try_to_lock);
+  if (!lock) return std::nullopt;
+  if (phase_.load() == Phase::idle) {
+    ranked_version_.store(graph_.order_version(), std::memory_order_relaxed);
+    models_changed_.store(false, std::memory_order_relaxed);
+  }
+  return graph_.update_ranks([&](const TaskSlot& task) { return cost_us(task); },
+                             sched::kRefreshSlice);
+}
+
 std::optional<std::size_t> Foresight::rank() {
   if (plan_still_serves()) {
     // Its ranks stand, but new timings may change where tasks go.
@@ -36,18 +56,22 @@ std::optional<std::size_t> Foresight::rank() {
   if (std::exchange(plan_, std::nullopt)) {
     for (GpuMemory* memory : memories_) memory->expect(nullptr);
   }
-  graph_.update_ranks([&](const TaskSlot& task) { return cost_us(task); });
+  graph_.update_ranks([&](const TaskSlot& task) { return cost_us(task); },
+                      std::numeric_limits<std::size_t>::max());
   return tasks;
 }
 
-void Foresight::rest_after(trace::Stamp start, std::size_t tasks) {
-  // Resting this many times as long as a refresh bounds its cost.
-  constexpr int kRestFactor = 20;
-  // No real visit is quicker. In a simulation, where they take no time, this paces the refreshes.
-  constexpr double kLeastUsForEachTask = 0.02;
+void Foresight::rest_after(trace::Stamp start) {
   const trace::Stamp end = timebase_.now();
-  const trace::Stamp least = timebase_.ticks(kLeastUsForEachTask * static_cast<double>(tasks));
-  next_refresh_.store(end + kRestFactor * std::max(end - start, least));
+  spent_ += end - start;
+  if (phase_.load() != Phase::idle) {
+    // Those who waited for a lock get it before the next step does.
+    next_refresh_.store(end + (end - start));
+    return;
+  }
+  const auto tasks = static_cast<double>(std::exchange(visited_, 0));
+  const trace::Stamp least = timebase_.ticks(sched::kLeastRefreshUsForEachTask * tasks);
+  next_refresh_.store(end + sched::kRestFactor * std::max(std::exchange(spent_, 0), least));
 }
 
 double Foresight::cost_us(const TaskSlot& task) const {
@@ -62,18 +86,18 @@ double Foresight::cost_us(const TaskSlot& task) const {
 }
 
 bool Foresight::plan_still_serves() const {
-  return plan_ && graph_.order_version() - plan_->version <= plan_->tasks / 4 &&
+  return plan_ &&
+         static_cast<double>(graph_.order_version() - plan_->version) <=
+             sched::kNewTasksThatOutdateAPlan * static_cast<double>(plan_->tasks) &&
          Graph::is_to_come(plan_->milestone);
 }
 
 bool Foresight::moves_much(std::span<const TaskRef> tasks) const {
-  // Less than this crosses a link in a few milliseconds.
-  constexpr double kMuch = 256 << 20;
   double bytes = 0;
   for (const TaskRef task : tasks) {
     for (const Operand& operand : task.slot->operands) bytes += operand.gpu_bytes;
   }
-  return bytes > std::min(budget_, kMuch);
+  return bytes > std::min(budget_, sched::kBytesWorthAPlan);
 }
 
 Foresight::Snapshot Foresight::take_snapshot() {
@@ -105,12 +129,10 @@ Foresight::Snapshot Foresight::take_snapshot() {
 }
 
 bool Foresight::submitters_have_paused() {
-  // A plan for the first part of a program's tasks would be poor, and a second one is not due soon.
-  constexpr double kLongestDelayUs = 20000;
   const trace::Stamp now = timebase_.now();
   const std::uint64_t version = graph_.order_version();
-  const bool paused =
-      delay_ && (delay_->version == version || timebase_.us(now - delay_->since) > kLongestDelayUs);
+  const bool paused = delay_ && (delay_->version == version ||
+                                 timebase_.us(now - delay_->since) > sched::kLongestPlanDelayUs);
   delay_ = paused ? std::nullopt : std::optional(Delay{delay_ ? delay_->since : now, version});
   unfinished_.store(!paused);
   return paused;

@@ -29,21 +29,22 @@ class Foresight {
   void add_memory(GpuMemory& memory);
   void note_new_timings() { models_changed_.store(true, std::memory_order_relaxed); }
 
-  /// If a refresh is due, makes it and then calls `then`. Both count toward its share of the time.
-  template <class Then>
-  void refresh(Then then) {
+  /// If a refresh is due, takes its next step. A refresh ranks the tasks, and then calls `requeue`
+  /// until that returns false. Both count toward its share of the time.
+  template <class Requeue>
+  void refresh(Requeue requeue) {
     if (!has_news()) return;
     const trace::Stamp start = timebase_.now();
     if (start < next_refresh_.load()) return;
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) return;
-    if (const auto tasks = rank()) {
-      then();
-      rest_after(start, *tasks);
-    }
+    if (!lock || (phase_.load() != Phase::requeueing && !rank_some())) return;
+    if (phase_.load() == Phase::requeueing && !requeue()) phase_.store(Phase::idle);
+    rest_after(start);
   }
 
  private:
+  enum class Phase : std::uint8_t { idle, ranking, requeueing };
+
   struct Snapshot {
     sched::PendingWork work;
     std::vector<TaskRef> tasks;
@@ -65,11 +66,16 @@ class Foresight {
 
   [[nodiscard]] bool has_news() const {
     return graph_.order_version() != ranked_version_.load(std::memory_order_relaxed) ||
-           models_changed_.load(std::memory_order_relaxed) || unfinished_.load();
+           models_changed_.load(std::memory_order_relaxed) || unfinished_.load() ||
+           phase_.load() != Phase::idle;
   }
+  /// Returns false if it had nothing to do, or a submitter was in the way.
+  bool rank_some();
+  /// With no GPU a core does the ranking, a slice at a time.
+  std::optional<std::size_t> rank_slice();
   /// Returns how many tasks it visited, or nothing if a submitter was in the way.
   std::optional<std::size_t> rank();
-  void rest_after(trace::Stamp start, std::size_t tasks);
+  void rest_after(trace::Stamp start);
   [[nodiscard]] double cost_us(const TaskSlot& task) const;
 
   [[nodiscard]] bool plan_still_serves() const;
@@ -94,7 +100,10 @@ class Foresight {
   std::atomic<bool> unfinished_{false};  ///< A plan is due, though nothing may be submitted.
   std::atomic<std::uint64_t> ranked_version_{0};
   std::atomic<trace::Stamp> next_refresh_{0};
+  std::atomic<Phase> phase_{Phase::idle};
   std::mutex mutex_;
+  trace::Stamp spent_ = 0;   ///< On the refresh that is under way.
+  std::size_t visited_ = 0;  ///< The same, in tasks.
   std::optional<Plan> plan_;
   std::optional<Delay> delay_;
 };

@@ -7,8 +7,6 @@
 namespace yoke::runtime {
 
 sched::Staging Locator::staging(const sched::Job& job, Node node) const {
-  // A copy that holds up the worker overlaps nothing, so it weighs more on the GPU's backlog.
-  constexpr double kBlockingWeight = 4;
   sched::Staging staging;
   if (loads_.size() == 1) return staging;
   for (const Operand& operand : static_cast<const TaskSlot&>(job).operands) {
@@ -28,7 +26,7 @@ sched::Staging Locator::staging(const sched::Job& job, Node node) const {
     staging.amortised_us += us / (1 + where.streak);
     const double return_us =
         where.must_return ? models_.link(node, false, datum.pinned()).predict_us(bytes) : 0;
-    const double sharers = where.uses / (datum.copies_block() ? kBlockingWeight : 1);
+    const double sharers = where.uses / (datum.copies_block() ? sched::kBlockingCopyWeight : 1);
     staging.share_us += (us + return_us) / std::max(1.0, sharers);
     if (!where.from_peer && drivers::is_staged(datum.host_link(), bytes)) {
       staging.staged_us += (us + return_us) / (where.uses + where.streak);

@@ -52,7 +52,6 @@ MemoryPlan best_of(MemoryPlan best, std::span<const sched::BlockShape> shapes,
 
 std::optional<MemoryPlan> choose_plan(const PendingWork& work, const sched::GpuLimits& gpu,
                                       std::size_t gpus) {
-  constexpr double kGainThatPays = 1.05;
   const Totals totals = totals_of(work);
   const bool fits = totals.bytes <= gpu.budget_bytes * static_cast<double>(gpus);
   const bool link_matters = totals.bytes_to_load * gpu.us_per_byte > totals.kernel_us / 2;
@@ -61,7 +60,8 @@ std::optional<MemoryPlan> choose_plan(const PendingWork& work, const sched::GpuL
   MemoryPlan plain = sched::assess(work, sched::submission_order(work), gpu);
   if (fits) {
     const double usual_us = sched::assess(work, sched::critical_path_order(work), gpu).us;
-    return kGainThatPays * plain.us < usual_us ? std::optional(std::move(plain)) : std::nullopt;
+    return sched::kGainThatPays * plain.us < usual_us ? std::optional(std::move(plain))
+                                                      : std::nullopt;
   }
   if (plain.loaded_by.back() <= totals.bytes_to_load) return plain;
   return best_of(std::move(plain), sched::shapes_for(gpu), work, gpu);

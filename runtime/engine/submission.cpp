@@ -18,12 +18,10 @@ Tally* Submission::parent_tally() const {
   return parent.graph == &services_.graph ? parent.tally : nullptr;
 }
 
-std::uint64_t Submission::parent_id() const {
+const TaskSlot* Submission::parent() const {
   const ThreadContext& context = thread_context();
-  if (context.graph != &services_.graph) return 0;
-  const TaskSlot* const parent =
-      context.running != nullptr ? context.running->task : context.being_retired;
-  return parent != nullptr ? parent->sequence : 0;
+  if (context.graph != &services_.graph) return nullptr;
+  return context.running != nullptr ? context.running->task : context.being_retired;
 }
 
 TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
@@ -71,8 +69,16 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::sp
 
 TaskRef Submission::add(TaskSlot& prepared) noexcept {
   const TaskRef ref = prepared.ref();
+  const TaskSlot* const from = parent();
+  prepared.generation = 0;
+  if (from != nullptr && prepared.role == TaskRole::codelet &&
+      thread_context().worker->kind == On::cpu) {
+    prepared.descend_from(*from, thread_context().worker->index);
+  }
+  services_.dispatcher.throttle().note_submitted(prepared);
   if (services_.recorder != nullptr) {
-    services_.recorder->submitted(prepared, std::exchange(after_, {}), parent_id());
+    services_.recorder->submitted(prepared, std::exchange(after_, {}),
+                                  from != nullptr ? from->sequence : 0);
   }
   if (services_.graph.link(prepared)) ready_.push_back(prepared);
   return ref;

@@ -67,7 +67,8 @@ class Submission {
 
  private:
   void separate_sharers(Handle& handle);
-  [[nodiscard]] std::uint64_t parent_id() const;
+  /// The task whose body or callback this thread is in, if it is one of the runtime's workers.
+  [[nodiscard]] const TaskSlot* parent() const;
 
   const Services& services_;
   std::vector<detail::Reducer> outlasting_;

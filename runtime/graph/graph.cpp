@@ -1,6 +1,7 @@
 #include "runtime/graph/graph.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace yoke::runtime {
 namespace {
@@ -119,7 +120,8 @@ bool Graph::link(TaskSlot& task) noexcept {
     if (operand.need.writes) handle.datum.expect_writer(task.sequence);
     if (task.role == TaskRole::codelet) handle.datum.expect_use(task.sequence);
   }
-  if (keeps_order_ && task.role != TaskRole::release) {
+  if (keeps_order_ && task.role != TaskRole::release && is_worth_ranking(task)) {
+    task.successor_rank = 0;
     order_.push_back(task.ref());
     order_version_.store(task.sequence, std::memory_order_relaxed);
   }
@@ -169,19 +171,41 @@ std::span<const TaskRef> Graph::pending_in_order() {
   return order_;
 }
 
-void Graph::update_ranks(const std::function<double(const TaskSlot&)>& cost_us) {
-  for (const TaskRef task : pending_in_order()) task.slot->successor_rank = 0;
-  for (std::size_t left = order_.size(); left > 0; --left) {
-    TaskSlot& task = *order_[left - 1].slot;
-    const float rank = task.successor_rank +
+bool Graph::is_worth_ranking(const TaskSlot& task) {
+  if (feeds_gpus_) return true;
+  if (task.role == TaskRole::codelet && sched::core_us(task) >= sched::kLongTaskUs) {
+    short_tasks_to_rank_ = sched::kShortTasksToRank;
+    return true;
+  }
+  if (short_tasks_to_rank_ == 0) return false;
+  --short_tasks_to_rank_;
+  return true;
+}
+
+std::size_t Graph::update_ranks(const std::function<double(const TaskSlot&)>& cost_us,
+                                std::size_t most) {
+  const auto end = ranked_down_to_ == 0
+                       ? order_.end()
+                       : std::ranges::lower_bound(order_, ranked_down_to_, {}, &TaskRef::id);
+  const std::size_t count = std::min(most, static_cast<std::size_t>(end - order_.begin()));
+  const auto first = end - static_cast<std::ptrdiff_t>(count);
+  ranked_down_to_ = count == most ? first->id : 0;
+  for (auto next = end; next != first;) {
+    if (has_ended(*--next)) continue;
+    TaskSlot& task = *next->slot;
+    const float rank = std::exchange(task.successor_rank, 0.0F) +
                        static_cast<float>(task.role == TaskRole::codelet ? cost_us(task) : 0);
     task.rank.store(rank, std::memory_order_relaxed);
     task.stage.store(0, std::memory_order_relaxed);
-    // A slot that has been reused holds a newer task, whose rank is already set.
     for (const Edge& edge : task.edges) {
-      edge.predecessor->successor_rank = std::max(edge.predecessor->successor_rank, rank);
+      TaskSlot& before = *edge.predecessor;
+      // A newer id means that the slot has been reused.
+      if (const std::uint64_t id = before.live_id.load(); id == 0 || id > task.sequence) continue;
+      before.successor_rank = std::max(before.successor_rank, rank);
     }
   }
+  order_.erase(std::remove_if(first, end, has_ended), end);
+  return count;
 }
 
 }  // namespace yoke::runtime

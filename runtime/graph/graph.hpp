@@ -63,11 +63,13 @@ class Graph {
   void feed_gpus() { feeds_gpus_ = true; }
   /// Makes `update_ranks` possible, at a small cost to each submit. Call it before the first.
   void keep_order() { keeps_order_ = true; }
-  /// Releases aside. Valid while the lock is held.
+  /// Releases aside, and with no GPU the short tasks that are far from any long one. Valid while
+  /// the lock is held.
   std::span<const TaskRef> pending_in_order();
   /// Sets each one's rank to the cost of the longest chain that starts with it, and clears its
-  /// stage.
-  void update_ranks(const std::function<double(const TaskSlot&)>& cost_us);
+  /// stage. It visits `most` tasks, newest first, and the next call goes on from there. Returns how
+  /// many it visited, which is fewer once it has done them all.
+  std::size_t update_ranks(const std::function<double(const TaskSlot&)>& cost_us, std::size_t most);
   /// Changes when a task is added to the order. Needs no lock.
   [[nodiscard]] std::uint64_t order_version() const {
     return order_version_.load(std::memory_order_relaxed);
@@ -75,13 +77,16 @@ class Graph {
 
  private:
   void find_predecessors(TaskSlot& task, std::span<const TaskRef> after);
+  bool is_worth_ranking(const TaskSlot& task);
 
   std::mutex submit_lock_;
   std::uint64_t last_id_ = 0;
   std::vector<TaskSlot*> predecessors_;
   bool feeds_gpus_ = false;
   bool keeps_order_ = false;
+  unsigned short_tasks_to_rank_ = 0;
   std::vector<TaskRef> order_;
+  std::uint64_t ranked_down_to_ = 0;  ///< The id at which `update_ranks` paused, or 0.
   std::atomic<std::uint64_t> order_version_{0};
   TaskRecords records_;
   Tallies tallies_;

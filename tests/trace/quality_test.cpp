@@ -1,6 +1,8 @@
 // How well the default policy schedules, in virtual time and so without noise.
 #include <gtest/gtest.h>
 
+#include <vector>
+
 #include "tests/trace/workloads.hpp"
 
 namespace test {
@@ -106,6 +108,80 @@ TEST(ShortMemory, CostsLittleTime) {
   const auto tight = run("history", "2GiB");
   EXPECT_LT(tight.time.total_us, 1.35 * run("history", "100%").time.total_us);
   EXPECT_LT(tight.time.total_us, 0.7 * run("dmda", "2GiB").time.total_us);
+}
+
+double time_on_cores(const trace::Trace& trace, const std::string& policy = "history") {
+  return yoke::simulation::Simulator(trace).run(scenario_of(trace, 8, 0, policy)).time.total_us;
+}
+
+TEST(WithNoGpu, NineChainsShareEightCores) {
+  for (const double us : {30, 200, 3000}) {
+    Workload workload(64);
+    for (unsigned i = 0; i < 9 * 200; ++i) workload.add("step", us, 0, {modifies(1 + i % 9)});
+    EXPECT_LT(time_on_cores(workload.finished()), 1.1 * 9 * 200 * us / 8) << us;
+  }
+}
+
+/// One chain of 200 ms, and independent tasks that fill the other seven cores for as long.
+Workload chain_and_crowd(double step_us, double other_us, bool chain_first) {
+  Workload workload(64);
+  for (const bool is_chain : {chain_first, !chain_first}) {
+    const auto count = static_cast<unsigned>(is_chain ? 200000 / step_us : 7 * 200000 / other_us);
+    for (unsigned i = 0; i < count; ++i) {
+      workload.add(is_chain ? "step" : "other", is_chain ? step_us : other_us, 0,
+                   is_chain ? Uses{modifies(1)} : Uses{});
+    }
+  }
+  return workload;
+}
+
+TEST(WithNoGpu, AChainThatIsSubmittedLastStartsEarly) {
+  for (const double us : {500, 5000}) {
+    Workload workload = chain_and_crowd(us, us, false);
+    EXPECT_LT(time_on_cores(workload.finished()), 1.05 * 200000) << us;
+  }
+}
+
+TEST(WithNoGpu, AChainIsNotHeldUpByTasksOfAnotherLength) {
+  Workload short_steps = chain_and_crowd(40, 5000, true);
+  EXPECT_LT(time_on_cores(short_steps.finished()), 1.1 * 200000);
+  Workload long_steps = chain_and_crowd(5000, 49, true);
+  EXPECT_LT(time_on_cores(long_steps.finished()), 1.1 * 200000);
+}
+
+TEST(WithNoGpu, HistoryIsNeverFarBehindEager) {
+  std::vector<Workload> workloads{tiled_cholesky(10), tiled_lu(8), heat_steps(3, 30),
+                                  conjugate_gradient(9, 10), random_layers(12, 30, 1)};
+  for (unsigned seed = 1; seed <= 20; ++seed) workloads.push_back(random_cpu_graph(600, seed));
+  for (std::size_t i = 0; i < workloads.size(); ++i) {
+    const trace::Trace& trace = workloads[i].finished();
+    EXPECT_LT(time_on_cores(trace), 1.15 * time_on_cores(trace, "eager")) << i;
+  }
+}
+
+TEST(Temporaries, TakeLittleOfAGpuAndKeepItBusy) {
+  constexpr unsigned kRounds = 500;
+  constexpr std::size_t kBytes = std::size_t{2} << 20U;
+  for (const bool one_total : {true, false}) {
+    Workload workload = loop_with_temporaries(kRounds, kBytes, true, one_total);
+    const trace::Trace& trace = workload.finished();
+    const auto outcome = yoke::simulation::Simulator(trace).run(scenario_of(trace, 2, 1));
+    EXPECT_LE(outcome.stats.gpus[0].peak_bytes, 32 * kBytes);
+    EXPECT_LT(outcome.time.total_us, 1.05 * kRounds * 300);
+  }
+}
+
+TEST(Temporaries, LargeOnesAreNotEvicted) {
+  Workload workload = loop_with_temporaries(100, std::size_t{1} << 30U, true, true);
+  const trace::Trace& trace = workload.finished();
+  const auto outcome = yoke::simulation::Simulator(trace).run(scenario_of(trace, 16, 1));
+  EXPECT_EQ(outcome.stats.gpus[0].evictions, 0);
+}
+
+TEST(Temporaries, HoldingThemBackLeavesNoCoreIdle) {
+  constexpr unsigned kRounds = 1000;
+  Workload workload = loop_with_temporaries(kRounds, std::size_t{2} << 20U, false, false);
+  EXPECT_LT(time_on_cores(workload.finished()), 1.05 * kRounds * 300 / 8);
 }
 
 INSTANTIATE_TEST_SUITE_P(OnGpus, Quality, testing::Values(1, 2, 4, 8),

@@ -22,6 +22,11 @@ void Workload::add(const std::string& codelet, double cpu_us, double gpu_us, con
   if (gpu_us > 0) sketch_.know(codelet, 1, gpu_us);
 }
 
+void Workload::drop(trace::DataId data) {
+  created_.insert(data);
+  sketch_.pass(trace::Role::release, {clock_, clock_}, {overwrites(data)});
+}
+
 void Workload::wait_and_think(double us) {
   sketch_.wait_until(clock_);
   sketch_.at(clock_ += us);
@@ -33,7 +38,7 @@ const trace::Trace& Workload::finished() {
     trace::Data& data = trace.data[id - 1];
     data.bytes = id < first_number_ ? bytes_ : sizeof(double);
     data.arrays = {{{nullptr, data.bytes}, 1, 1}};
-    data.borrowed = true;
+    data.borrowed = !created_.contains(id);
     data.pinned = pinned_;
   }
   trace.setup.gpus[0].upload[1] = trace.setup.gpus[0].download[1] = {10, 150};
@@ -179,6 +184,39 @@ Workload separate_chains(unsigned chains, unsigned length) {
   Workload workload(1U << 20U);
   for (unsigned i = 0; i < chains * length; ++i) {
     workload.add("step", 200000, 1000, {modifies(1 + i % chains)});
+  }
+  return workload;
+}
+
+Workload loop_with_temporaries(unsigned rounds, std::size_t bytes, bool on_gpu, bool one_total) {
+  Workload workload(bytes);
+  const auto add = [&](const char* codelet, double us, const Uses& uses) {
+    workload.add(codelet, on_gpu ? 0 : us, on_gpu ? us : 0, uses);
+  };
+  for (trace::DataId temporary = 2; temporary < 2 + rounds; ++temporary) {
+    add("fill", 100, {overwrites(temporary)});
+    add("use", 200, {reads(temporary), one_total ? modifies(1) : reads(1)});
+    workload.drop(temporary);
+  }
+  return workload;
+}
+
+Workload random_cpu_graph(unsigned tasks, unsigned seed) {
+  constexpr std::array<double, 6> kTimes{2, 10, 30, 100, 700, 5000};
+  std::mt19937 random(seed);
+  // Graphs differ in their width, and in their range of times.
+  const trace::DataId width = 4U << (random() % 5);
+  const std::size_t kinds = 2 + random() % (kTimes.size() - 1);
+  const std::size_t first_kind = random() % (kTimes.size() - kinds + 1);
+  Workload workload(64);
+  for (trace::DataId out = 1; out <= tasks; ++out) {
+    Uses uses{modifies(out)};
+    for (auto inputs = random() % 3; inputs > 0; --inputs) {
+      const trace::DataId back = 1 + random() % width;
+      if (back < out) uses.push_back(reads(out - back));
+    }
+    const std::size_t kind = first_kind + random() % kinds;
+    workload.add("step" + std::to_string(kind), kTimes[kind], 0, uses);
   }
   return workload;
 }

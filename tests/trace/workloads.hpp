@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <set>
 #include <string>
 
 #include "analysis/simulation/simulator.hpp"
@@ -18,6 +19,8 @@ class Workload {
 
   /// A time of 0 means that there is no such implementation, and one below 0 that it is unknown.
   void add(const std::string& codelet, double cpu_us, double gpu_us, const Uses& uses = {});
+  /// The data is created, and not borrowed. Its last task has been added.
+  void drop(trace::DataId data);
   /// Waits for the tasks so far, and then works on the host for a while.
   void wait_and_think(double us);
 
@@ -31,6 +34,7 @@ class Workload {
   Sketch sketch_{2, 1};
   std::size_t bytes_;
   trace::DataId first_number_ = std::numeric_limits<trace::DataId>::max();
+  std::set<trace::DataId> created_;
   bool pinned_ = true;
   double clock_ = 0;
 };
@@ -51,6 +55,13 @@ Workload random_layers(unsigned width, unsigned layers, unsigned seed);
 
 /// Chains that share nothing, of tasks that take 1 ms on a GPU.
 Workload separate_chains(unsigned chains, unsigned length);
+
+/// Each round fills a temporary and then uses it, with a task that is twice as long. With
+/// `one_total` those all add to the same data.
+Workload loop_with_temporaries(unsigned rounds, std::size_t bytes, bool on_gpu, bool one_total);
+
+/// CPU tasks that take from 2 us to 5 ms, each of which reads up to two recent results.
+Workload random_cpu_graph(unsigned tasks, unsigned seed);
 
 yoke::simulation::Scenario scenario_of(const trace::Trace& trace, unsigned cpus, unsigned gpus,
                                        const std::string& policy = "history");

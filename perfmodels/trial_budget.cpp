@@ -1,33 +1,37 @@
-#include "perfmodels/second_chance.hpp"
+#include "perfmodels/trial_budget.hpp"
 
 #include <algorithm>
 #include <mutex>
 #include <utility>
 
 namespace yoke::perf {
-namespace {
 
-/// A retry is due once the winner has worked this many times as long as the retry would take. Each
-/// that confirms the loser's time doubles that, a few times at most.
-constexpr double kFirstPatience = 8;
-constexpr unsigned kMostDoublings = 3;
-/// A retry counts as this many of the winner's tasks at least.
-constexpr double kLeastPriceInTasks = 16;
-constexpr double kMostPassedOverUs = 1e15;
-/// A timing within this factor of what was expected may be noise.
-constexpr double kLeastSurprise = 1.5;
-
-}  // namespace
-
-bool SecondChance::has_earned(double price_us) const {
+bool TrialBudget::has_earned(double price_us) const {
   const unsigned doublings = std::min(standing_.retries, kMostDoublings);
   return standing_.passed_over_us >= kFirstPatience * (1U << doublings) * price_us;
 }
 
-bool SecondChance::pass_over(Claimant& claimant, double us, double expected_us) {
+void TrialBudget::pass_over(Claimant& claimant, double us) {
+  constexpr double kMostPassedOverUs = 1e15;
   const std::lock_guard lock(lock_);
   standing_.passed_over_us = std::min(standing_.passed_over_us + us, kMostPassedOverUs);
   claimant.passed_over_us += us;
+}
+
+void TrialBudget::spend_share(Claimant& claimant) {
+  standing_.passed_over_us =
+      std::max(standing_.passed_over_us - std::exchange(claimant.passed_over_us, 0), 0.0);
+}
+
+bool TrialBudget::claim_early(Claimant& claimant, double price_us) {
+  const std::lock_guard lock(lock_);
+  if (claimant.passed_over_us < kEarlyPatience * price_us) return false;
+  spend_share(claimant);
+  return true;
+}
+
+bool TrialBudget::may_be_due(Claimant& claimant, double expected_us) {
+  const std::lock_guard lock(lock_);
   if (claimant.tasks_to_skip > 0) {
     --claimant.tasks_to_skip;
     return false;
@@ -36,9 +40,7 @@ bool SecondChance::pass_over(Claimant& claimant, double us, double expected_us) 
          has_earned(expected_us);
 }
 
-bool SecondChance::claim(Claimant& claimant, double expected_us, const Contest& contest) {
-  // Pricing the copies for every task would slow down short ones.
-  constexpr unsigned kTasksBetweenClaims = 32;
+bool TrialBudget::claim(Claimant& claimant, double expected_us, const Contest& contest) {
   const std::lock_guard lock(lock_);
   if (!decide(claimant, expected_us, contest)) {
     claimant.tasks_to_skip = kTasksBetweenClaims;
@@ -49,7 +51,7 @@ bool SecondChance::claim(Claimant& claimant, double expected_us, const Contest& 
   return true;
 }
 
-bool SecondChance::decide(Claimant& claimant, double expected_us, const Contest& contest) {
+bool TrialBudget::decide(Claimant& claimant, double expected_us, const Contest& contest) {
   // It would lose even if it took no time at all, or else its time is not why it lost.
   if (contest.handicap_us >= contest.winner_us ||
       expected_us + contest.handicap_us < contest.winner_us) {
@@ -73,9 +75,9 @@ bool SecondChance::decide(Claimant& claimant, double expected_us, const Contest&
   return true;
 }
 
-void SecondChance::note_timing(Claimant& claimant, double us, double expected_us, bool cold) {
+void TrialBudget::note_timing(Claimant& claimant, double us, double expected_us, bool cold) {
   const std::lock_guard lock(lock_);
-  standing_.passed_over_us = std::max(standing_.passed_over_us - claimant.passed_over_us, 0.0);
+  spend_share(claimant);
   const bool is_promising = kLeastSurprise * us < expected_us;
   const double best = is_promising ? std::min(us / expected_us, claimant.best_promise) : 1;
   claimant = {.promise = is_promising ? std::optional(best) : std::nullopt,
@@ -86,7 +88,7 @@ void SecondChance::note_timing(Claimant& claimant, double us, double expected_us
   if (is_promising) standing_.promise = claimant.promise;
 }
 
-std::optional<Standing> SecondChance::take_unsaved() {
+std::optional<Standing> TrialBudget::take_unsaved() {
   const std::lock_guard lock(lock_);
   return std::exchange(saved_, standing_) == standing_ ? std::nullopt : std::optional(standing_);
 }
