@@ -1,5 +1,6 @@
 yoke_internal_library(yoke_drivers STATIC
   cpu/cgroup_quota.cpp cpu/cores.cpp cpu/rapl.cpp cpu/topology.cpp
+  cuda/as_gpu_driver.cpp
   cuda/block_fit.cpp cuda/installation.cpp cuda/kernel_cache.cpp cuda/kernel_errors.cpp
   cuda/kernel_parameters.cpp cuda/kernel_source.cpp cuda/launcher.cpp cuda/nvrtc.cpp
   cuda/source_program.cpp

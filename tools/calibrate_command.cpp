@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "runtime/engine/settings.hpp"
-#include "runtime/engine/unknown_variables.hpp"
+#include "runtime/platform/settings.hpp"
+#include "runtime/platform/unknown_variables.hpp"
 #include "support/text.hpp"
 #include "tools/builtin_sweeps.hpp"
 #include "tools/calibration.hpp"

@@ -4,7 +4,7 @@
 
 #include "drivers/cpu/topology.hpp"
 #include "perfmodels/store.hpp"
-#include "runtime/engine/machine.hpp"
+#include "runtime/platform/machine.hpp"
 #include "support/text.hpp"
 #include "tools/commands.hpp"
 #include "tools/model_tables.hpp"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/engine/settings.hpp"
-#include "runtime/engine/unknown_variables.hpp"
+#include "runtime/platform/settings.hpp"
+#include "runtime/platform/unknown_variables.hpp"
 #include "support/text.hpp"
 #include "tools/commands.hpp"
 #include "tools/models/command_line.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/trace/trace.hpp"
-#include "runtime/engine/worker_host.hpp"
+#include "runtime/exec/dispatch/worker_host.hpp"
 
 namespace yoke::simulation {
 

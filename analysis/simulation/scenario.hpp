@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/engine/settings.hpp"
-#include "runtime/trace/vocabulary.hpp"
+#include "runtime/measure/trace/vocabulary.hpp"
+#include "runtime/platform/settings.hpp"
 
 namespace yoke::simulation {
 

@@ -10,7 +10,7 @@
 #include "analysis/simulation/overheads.hpp"
 #include "analysis/simulation/script.hpp"
 #include "analysis/simulation/task_costs.hpp"
-#include "runtime/trace/timebase.hpp"
+#include "runtime/measure/trace/timebase.hpp"
 
 namespace yoke::simulation {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "runtime/engine/reductions.hpp"
+#include "runtime/submit/reductions.hpp"
 
 namespace yoke::simulation {
 namespace {
@@ -81,8 +81,8 @@ StandIns::Pool& StandIns::pool_of(runtime::Submission& submission, const trace::
       runtime::most_lanes(machine_.workers.cpus, machine_.gpus.size()), contributions_[lane.pool]);
   for (std::size_t i = runtime::most_lanes(recorded.cpus, recorded.gpus); i < wanted; ++i) {
     runtime::Handle& added = make_whole(lane);
-    added.turnstile.pool = pool.lanes;
-    added.turnstile.in_pool = true;
+    added.commute_lock.pool = pool.lanes;
+    added.commute_lock.in_pool = true;
     pool.lanes->initialised.push_back(&added);
     pool.added.push_back(&added);
     submission.add(Role::join, added, detail::Access::overwrite);  // So that a trace knows of it.
@@ -93,7 +93,7 @@ StandIns::Pool& StandIns::pool_of(runtime::Submission& submission, const trace::
 void StandIns::add_data(runtime::Submission& submission, const trace::Data& data) {
   handles_.push_back(data.whole != 0 ? &parts_.emplace_back(*handles_[data.whole - 1], data.box)
                                      : &make_whole(data));
-  if (data.pool != 0) handles_.back()->turnstile.pool = pool_of(submission, data).lanes;
+  if (data.pool != 0) handles_.back()->commute_lock.pool = pool_of(submission, data).lanes;
 }
 
 void StandIns::release_added_lanes(runtime::Submission& submission, trace::TaskId id,

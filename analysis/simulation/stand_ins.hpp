@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "analysis/simulation/stage.hpp"
-#include "runtime/engine/submission.hpp"
+#include "runtime/data/whole.hpp"
+#include "runtime/submit/submission.hpp"
 
 namespace yoke::simulation {
 

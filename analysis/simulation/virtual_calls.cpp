@@ -1,6 +1,6 @@
 #include "analysis/simulation/virtual_calls.hpp"
 
-#include "runtime/engine/staging.hpp"
+#include "runtime/memory/staging.hpp"
 
 namespace yoke::simulation {
 
@@ -37,7 +37,7 @@ bool VirtualCalls::is_granted(trace::TaskId guard) {
   const auto open = guards_.find(guard);
   if (open == guards_.end() || open->second) return is_submitted(guard);
   const runtime::TaskSlot& slot = *refs_[guard - 1].slot;
-  open->second = slot.on_host.load();
+  open->second = slot.state() == runtime::TaskState::on_host;
   if (open->second && !engine_.machine.gpus.empty()) runtime::commit(slot);
   return open->second;
 }
@@ -72,7 +72,6 @@ void VirtualCalls::submit(trace::TaskId id) {
   runtime::Submission submission(engine_);
   runtime::TaskSlot& slot = stand_ins_.prepare(submission, id, after_);
   if (slot.role == trace::Role::guard) {
-    slot.claimed = true;
     guards_[id] = false;
   }
   if (runtime::is_transfer(slot.role)) ranks_.carry(slot, id);

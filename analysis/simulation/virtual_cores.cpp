@@ -1,6 +1,6 @@
 #include "analysis/simulation/virtual_cores.hpp"
 
-#include "runtime/engine/execution.hpp"
+#include "runtime/exec/body/execution.hpp"
 
 namespace yoke::simulation {
 

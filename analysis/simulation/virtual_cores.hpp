@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/simulation/stage.hpp"
-#include "runtime/engine/worker_host.hpp"
+#include "runtime/exec/dispatch/worker_host.hpp"
 
 namespace yoke::simulation {
 

@@ -1,6 +1,6 @@
 #include "analysis/simulation/virtual_ranks.hpp"
 
-#include "runtime/engine/staging.hpp"
+#include "runtime/memory/staging.hpp"
 
 namespace yoke::simulation {
 

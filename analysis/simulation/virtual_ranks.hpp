@@ -4,8 +4,8 @@
 #include <map>
 
 #include "analysis/simulation/stage.hpp"
-#include "runtime/engine/carrier.hpp"
-#include "runtime/engine/submission.hpp"
+#include "runtime/exec/dispatch/carrier.hpp"
+#include "runtime/submit/submission.hpp"
 
 namespace yoke::simulation {
 

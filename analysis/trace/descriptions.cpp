@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "runtime/data/data_layout.hpp"
-#include "runtime/engine/settings.hpp"
+#include "runtime/platform/settings.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::trace {

@@ -13,8 +13,8 @@
 
 #include "analysis/trace/descriptions.hpp"
 #include "analysis/trace/event_stream.hpp"
-#include "runtime/trace/spool.hpp"
-#include "runtime/trace/transcription.hpp"
+#include "runtime/measure/trace/spool.hpp"
+#include "runtime/measure/trace/transcription.hpp"
 
 namespace yoke::trace {
 namespace {

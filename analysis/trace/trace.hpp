@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "runtime/data/box.hpp"
-#include "runtime/trace/precedence.hpp"
-#include "runtime/trace/vocabulary.hpp"
+#include "runtime/measure/trace/precedence.hpp"
+#include "runtime/measure/trace/vocabulary.hpp"
+#include "support/box.hpp"
 
 namespace yoke::trace {
 
@@ -82,7 +82,7 @@ struct Wait {
 /// A whole piece of data, or a part of one.
 struct Data {
   DataId whole = 0;                   ///< For a part. The whole has a lower id.
-  runtime::Box box;                   ///< A part's elements, within the whole.
+  Box box;                            ///< A part's elements, within the whole.
   std::vector<detail::Array> arrays;  ///< A whole's, with no addresses.
   std::size_t bytes = 0;
   unsigned home = 0;  ///< The host, or 1 + a GPU. This and the rest are for a whole.

@@ -9,6 +9,7 @@
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/loaded_driver.hpp"
 #include "drivers/cuda/starter.hpp"
+#include "drivers/profiler_range.hpp"
 
 namespace yoke::drivers::cuda {
 
@@ -68,6 +69,15 @@ void unpin(void* memory) noexcept {
   if (context && kind_of(memory).pinned) static_cast<void>(cudaHostUnregister(memory));
 }
 
+std::string describe_error(int error) {
+  const auto code = static_cast<cudaError_t>(error);
+  return fmt::format("{} ({})", cudaGetErrorString(code), cudaGetErrorName(code));
+}
+
+}  // namespace yoke::drivers::cuda
+
+namespace yoke::drivers {
+
 // This variable is how a tool attaches to NVTX.
 const bool ProfilerRange::profiler_attached =
     std::getenv("NVTX_INJECTION64_PATH") != nullptr;  // NOLINT(concurrency-mt-unsafe)
@@ -76,9 +86,4 @@ void ProfilerRange::begin(const char* name) { nvtxRangePushA(name); }
 
 void ProfilerRange::end() { nvtxRangePop(); }
 
-std::string describe_error(int error) {
-  const auto code = static_cast<cudaError_t>(error);
-  return fmt::format("{} ({})", cudaGetErrorString(code), cudaGetErrorName(code));
-}
-
-}  // namespace yoke::drivers::cuda
+}  // namespace yoke::drivers

@@ -1,6 +1,7 @@
 // The CUDA driver of a build without CUDA.
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/inspection.hpp"
+#include "drivers/profiler_range.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {
@@ -44,12 +45,16 @@ bool pin(void* /*memory*/, std::size_t /*bytes*/) noexcept { return false; }
 
 void unpin(void* /*memory*/) noexcept {}
 
+std::string describe_error(int error) { return "CUDA error " + std::to_string(error); }
+
+}  // namespace yoke::drivers::cuda
+
+namespace yoke::drivers {
+
 const bool ProfilerRange::profiler_attached = false;
 
 void ProfilerRange::begin(const char* /*name*/) {}
 
 void ProfilerRange::end() {}
 
-std::string describe_error(int error) { return "CUDA error " + std::to_string(error); }
-
-}  // namespace yoke::drivers::cuda
+}  // namespace yoke::drivers

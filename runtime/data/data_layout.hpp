@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/data/box.hpp"
+#include "support/box.hpp"
 #include "support/inline_array.hpp"
 #include "yoke/detail/bridge.hpp"
 

@@ -9,19 +9,12 @@
 #include "runtime/data/data_layout.hpp"
 #include "runtime/data/fence.hpp"
 #include "runtime/data/host_storage.hpp"
-#include "runtime/data/routes.hpp"
+#include "runtime/graph/resource.hpp"
+#include "runtime/platform/routes.hpp"
 #include "support/inline_array.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::runtime {
-
-/// What a task does with a datum. With neither flag it only waits its turn.
-struct Need {
-  bool reads = false;   ///< It needs the contents.
-  bool writes = false;  ///< It needs every other user to have finished.
-
-  [[nodiscard]] bool any() const { return reads || writes; }
-};
 
 /// What stands in a task's way. Either way, the worker of GPU `node` is the one to deal with it.
 struct Obstacle {
@@ -108,7 +101,7 @@ class Datum {
   }
   void allocate_on_host();
   void expect_fill_on_host();
-  /// For a real GPU's worker that is about to `spill`. It calls CUDA.
+  /// For a real GPU's worker that is about to `spill`. It calls the driver.
   void pin_on_host();
 
   // The rest is for runtimes with GPUs.

@@ -3,14 +3,12 @@
 #include <atomic>
 
 #include "drivers/device.hpp"
-#include "sched_policies/policy.hpp"
+#include "runtime/platform/routes.hpp"
 
 namespace yoke::runtime {
 
 using drivers::Stream;
 using drivers::Ticket;
-using sched::kHost;
-using sched::Node;
 
 /// How far one stream of one GPU has got. Its worker writes it, and any thread reads it.
 struct Timeline {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-#include "runtime/data/box.hpp"
+#include "support/box.hpp"
 
 namespace yoke::runtime {
 

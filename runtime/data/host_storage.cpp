@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/gpu_driver.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -41,7 +41,7 @@ HostBlock new_block(std::size_t bytes) {
 
 HostStorage::~HostStorage() {
   if (imaginary_) return;
-  if (pinned()) drivers::cuda::unpin(data_.load());
+  if (pinned()) drivers::gpu_driver().unpin(data_.load());
   HostBlock block(data_.load(), {std::align_val_t{alignment_for(bytes_)}});
   if (block && spares_ != nullptr) spares_->keep(std::move(block), bytes_);
 }
@@ -71,7 +71,8 @@ void HostStorage::expect_spill(std::size_t bytes) {
   std::byte* const memory = data();
   const bool pays =
       bytes_ >= kSmallestPinned && (spilled_bytes_ += bytes) >= bytes_ / kShareThatPays;
-  if (pays && !pinned_.exchange(true) && !imaginary_) drivers::cuda::pin(memory, size_for(bytes_));
+  if (pays && !pinned_.exchange(true) && !imaginary_)
+    drivers::gpu_driver().pin(memory, size_for(bytes_));
 }
 
 }  // namespace yoke::runtime

@@ -30,7 +30,7 @@ const CodeletKind* intern(CodeletKind kind) {
   const std::lock_guard lock(registry->mutex);
   kind.index = registry->kinds.size();
   kind.identity = mix_hash(stable_hash(kind.name), stable_hash(kind.signature));
-  const std::tuple key(kind.name, kind.signature, kind.cpu_variants, kind.cuda_variants,
+  const std::tuple key(kind.name, kind.signature, kind.cpu_variants, kind.gpu_variants,
                        kind.version);
   return &registry->kinds.try_emplace(key, std::move(kind)).first->second;
 }
@@ -95,9 +95,9 @@ CodeletPtr make_codelet(const std::string& name,
 CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body) {
   runtime::CodeletKind kind = runtime::kind_of(codelet);
   auto state = std::make_shared<CodeletState>(*codelet);
-  (device == On::cpu ? state->cpu : state->cuda)
+  (device == On::cpu ? state->cpu : state->gpu)
       .push_back(runtime::take_in(std::move(body), *state));
-  ++(device == On::cpu ? kind.cpu_variants : kind.cuda_variants);
+  ++(device == On::cpu ? kind.cpu_variants : kind.gpu_variants);
   state->kind = runtime::intern(std::move(kind));
   return state;
 }

@@ -14,7 +14,7 @@ struct CodeletKind {
   std::string name;
   std::string signature;
   std::size_t cpu_variants = 0;
-  std::size_t cuda_variants = 0;
+  std::size_t gpu_variants = 0;
   std::size_t index = 0;  ///< Small and dense, for a runtime's table of models.
   unsigned version = 0;
   std::uint64_t identity = 0;  ///< A hash of the name and signature, the same in every process.
@@ -33,7 +33,7 @@ namespace yoke::detail {
 struct CodeletState {
   const runtime::CodeletKind* kind = nullptr;
   std::vector<Body> cpu;
-  std::vector<Body> cuda;
+  std::vector<Body> gpu;
   Describer key;
   Describer flops;
   bool pure = false;  ///< See Codelet::pure.

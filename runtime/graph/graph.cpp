@@ -19,24 +19,6 @@ void make_room(std::vector<TaskRef>& tasks) {
   tasks.reserve(std::max<std::size_t>(4, 2 * tasks.size()));
 }
 
-void merge_operands(TaskSlot& task, std::span<const detail::Use> uses) {
-  task.operands.reset(uses.size());
-  for (std::uint32_t i = 0; i < uses.size(); ++i) {
-    Handle& handle = *uses[i].handle;
-    const bool commutes = uses[i].access == detail::Access::commute;
-    task.operands[i] = {&handle, {}, false, commutes && handle.turnstile.pool};
-    if (handle.latest_user != task.sequence) {
-      task.operands[i].commutes = commutes;
-      task.commutes = task.commutes || commutes;
-      handle.latest_user = task.sequence;
-      handle.latest_operand = i;
-    }
-    Need& need = task.operands[handle.latest_operand].need;
-    need.reads = need.reads || uses[i].access != detail::Access::overwrite;
-    need.writes = need.writes || uses[i].access != detail::Access::read;
-  }
-}
-
 bool excludes_others(const Operand& operand) { return operand.need.writes && !operand.commutes; }
 
 bool attach(Edge& edge) {
@@ -53,28 +35,18 @@ bool attach(Edge& edge) {
 
 }  // namespace
 
-TaskSlot& Graph::prepare(TaskRole role, std::span<const detail::Use> uses,
-                         std::span<const TaskRef> after) {
+TaskSlot& Graph::take_slot(TaskRole role) {
   TaskSlot& task = pool_.take();
+  task.move_to(TaskState::prepared);
   task.sequence = ++last_id_;
   task.role = role;
   task.rank.store(0, std::memory_order_relaxed);
   task.stage.store(0, std::memory_order_relaxed);
-  task.claimed = task.commutes = task.has_turn = false;
-  task.is_step = task.contributes = false;
+  task.commutes = task.is_step = task.contributes = false;
   task.callbacks.open();
-  task.on_host.store(false, std::memory_order_relaxed);
-  task.node = kHost;
+  task.node = sched::kHost;
   task.failure = nullptr;  // A slot that was only prepared may have one.
   task.tally = nullptr;
-  try {
-    merge_operands(task, uses);
-    find_predecessors(task, after);
-    if (keeps_order_) make_room(order_);
-  } catch (...) {
-    pool_.give_back(task);
-    throw;
-  }
   return task;
 }
 
@@ -87,21 +59,23 @@ void Graph::find_predecessors(TaskSlot& task, std::span<const TaskRef> after) {
   // A recall is ordered by its caller.
   if (task.role != TaskRole::recall) {
     for (const Operand& operand : task.operands) {
-      Handle& handle = *operand.handle;
-      if (excludes_others(operand) && !handle.sharers.empty()) {
-        std::ranges::for_each(handle.sharers, add);
+      Resource& resource = *operand.resource;
+      if (excludes_others(operand) && !resource.sharers.empty()) {
+        std::ranges::for_each(resource.sharers, add);
       } else if (operand.need.any()) {
-        add(handle.last_writer);
-        if (!excludes_others(operand)) make_room(handle.sharers);
+        add(resource.last_writer);
+        if (!excludes_others(operand)) make_room(resource.sharers);
       }
     }
   }
   std::ranges::sort(predecessors_);
   predecessors_.erase(std::ranges::unique(predecessors_).begin(), predecessors_.end());
   task.edges.reset(predecessors_.size());
+  if (keeps_order_) make_room(order_);
 }
 
 bool Graph::link(TaskSlot& task) noexcept {
+  task.move_to(TaskState::blocked);
   task.successors.store(nullptr, std::memory_order_relaxed);
   task.live_id.store(task.sequence, std::memory_order_release);
   if (task.tally != nullptr) task.tally->add();
@@ -109,16 +83,13 @@ bool Graph::link(TaskSlot& task) noexcept {
   if (task.role == TaskRole::recall) return true;
 
   for (const Operand& operand : task.operands) {
-    Handle& handle = *operand.handle;
+    Resource& resource = *operand.resource;
     if (excludes_others(operand)) {
-      handle.sharers.clear();
-      handle.last_writer = task.ref();
+      resource.sharers.clear();
+      resource.last_writer = task.ref();
     } else if (operand.need.any()) {
-      handle.sharers.push_back(task.ref());
+      resource.sharers.push_back(task.ref());
     }
-    if (!feeds_gpus_ || !operand.need.any() || task.role == TaskRole::join) continue;
-    if (operand.need.writes) handle.datum.expect_writer(task.sequence);
-    if (task.role == TaskRole::codelet) handle.datum.expect_use(task.sequence);
   }
   if (keeps_order_ && task.role != TaskRole::release && is_worth_ranking(task)) {
     task.successor_rank = 0;

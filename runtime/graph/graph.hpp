@@ -7,11 +7,11 @@
 #include <unordered_set>
 #include <vector>
 
+#include "runtime/graph/commute_locks.hpp"
 #include "runtime/graph/tally.hpp"
 #include "runtime/graph/task_pool.hpp"
 #include "runtime/graph/task_record.hpp"
 #include "runtime/graph/task_slot.hpp"
-#include "runtime/graph/turnstiles.hpp"
 
 namespace yoke::runtime {
 
@@ -27,13 +27,27 @@ class Graph {
   TaskRecords& records() { return records_; }
   Tallies& tallies() { return tallies_; }
   /// Needs no lock.
-  Turnstiles& turnstiles() { return turnstiles_; }
+  CommuteLocks& commute_locks() { return commute_locks_; }
 
   /// Takes a slot, merges repeated handles and finds the predecessors, but changes nothing that
   /// another task can see. Follow it with `link`, or give the slot back to the pool. A handle that
   /// commutes must do so in all its uses, and a task may join only sharers of its own kind.
-  TaskSlot& prepare(TaskRole role, std::span<const detail::Use> uses,
-                    std::span<const TaskRef> after = {});
+  template <class Target>
+  TaskSlot& prepare(TaskRole role, std::span<const detail::UseOf<Target>> uses,
+                    std::span<const TaskRef> after = {}) {
+    TaskSlot& task = take_slot(role);
+    try {
+      task.operands.reset(uses.size());
+      for (std::uint32_t i = 0; i < uses.size(); ++i) {
+        set_operand(task, i, *uses[i].handle, uses[i].access);
+      }
+      find_predecessors(task, after);
+    } catch (...) {
+      pool_.give_back(task);
+      throw;
+    }
+    return task;
+  }
   [[nodiscard]] std::uint64_t last_id() const { return last_id_; }
   /// Of the task last prepared.
   [[nodiscard]] std::span<TaskSlot* const> predecessors() const { return predecessors_; }
@@ -59,7 +73,7 @@ class Graph {
     return id != 0 && id < task.sequence ? TaskRef{edge.predecessor, id} : TaskRef();
   }
 
-  /// Makes `link` tell data of its coming uses. Call it before the first submit.
+  /// Has short tasks ranked too. Call it before the first submit.
   void feed_gpus() { feeds_gpus_ = true; }
   /// Makes `update_ranks` possible, at a small cost to each submit. Call it before the first.
   void keep_order() { keeps_order_ = true; }
@@ -76,6 +90,21 @@ class Graph {
   }
 
  private:
+  TaskSlot& take_slot(TaskRole role);
+  static void set_operand(TaskSlot& task, std::uint32_t index, Resource& resource,
+                          detail::Access access) {
+    const bool commutes = access == detail::Access::commute;
+    task.operands[index] = {&resource, {}, false, commutes && resource.commute_lock.pool};
+    if (resource.latest_user != task.sequence) {
+      task.operands[index].commutes = commutes;
+      task.commutes = task.commutes || commutes;
+      resource.latest_user = task.sequence;
+      resource.latest_operand = index;
+    }
+    Need& need = task.operands[resource.latest_operand].need;
+    need.reads = need.reads || access != detail::Access::overwrite;
+    need.writes = need.writes || access != detail::Access::read;
+  }
   void find_predecessors(TaskSlot& task, std::span<const TaskRef> after);
   bool is_worth_ranking(const TaskSlot& task);
 
@@ -90,7 +119,7 @@ class Graph {
   std::atomic<std::uint64_t> order_version_{0};
   TaskRecords records_;
   Tallies tallies_;
-  Turnstiles turnstiles_;
+  CommuteLocks commute_locks_;
   TaskPool pool_;
 };
 

@@ -9,6 +9,7 @@
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/loans.hpp"
 #include "support/serial.hpp"
+#include "yoke/detail/bridge.hpp"
 
 namespace yoke::detail {
 

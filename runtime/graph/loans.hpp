@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/data/box.hpp"
+#include "support/box.hpp"
 #include "support/serial.hpp"
 #include "support/tidy_schedule.hpp"
 

@@ -53,6 +53,7 @@ class TaskPool {
 
   /// Returns whether a submitter may be waiting for exactly this.
   bool give_back(TaskSlot& slot) {
+    slot.move_to(TaskState::unused);
     sched::Job* head = returned_.load(std::memory_order_relaxed);
     slot.next = head;
     while (!returned_.compare_exchange_weak(head, &slot, std::memory_order_release,

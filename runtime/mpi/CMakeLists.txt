@@ -5,7 +5,7 @@ yoke_internal_library(yoke_mpi_parts OBJECT
   coordinator.cpp
   coordinator_data.cpp
   copies.cpp
-  courier.cpp
+  progress_thread.cpp
   departures.cpp
   exchange.cpp
   failures.cpp

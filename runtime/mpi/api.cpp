@@ -14,9 +14,9 @@ void delete_unless_inherited(const detail::Coordinator* coordinator) {
   if (!coordinator->is_inherited()) delete coordinator;
 }
 
-detail::Record& unless_empty(const detail::Brief* brief) {
-  if (brief == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
-  return detail::RecordPool::record_of(*brief);
+detail::Record& unless_empty(const detail::HandleSummary* summary) {
+  if (summary == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
+  return detail::RecordPool::record_of(*summary);
 }
 
 int rows_of_squarest_grid(int ranks) {
@@ -86,19 +86,21 @@ void Runtime::publish(std::optional<int> root, std::span<const detail::Use> data
 
 void Runtime::release(std::span<const detail::Use> data) { coordinator_->release_copies(data); }
 
-void detail::add_share(Brief& brief) noexcept { ++RecordPool::record_of(brief).shares; }
+void detail::add_share(HandleSummary& summary) noexcept { ++RecordPool::record_of(summary).shares; }
 
-void detail::drop_share(Brief& brief) noexcept {
-  if (--RecordPool::record_of(brief).shares == 0) Coordinator::destroy(brief);
+void detail::drop_share(HandleSummary& summary) noexcept {
+  if (--RecordPool::record_of(summary).shares == 0) Coordinator::destroy(summary);
 }
 
-int detail::owner_of(const Brief* brief) { return unless_empty(brief).owner; }
+int detail::owner_of(const HandleSummary* summary) { return unless_empty(summary).owner; }
 
-std::shared_ptr<detail::Handle> detail::prepare_guard(Brief* brief, Access access) {
-  return unless_empty(brief).coordinator->prepare_guard(*brief, access);
+std::shared_ptr<detail::Handle> detail::prepare_guard(HandleSummary* summary, Access access) {
+  return unless_empty(summary).coordinator->prepare_guard(*summary, access);
 }
 
-void detail::discard(Brief* brief) { unless_empty(brief).coordinator->discard(*brief); }
+void detail::discard(HandleSummary* summary) {
+  unless_empty(summary).coordinator->discard(*summary);
+}
 
 void detail::refuse_empty_guard(int owner) {
   throw Error(ErrorCode::invalid_argument,

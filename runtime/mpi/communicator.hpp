@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "runtime/engine/carrier.hpp"
-#include "runtime/engine/host_share.hpp"
+#include "runtime/exec/dispatch/carrier.hpp"
+#include "runtime/platform/host_share.hpp"
 
 namespace yoke::mpi::detail {
 

@@ -43,7 +43,7 @@ Coordinator::Coordinator(MPI_Comm communicator, const Config& config)
 }
 
 Traffic Coordinator::traffic() const {
-  const Exchange& exchange = station_.courier->exchange();
+  const Exchange& exchange = station_.progress_thread->exchange();
   return {exchange.sent().transfers, exchange.sent().bytes, exchange.received().transfers,
           exchange.received().bytes, copies_.bytes()};
 }
@@ -72,7 +72,7 @@ void Coordinator::throw_breakage() {
 
 void Coordinator::break_for_exception() {
   if (breakage() == nullptr) {
-    station_.courier->abort(
+    station_.progress_thread->abort(
         located({ErrorCode::out_of_resources,
                  fmt::format("{} was cut short: {}", station_.journal.describe_current(),
                              text_of(std::current_exception()))},
@@ -81,24 +81,24 @@ void Coordinator::break_for_exception() {
 }
 
 inline void Coordinator::provide_operands(std::span<const Use> uses, int rank) {
-  for (const auto& [brief, access, reducer] : uses) {
-    if (brief == nullptr) continue;
+  for (const auto& [summary, access, reducer] : uses) {
+    if (summary == nullptr) continue;
     if (access == Access::reduce) {
-      partials_.contribute(*brief, *reducer, rank);
+      partials_.contribute(*summary, *reducer, rank);
       continue;
     }
-    partials_.close(*brief);
-    if (access != Access::overwrite) copies_.provide(*brief, rank);
+    partials_.close(*summary);
+    if (access != Access::overwrite) copies_.provide(*summary, rank);
   }
 }
 
 inline void Coordinator::note_results(std::span<const Use> uses, int rank) {
-  for (const auto& [brief, access, reducer] : uses) {
-    if (brief == nullptr || access == Access::read) continue;
-    if (access == Access::reduce || rank == brief->owner) {
-      copies_.release(*brief);
+  for (const auto& [summary, access, reducer] : uses) {
+    if (summary == nullptr || access == Access::read) continue;
+    if (access == Access::reduce || rank == summary->owner) {
+      copies_.release(*summary);
     } else {
-      copies_.bring_home(*brief, rank);
+      copies_.bring_home(*summary, rank);
     }
   }
 }
@@ -112,13 +112,13 @@ inline bool Coordinator::try_to_skip(const runtime::CodeletKind& codelet, std::s
       if (use.is_scratch()) continue;
       return false;
     }
-    const Brief& brief = *use.handle;
-    if (use.access == Access::reduce || !record_pool_.has(brief)) return false;
-    if (!brief.is_only_on(rank) && (use.access != Access::read || brief.may_be_reduced ||
-                                    !copies_.can_ignore_read(brief, rank))) {
+    const HandleSummary& summary = *use.handle;
+    if (use.access == Access::reduce || !record_pool_.has(summary)) return false;
+    if (!summary.is_only_on(rank) && (use.access != Access::read || summary.may_be_reduced ||
+                                      !copies_.can_ignore_read(summary, rank))) {
       return false;
     }
-    fingerprint.add(brief, use.access);
+    fingerprint.add(summary, use.access);
   }
   step(Call::submit, fingerprint.on(rank), [] {}, &codelet);
   return true;
@@ -148,10 +148,10 @@ void Coordinator::take_part(const TaskOptions& options, const yoke::detail::Code
 void Coordinator::launch(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
                          std::span<const Use> uses, const Launcher& launcher) {
   local_uses_.clear();
-  for (const auto& [brief, access, reducer] : uses) {
+  for (const auto& [summary, access, reducer] : uses) {
     Handle* handle = nullptr;
-    if (brief != nullptr) {
-      handle = access == Access::reduce ? &partials_.target(*brief) : &copies_.local(*brief);
+    if (summary != nullptr) {
+      handle = access == Access::reduce ? &partials_.target(*summary) : &copies_.local(*summary);
     }
     local_uses_.push_back({handle, access, reducer});
   }
@@ -181,11 +181,11 @@ void Coordinator::end_reductions_as_stand_in() noexcept {
 }
 
 bool Coordinator::is_any_transfer_stuck() const {
-  return station_.courier->any_awaits_its_turn() && station_.port->stuck().transfers;
+  return station_.progress_thread->any_awaits_its_turn() && station_.port->stuck().transfers;
 }
 
 void Coordinator::break_for_guard(const char* call) const {
-  station_.courier->abort(located(
+  station_.progress_thread->abort(located(
       {ErrorCode::deadlock,
        fmt::format("{} might never return: a task or transfer is waiting for a guard that this "
                    "thread holds",
@@ -210,7 +210,7 @@ bool Coordinator::try_wait_for_own_tasks(Call call) {
 }
 
 bool Coordinator::has_any_transfer_failed() {
-  const std::uint64_t failed = station_.courier->exchange().failed_transfers();
+  const std::uint64_t failed = station_.progress_thread->exchange().failed_transfers();
   const bool here = std::exchange(failed_transfers_, failed) < failed;
   return station_.agree(here ? Note(Fault()) : std::nullopt, 1).has_value();
 }
@@ -271,7 +271,7 @@ void Coordinator::shut_down() noexcept {
   } catch (...) {
     break_for_exception();
     if (!was_thrown) warn("nobody waited for this failure: " + breakage()->message);
-    station_.courier->finish();
+    station_.progress_thread->finish();
     station_.communicator.free();
   }
 }

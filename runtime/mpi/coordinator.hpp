@@ -43,10 +43,10 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void publish(std::optional<int> root, std::span<const Use> data);
   void release_copies(std::span<const Use> data);
   /// The handle on which this rank may take the guard, or null if it has none.
-  std::shared_ptr<Handle> prepare_guard(Brief& brief, Access access);
-  void discard(Brief& brief);
+  std::shared_ptr<Handle> prepare_guard(HandleSummary& summary, Access access);
+  void discard(HandleSummary& summary);
   /// Once its last share has gone. Any thread may call it.
-  static void destroy(Brief& brief) noexcept;
+  static void destroy(HandleSummary& summary) noexcept;
 
  private:
   /// Lives through each of the program's calls, and keeps the StandIn out meanwhile.
@@ -79,7 +79,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
     return Entry(*this);
   }
   [[noreturn]] void refuse(const char* call);
-  [[nodiscard]] const Fault* breakage() const { return station_.courier->exchange().breakage(); }
+  [[nodiscard]] const Fault* breakage() const {
+    return station_.progress_thread->exchange().breakage();
+  }
   [[noreturn]] void throw_breakage();
 
   /// Does `work` as the journal's next call. If it throws, this rank has not done what the others
@@ -118,9 +120,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void break_for_guard(const char* call) const;
 
   [[nodiscard]] std::uint64_t fingerprint_of(std::span<const Use> data, const char* call) const;
-  void prepare_host_access(Brief& brief, const char* call, std::optional<Call> change);
-  void drop(Brief& brief) noexcept;
-  void give_back_memory(Brief& brief);
+  void prepare_host_access(HandleSummary& summary, const char* call, std::optional<Call> change);
+  void drop(HandleSummary& summary) noexcept;
+  void give_back_memory(HandleSummary& summary);
 
   const unsigned generation_ = fork_generation();
   const std::thread::id thread_ = std::this_thread::get_id();

@@ -39,20 +39,20 @@ Share Coordinator::add(int owner, const yoke::detail::DataDescription& data, Ori
   return share;
 }
 
-void Coordinator::destroy(Brief& brief) noexcept {
-  const std::shared_ptr<Coordinator> coordinator = RecordPool::record_of(brief).coordinator;
-  coordinator->drop(brief);
+void Coordinator::destroy(HandleSummary& summary) noexcept {
+  const std::shared_ptr<Coordinator> coordinator = RecordPool::record_of(summary).coordinator;
+  coordinator->drop(summary);
   // Another thread may have held the pool's lock at the fork.
-  if (!coordinator->is_inherited()) coordinator->record_pool_.destroy(brief);
+  if (!coordinator->is_inherited()) coordinator->record_pool_.destroy(summary);
 }
 
-void Coordinator::drop(Brief& brief) noexcept {
-  Record& record = RecordPool::record_of(brief);
+void Coordinator::drop(HandleSummary& summary) noexcept {
+  Record& record = RecordPool::record_of(summary);
   if (is_at_home() && station_.port && !is_entered_) {
     const Entry entry(*this);
     try {
-      copies_.release(brief);
-      if (record.borrowed) give_back_memory(brief);
+      copies_.release(summary);
+      if (record.borrowed) give_back_memory(summary);
     } catch (const std::exception& error) {
       warn(error.what());
     }
@@ -60,9 +60,9 @@ void Coordinator::drop(Brief& brief) noexcept {
   if (!is_inherited()) copies_.note_dropped(record);
 }
 
-void Coordinator::give_back_memory(Brief& brief) {
-  Record& record = RecordPool::record_of(brief);
-  if (partials_.is_open(brief)) end_reductions();
+void Coordinator::give_back_memory(HandleSummary& summary) {
+  Record& record = RecordPool::record_of(summary);
+  if (partials_.is_open(summary)) end_reductions();
   if (record.local && is_any_transfer_stuck()) {
     break_for_guard("dropping the last handle to managed memory");
   }
@@ -106,29 +106,30 @@ void Coordinator::release_copies(std::span<const Use> data) {
 
 /// A change is one of the journal's calls only if some rank trusts a copy. So the owner may make it
 /// alone wherever that is safe, and the ranks are found to differ wherever it is not.
-void Coordinator::prepare_host_access(Brief& brief, const char* call, std::optional<Call> change) {
+void Coordinator::prepare_host_access(HandleSummary& summary, const char* call,
+                                      std::optional<Call> change) {
   if (!station_.port) {
-    if (change) RecordPool::record_of(brief).warrant = {};
+    if (change) RecordPool::record_of(summary).warrant = {};
     return;
   }
   if (!is_at_home()) refuse(call);
   const Entry entry(*this);
-  if (partials_.is_open(brief)) end_reductions();
+  if (partials_.is_open(summary)) end_reductions();
   if (!change) return;
-  if (copies_.any_is_certain(brief)) {
-    step(*change, brief.short_id, [&] { copies_.release(brief); });
+  if (copies_.any_is_certain(summary)) {
+    step(*change, summary.short_id, [&] { copies_.release(summary); });
   } else {
-    copies_.release(brief);
+    copies_.release(summary);
   }
 }
 
-std::shared_ptr<Handle> Coordinator::prepare_guard(Brief& brief, Access access) {
+std::shared_ptr<Handle> Coordinator::prepare_guard(HandleSummary& summary, Access access) {
   if (access == Access::read) {
-    prepare_host_access(brief, "Data::read", std::nullopt);
+    prepare_host_access(summary, "Data::read", std::nullopt);
   } else {
-    prepare_host_access(brief, "Data::modify", Call::modify);
+    prepare_host_access(summary, "Data::modify", Call::modify);
   }
-  const Record& record = RecordPool::record_of(brief);
+  const Record& record = RecordPool::record_of(summary);
   if (record.owner != station_.rank && record.warrant.until != kForever) return nullptr;
   if (station_.port && is_any_transfer_stuck()) {
     throw Error(ErrorCode::deadlock,
@@ -138,9 +139,9 @@ std::shared_ptr<Handle> Coordinator::prepare_guard(Brief& brief, Access access) 
   return record.local;
 }
 
-void Coordinator::discard(Brief& brief) {
-  prepare_host_access(brief, "Data::discard", Call::discard);
-  const Record& record = RecordPool::record_of(brief);
+void Coordinator::discard(HandleSummary& summary) {
+  prepare_host_access(summary, "Data::discard", Call::discard);
+  const Record& record = RecordPool::record_of(summary);
   if (record.owner == station_.rank) yoke::detail::discard(record.local.get());
 }
 

@@ -6,12 +6,12 @@
 
 namespace yoke::mpi::detail {
 
-Handle& Copies::local(Brief& brief) {
-  Record& record = RecordPool::record_of(brief);
+Handle& Copies::local(HandleSummary& summary) {
+  Record& record = RecordPool::record_of(summary);
   if (!record.local) {
     record.local = lookahead_.make(record.shape, bytes_);
-    brief.has_copy_here = true;
-    list_for_hand_back(brief);
+    summary.has_copy_here = true;
+    list_for_hand_back(summary);
     bytes_ += record.shape.bytes();
   }
   return *record.local;
@@ -23,54 +23,54 @@ bool Copies::extend(Warrant& warrant, Epoch until) const {
   return has_lapsed;
 }
 
-void Copies::offer(Brief& brief, int reader, Epoch until) {
-  Record& record = RecordPool::record_of(brief);
-  list_for_hand_back(brief);
+void Copies::offer(HandleSummary& summary, int reader, Epoch until) {
+  Record& record = RecordPool::record_of(summary);
+  list_for_hand_back(summary);
   auto guest = std::ranges::find(record.guests, reader, &Record::Guest::rank);
   if (guest == record.guests.end()) guest = record.guests.insert(guest, {reader, {}});
   const bool has_copy = guest->warrant.given_in >= warrants_since_;
   if (!extend(guest->warrant, until)) return;
   const Key key = station_.key(Purpose::copy, reader, record.id);
   if (!station_.port->is_written(*record.local)) {
-    station_.courier->tell(
+    station_.progress_thread->tell(
         key, station_.failures.add(
                  {ErrorCode::data_unwritten,
                   fmt::format("{} needs data that was discarded or has never been written: give it "
                               "to its first task as yoke::overwrite(data)",
                               station_.journal.describe_current())}));
   } else if (has_copy) {
-    station_.courier->tell(key, std::nullopt);
+    station_.progress_thread->tell(key, std::nullopt);
   } else {
     station_.send(key, *record.local);
   }
 }
 
 // A new version waits for the old one's readers, so that a rank holds one at a time.
-void Copies::fetch(Brief& brief, Epoch until) {
-  Record& record = RecordPool::record_of(brief);
+void Copies::fetch(HandleSummary& summary, Epoch until) {
+  Record& record = RecordPool::record_of(summary);
   if (record.local && record.warrant.given_in < warrants_since_) {
     // It may be good, and under a guard, which its replacement must not wait for.
     until = std::max(until, record.warrant.until);
-    free_copy(brief);
+    free_copy(summary);
     record.last_copy_gone = {};
   }
   if (!extend(record.warrant, until)) return;
   const bool may_keep = record.local != nullptr;
-  station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(brief), may_keep,
+  station_.receive(station_.key(Purpose::copy, record.owner, record.id), local(summary), may_keep,
                    record.last_copy_gone);
 }
 
-void Copies::bring_home(Brief& brief, int writer) {
-  Record& record = RecordPool::record_of(brief);
-  if (brief.owner == rank_ || writer == rank_) {
+void Copies::bring_home(HandleSummary& summary, int writer) {
+  Record& record = RecordPool::record_of(summary);
+  if (summary.owner == rank_ || writer == rank_) {
     const std::uint64_t call = station_.journal.current().position;
     if (std::exchange(record.last_brought_home, call) == call) return;
   }
-  forget(brief, writer);
-  if (brief.owner == rank_ || writer == rank_) list_for_hand_back(brief);
-  brief.has_copies = true;
-  RecordPool::copied_until(brief) = epoch_;
-  if (brief.owner == rank_) {
+  forget(summary, writer);
+  if (summary.owner == rank_ || writer == rank_) list_for_hand_back(summary);
+  summary.has_copies = true;
+  RecordPool::copied_until(summary) = epoch_;
+  if (summary.owner == rank_) {
     station_.receive(station_.key(Purpose::result, writer, record.id), *record.local);
     record.guests.push_back({writer, {epoch_, epoch_}});
   } else if (writer == rank_) {
@@ -79,21 +79,21 @@ void Copies::bring_home(Brief& brief, int writer) {
   }
 }
 
-void Copies::free_copy(Brief& brief) {
-  Record& record = RecordPool::record_of(brief);
+void Copies::free_copy(HandleSummary& summary) {
+  Record& record = RecordPool::record_of(summary);
   record.last_copy_gone = lookahead_.retire(*record.local, record.shape);
   bytes_ -= record.shape.bytes();
   record.local.reset();
   record.warrant = {};
-  brief.has_copy_here = false;
+  summary.has_copy_here = false;
 }
 
-void Copies::list_for_hand_back(Brief& brief) {
-  Record& record = RecordPool::record_of(brief);
+void Copies::list_for_hand_back(HandleSummary& summary) {
+  Record& record = RecordPool::record_of(summary);
   if (!record.may_change_unseen) return;
   const std::lock_guard lock(listed_mutex_);
   if (record.listed_at) return;
-  listed_.push_back(&brief);
+  listed_.push_back(&summary);
   record.listed_at = listed_.size() - 1;
 }
 
@@ -101,9 +101,9 @@ void Copies::list_for_hand_back(Brief& brief) {
 void Copies::hand_back() {
   const std::lock_guard lock(listed_mutex_);
   for (; !listed_.empty(); listed_.pop_back()) {
-    Brief& brief = *listed_.back();
-    if (!any_is_certain(brief)) release(brief);
-    RecordPool::record_of(brief).listed_at.reset();
+    HandleSummary& summary = *listed_.back();
+    if (!any_is_certain(summary)) release(summary);
+    RecordPool::record_of(summary).listed_at.reset();
   }
 }
 

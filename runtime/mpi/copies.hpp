@@ -18,25 +18,25 @@ class Copies {
   Copies(Station& station, Lookahead& lookahead)
       : station_(station), lookahead_(lookahead), rank_(station.rank) {}
 
-  void provide(Brief& brief, int reader) { provide(brief, reader, epoch_); }
+  void provide(HandleSummary& summary, int reader) { provide(summary, reader, epoch_); }
   /// The reader may then take guards on its copy, so the owner must tell it of any change.
-  void publish(Brief& brief, int reader) { provide(brief, reader, kForever); }
+  void publish(HandleSummary& summary, int reader) { provide(summary, reader, kForever); }
   /// Whether `provide` would change nothing here, for a reader that is another rank.
-  [[nodiscard]] bool can_ignore_read(const Brief& brief, int reader) const {
-    return brief.owner == reader || (brief.owner != rank_ && any_is_certain(brief));
+  [[nodiscard]] bool can_ignore_read(const HandleSummary& summary, int reader) const {
+    return summary.owner == reader || (summary.owner != rank_ && any_is_certain(summary));
   }
 
   /// After a task on `writer`, which is not the owner, has written it. It acts once in a call.
-  void bring_home(Brief& brief, int writer);
+  void bring_home(HandleSummary& summary, int writer);
   /// No rank but the owner keeps its copy.
-  void release(Brief& brief) {
-    if (!brief.has_copies) return;
-    forget(brief, brief.owner);
-    brief.has_copies = false;
+  void release(HandleSummary& summary) {
+    if (!summary.has_copies) return;
+    forget(summary, summary.owner);
+    summary.has_copies = false;
   }
 
-  [[nodiscard]] bool any_is_certain(const Brief& brief) const {
-    return RecordPool::copied_until(brief) >= epoch_;
+  [[nodiscard]] bool any_is_certain(const HandleSummary& summary) const {
+    return RecordPool::copied_until(summary) >= epoch_;
   }
   void begin_epoch() { ++epoch_; }
   /// Releases the copies of all data that its owner may now write with no call, which leaves out
@@ -47,32 +47,32 @@ class Copies {
 
   // These are this rank's own. Any thread may call the last two.
   /// What a task here uses, with any contents if it has not been provided.
-  Handle& local(Brief& brief);
+  Handle& local(HandleSummary& summary);
   void note_dropped(Record& record);
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
-  void provide(Brief& brief, int reader, Epoch until) {
-    if (reader == brief.owner) return;
-    brief.has_copies = true;
-    Epoch& copied_until = RecordPool::copied_until(brief);
+  void provide(HandleSummary& summary, int reader, Epoch until) {
+    if (reader == summary.owner) return;
+    summary.has_copies = true;
+    Epoch& copied_until = RecordPool::copied_until(summary);
     copied_until = std::max(copied_until, until);
-    if (brief.owner == rank_) offer(brief, reader, until);
-    if (reader == rank_) fetch(brief, until);
+    if (summary.owner == rank_) offer(summary, reader, until);
+    if (reader == rank_) fetch(summary, until);
   }
-  void forget(Brief& brief, int keeper) {
-    RecordPool::copied_until(brief) = 0;
-    if (brief.owner == rank_) RecordPool::record_of(brief).guests.clear();
-    if (brief.has_copy_here && keeper != rank_) free_copy(brief);
+  void forget(HandleSummary& summary, int keeper) {
+    RecordPool::copied_until(summary) = 0;
+    if (summary.owner == rank_) RecordPool::record_of(summary).guests.clear();
+    if (summary.has_copy_here && keeper != rank_) free_copy(summary);
   }
 
   /// Returns whether that takes a message from the owner.
   bool extend(Warrant& warrant, Epoch until) const;
-  void offer(Brief& brief, int reader, Epoch until);
-  void fetch(Brief& brief, Epoch until);
-  void free_copy(Brief& brief);
+  void offer(HandleSummary& summary, int reader, Epoch until);
+  void fetch(HandleSummary& summary, Epoch until);
+  void free_copy(HandleSummary& summary);
   /// For data that this rank sends or receives a copy of.
-  void list_for_hand_back(Brief& brief);
+  void list_for_hand_back(HandleSummary& summary);
 
   Station& station_;
   Lookahead& lookahead_;
@@ -81,7 +81,7 @@ class Copies {
   Epoch warrants_since_ = 1;
   std::atomic<std::uint64_t> bytes_{0};
   std::mutex listed_mutex_;  ///< A handle may be dropped on any thread.
-  std::vector<Brief*> listed_;
+  std::vector<HandleSummary*> listed_;
 };
 
 }  // namespace yoke::mpi::detail

@@ -29,14 +29,14 @@ class Departure {
   [[nodiscard]] bool is_done_by(std::chrono::steady_clock::time_point deadline) const {
     return done_.wait_until(deadline) == std::future_status::ready;
   }
-  void pause() { station_->courier->pause(); }
-  void resume() { station_->courier->resume(); }
+  void pause() { station_->progress_thread->pause(); }
+  void resume() { station_->progress_thread->resume(); }
   void excuse() { is_excused_ = true; }
 
   /// As `finish_departures`.
   bool finish() {
     done_.wait();
-    const Fault* const breakage = station_->courier->exchange().breakage();
+    const Fault* const breakage = station_->progress_thread->exchange().breakage();
     return is_excused_ || breakage == nullptr || breakage->code != ErrorCode::ranks_differ;
   }
 
@@ -47,7 +47,7 @@ class Departure {
     } catch (const std::exception& error) {
       if (!breakage_is_known) warn(std::string("nobody waited for this failure: ") + error.what());
     }
-    station_->courier->finish();
+    station_->progress_thread->finish();
     end_.set_value();
   }
 
@@ -73,7 +73,7 @@ Departures& departures() {
 }  // namespace
 
 void depart(std::shared_ptr<Station> station, bool breakage_is_known) {
-  station->courier->make_way_for_program();
+  station->progress_thread->make_way_for_program();
   auto& [mutex, all, paused] = departures();
   const std::lock_guard lock(mutex);
   Departure& departure = all.emplace_back(std::move(station), breakage_is_known);

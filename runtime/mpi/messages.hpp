@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/engine/carrier.hpp"
+#include "runtime/exec/dispatch/carrier.hpp"
 #include "runtime/mpi/journal.hpp"
 
 namespace yoke::mpi::detail {

@@ -7,15 +7,16 @@ namespace yoke::mpi::detail {
 
 using LocalUse = yoke::detail::Use;
 
-void Partials::contribute(Brief& brief, const yoke::detail::Reducer& reducer, int contributor) {
-  Record& record = RecordPool::record_of(brief);
-  if (is_open(brief) && open_.at(record.id).reducer != reducer) close(brief);
-  if (contributor == brief.owner) return;
-  if (!is_open(brief)) {
+void Partials::contribute(HandleSummary& summary, const yoke::detail::Reducer& reducer,
+                          int contributor) {
+  Record& record = RecordPool::record_of(summary);
+  if (is_open(summary) && open_.at(record.id).reducer != reducer) close(summary);
+  if (contributor == summary.owner) return;
+  if (!is_open(summary)) {
     open_.emplace(record.id,
                   Reduction{reducer, record.owner, record.borrowed, record.shape, record.local});
     record.reduced_in = round_;
-    brief.may_be_reduced = true;
+    summary.may_be_reduced = true;
   }
   if (record.owner == station_.rank) open_.at(record.id).contributors.insert(contributor);
   if (contributor != station_.rank) return;
@@ -25,8 +26,8 @@ void Partials::contribute(Brief& brief, const yoke::detail::Reducer& reducer, in
   station_.run(reducer.init, std::array{LocalUse{partial.get(), Access::overwrite}});
 }
 
-Handle& Partials::target(const Brief& brief) const {
-  const Record& record = RecordPool::record_of(brief);
+Handle& Partials::target(const HandleSummary& summary) const {
+  const Record& record = RecordPool::record_of(summary);
   return record.owner == station_.rank ? *record.local : *open_.at(record.id).partial;
 }
 

@@ -17,21 +17,21 @@ class Partials {
  public:
   Partials(Station& station, Lookahead& lookahead) : station_(station), lookahead_(lookahead) {}
 
-  [[nodiscard]] bool is_open(const Brief& brief) const {
-    return brief.may_be_reduced && RecordPool::record_of(brief).reduced_in == round_;
+  [[nodiscard]] bool is_open(const HandleSummary& summary) const {
+    return summary.may_be_reduced && RecordPool::record_of(summary).reduced_in == round_;
   }
   [[nodiscard]] bool any_open() const { return !open_.empty(); }
 
-  void contribute(Brief& brief, const yoke::detail::Reducer& reducer, int contributor);
+  void contribute(HandleSummary& summary, const yoke::detail::Reducer& reducer, int contributor);
   /// What a contribution on this rank reduces into.
-  [[nodiscard]] Handle& target(const Brief& brief) const;
+  [[nodiscard]] Handle& target(const HandleSummary& summary) const;
 
   /// If it is open. Either way it clears the hint, which `close_all` cannot reach.
-  void close(Brief& brief) {
-    if (!brief.may_be_reduced) return;
-    const bool was_open = is_open(brief);
-    brief.may_be_reduced = false;
-    if (was_open) fold_open(RecordPool::record_of(brief).id);
+  void close(HandleSummary& summary) {
+    if (!summary.may_be_reduced) return;
+    const bool was_open = is_open(summary);
+    summary.may_be_reduced = false;
+    if (was_open) fold_open(RecordPool::record_of(summary).id);
   }
   void close_all();
 

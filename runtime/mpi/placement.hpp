@@ -35,7 +35,7 @@ class TaskFingerprint {
  public:
   explicit TaskFingerprint(const runtime::CodeletKind& codelet) : hash_(codelet.identity) {}
 
-  void add(const Brief& operand, Access access) {
+  void add(const HandleSummary& operand, Access access) {
     add(std::uint64_t{operand.short_id} * 8 + static_cast<unsigned>(access));
   }
   void add(const yoke::detail::Reducer& reducer) { add(reducer.combine->kind->identity); }

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/engine/port.hpp"
+#include "runtime/api/port.hpp"
 #include "yoke/detail/mpi_bridge.hpp"
 
 namespace yoke::mpi::detail {
@@ -47,7 +47,7 @@ struct Warrant {
   Epoch until = 0;
 };
 
-/// What is known of a handle beyond its Brief.
+/// What is known of a handle beyond its HandleSummary.
 struct Record {
   struct Guest {
     int rank;

@@ -6,21 +6,21 @@
 
 namespace yoke::mpi::detail {
 
-Brief& RecordPool::add(std::unique_ptr<Record> record) {
-  Brief& brief = take_room();
-  brief = Brief::only_on(record->owner, static_cast<std::uint32_t>(record->id));
-  copied_until(brief) = 0;
-  link_of(brief).record = record.release();
-  return brief;
+HandleSummary& RecordPool::add(std::unique_ptr<Record> record) {
+  HandleSummary& summary = take_room();
+  summary = HandleSummary::only_on(record->owner, static_cast<std::uint32_t>(record->id));
+  copied_until(summary) = 0;
+  link_of(summary).record = record.release();
+  return summary;
 }
 
-void RecordPool::destroy(Brief& brief) noexcept {
-  delete &record_of(brief);
+void RecordPool::destroy(HandleSummary& summary) noexcept {
+  delete &record_of(summary);
   const std::lock_guard lock(mutex_);
-  link_of(brief).next_vacant = std::exchange(vacant_, &brief);
+  link_of(summary).next_vacant = std::exchange(vacant_, &summary);
 }
 
-Brief& RecordPool::take_room() {
+HandleSummary& RecordPool::take_room() {
   const std::lock_guard lock(mutex_);
   if (vacant_ != nullptr) return *std::exchange(vacant_, link_of(*vacant_).next_vacant);
   if (used_in_last_ == kPerBlock) {
@@ -29,7 +29,7 @@ Brief& RecordPool::take_room() {
     block.pool = this;
     used_in_last_ = 0;
   }
-  return blocks_.back()->briefs[used_in_last_++];
+  return blocks_.back()->summaries[used_in_last_++];
 }
 
 }  // namespace yoke::mpi::detail

@@ -1,5 +1,5 @@
-// How the Courier passes the time. MPI cannot wake a thread, so it must poll, and each poll is
-// taken from a worker unless one is idle.
+// How the ProgressThread passes the time. MPI cannot wake a thread, so it must poll, and each poll
+// is taken from a worker unless one is idle.
 #pragma once
 
 #include <algorithm>

@@ -47,7 +47,7 @@ class StandIn {
   std::function<void()> work_;
   bool is_lent_ = false;
   std::atomic<Holder> holder_{Holder::program};
-  Thread thread_;  ///< The work may wait for transfers, so the Courier cannot do it.
+  Thread thread_;  ///< The work may wait for transfers, so the ProgressThread cannot do it.
 };
 
 }  // namespace yoke::mpi::detail

@@ -11,19 +11,19 @@ namespace {
 // Unlike one of MPI's collectives, this ends with an Error if a rank has made another call.
 Note merge_over_ranks(const Station& station, const Note& own, std::uint64_t round,
                       void (*merge)(Note& verdict, const Note& heard)) {
-  Courier& courier = *station.courier;
+  ProgressThread& progress_thread = *station.progress_thread;
   if (station.rank != 0) {
-    courier.tell(station.key(Purpose::report, 0, round), own);
-    return courier.listen(station.key(Purpose::verdict, 0, round)).get();
+    progress_thread.tell(station.key(Purpose::report, 0, round), own);
+    return progress_thread.listen(station.key(Purpose::verdict, 0, round)).get();
   }
   std::vector<std::future<Note>> reports;
   for (int peer = 1; peer < station.ranks; ++peer) {
-    reports.push_back(courier.listen(station.key(Purpose::report, peer, round)));
+    reports.push_back(progress_thread.listen(station.key(Purpose::report, peer, round)));
   }
   Note verdict = own;
   for (std::future<Note>& report : reports) merge(verdict, report.get());
   for (int peer = 1; peer < station.ranks; ++peer) {
-    courier.tell(station.key(Purpose::verdict, peer, round), verdict);
+    progress_thread.tell(station.key(Purpose::verdict, peer, round), verdict);
   }
   return verdict;
 }
@@ -35,8 +35,8 @@ Station::Station(MPI_Comm given, const Config& config) : communicator(given) {
   forget_departures();
   try {
     port = std::make_unique<runtime::Port>(config, share);
-    courier = std::make_unique<Courier>(communicator, journal, stand_in);
-    courier->make_way_for_workers(*port);
+    progress_thread = std::make_unique<ProgressThread>(communicator, journal, stand_in);
+    progress_thread->make_way_for_workers(*port);
   } catch (...) {
     failures.add_current("starting the runtime");
   }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "runtime/mpi/courier.hpp"
 #include "runtime/mpi/failures.hpp"
+#include "runtime/mpi/progress_thread.hpp"
 #include "runtime/mpi/record.hpp"
 
 namespace yoke::mpi::detail {
@@ -22,10 +22,10 @@ struct Station {
   [[nodiscard]] std::shared_ptr<Handle> create(const Shape& shape) const {
     return port->add_buffer(shape.description());
   }
-  void send(const Key& key, Handle& handle) const { courier->send(key, *port, handle); }
+  void send(const Key& key, Handle& handle) const { progress_thread->send(key, *port, handle); }
   void receive(const Key& key, Handle& handle, bool may_keep = false,
                runtime::Port::Mark after = {}) const {
-    courier->receive(key, *port, handle, may_keep, after);
+    progress_thread->receive(key, *port, handle, may_keep, after);
   }
 
   /// The other ranks cannot see this one refuse a task. So for the exception in flight, the task
@@ -45,7 +45,7 @@ struct Station {
   Failures failures{rank};
   Journal journal;
   StandIn stand_in{journal};
-  std::unique_ptr<Courier> courier;
+  std::unique_ptr<ProgressThread> progress_thread;
   std::unique_ptr<runtime::Port> port;  ///< Null after shutdown.
 };
 

@@ -74,7 +74,7 @@ TEST_F(DoctorFindings, AnUnusableDriverIsAProblemThatARunWarnsOfToo) {
   const auto expect_unusable = [&](DriverState state, const Phrases& phrases, const char* remedy) {
     lose_gpus(state);
     expect_only(Severity::problem, phrases, remedy);
-    const drivers::cuda::Inventory inventory = no_gpus(facts.driver);
+    const drivers::Inventory inventory = no_gpus(facts.driver);
     EXPECT_TRUE(inventory.driver_is_unusable);
     EXPECT_EQ(inventory.why_none, concerns().at(0).text + "; " + concerns().at(0).remedy);
   };

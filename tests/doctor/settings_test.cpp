@@ -1,9 +1,9 @@
 // Settings as people type them, and variables that are not settings.
-#include "runtime/engine/settings.hpp"
+#include "runtime/platform/settings.hpp"
 
 #include <gmock/gmock.h>
 
-#include "runtime/engine/unknown_variables.hpp"
+#include "runtime/platform/unknown_variables.hpp"
 #include "tests/support/environment.hpp"
 #include "yoke/runtime.hpp"
 

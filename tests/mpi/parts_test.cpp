@@ -56,33 +56,33 @@ TEST(Chunks, MoveEveryElementAndNoPaddingBetweenAnyStrides) {
 }
 
 TEST(RecordPool, KnowsAllOfAHandleByItsBriefsAddressAndUsesRoomAgain) {
-  using yoke::mpi::detail::Brief;
+  using yoke::mpi::detail::HandleSummary;
   using yoke::mpi::detail::Record;
   using yoke::mpi::detail::RecordPool;
   constexpr int kOverOneBlock = 100000;
   const yoke::mpi::detail::Shape shape(yoke::detail::describe(yoke::Scalar<int>()));
   RecordPool pool;
   const RecordPool other;
-  std::array<std::vector<Brief*>, 2> rounds;
-  for (std::vector<Brief*>& briefs : rounds) {
+  std::array<std::vector<HandleSummary*>, 2> rounds;
+  for (std::vector<HandleSummary*>& summaries : rounds) {
     for (int i = 0; i < kOverOneBlock; ++i) {
       // NOLINTNEXTLINE(modernize-make-unique): it cannot name the fields.
       std::unique_ptr<Record> record(
           new Record{.coordinator = {}, .id = 3UL * i, .owner = i, .shape = shape});
-      briefs.push_back(&pool.add(std::move(record)));
+      summaries.push_back(&pool.add(std::move(record)));
     }
     for (int i = 0; i < kOverOneBlock; ++i) {
-      Brief& brief = *briefs[i];
-      ASSERT_TRUE(pool.has(brief) && !other.has(brief));
-      ASSERT_EQ(RecordPool::record_of(brief).owner, i);
-      ASSERT_EQ(brief.short_id, 3U * i);
-      ASSERT_TRUE(brief.is_only_on(i) && !brief.is_only_on(i + 1));
-      ASSERT_EQ(std::exchange(RecordPool::copied_until(brief), 7), 0);
-      brief.has_copies = i % 3 == 0;
-      brief.has_copy_here = i % 3 == 1;
-      brief.may_be_reduced = i % 3 == 2;
-      ASSERT_FALSE(brief.is_only_on(i));
-      pool.destroy(brief);
+      HandleSummary& summary = *summaries[i];
+      ASSERT_TRUE(pool.has(summary) && !other.has(summary));
+      ASSERT_EQ(RecordPool::record_of(summary).owner, i);
+      ASSERT_EQ(summary.short_id, 3U * i);
+      ASSERT_TRUE(summary.is_only_on(i) && !summary.is_only_on(i + 1));
+      ASSERT_EQ(std::exchange(RecordPool::copied_until(summary), 7), 0);
+      summary.has_copies = i % 3 == 0;
+      summary.has_copy_here = i % 3 == 1;
+      summary.may_be_reduced = i % 3 == 2;
+      ASSERT_FALSE(summary.is_only_on(i));
+      pool.destroy(summary);
     }
   }
   EXPECT_TRUE(std::ranges::equal(rounds[0], std::views::reverse(rounds[1])));

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <thread>
 
-#include "runtime/engine/port.hpp"
+#include "runtime/api/port.hpp"
 
 namespace test {
 namespace {

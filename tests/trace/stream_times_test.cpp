@@ -1,5 +1,5 @@
 // From a device's few measurements to the times of each of its operations.
-#include "runtime/trace/stream_times.hpp"
+#include "runtime/measure/trace/stream_times.hpp"
 
 #include <gmock/gmock.h>
 

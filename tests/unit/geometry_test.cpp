@@ -7,7 +7,7 @@
 #include <set>
 
 #include "runtime/data/grid.hpp"
-#include "runtime/data/region.hpp"
+#include "support/region.hpp"
 
 namespace yoke::runtime {
 namespace {

@@ -5,10 +5,10 @@
 #include <random>
 
 #include "drivers/sim/sim_device.hpp"
-#include "runtime/data/arena.hpp"
 #include "runtime/data/datum.hpp"
-#include "runtime/engine/stream_set.hpp"
+#include "runtime/exec/gpu/stream_set.hpp"
 #include "runtime/graph/graph.hpp"
+#include "runtime/memory/arena.hpp"
 #include "yoke/detail/view_traits.hpp"
 
 namespace yoke::runtime {

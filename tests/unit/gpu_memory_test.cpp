@@ -3,7 +3,7 @@
 #include <random>
 #include <span>
 
-#include "runtime/engine/core.hpp"
+#include "runtime/api/core.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/kernels.hpp"
 

@@ -1,5 +1,5 @@
 // How ranks divide a host.
-#include "runtime/engine/host_share.hpp"
+#include "runtime/platform/host_share.hpp"
 
 #include <gmock/gmock.h>
 

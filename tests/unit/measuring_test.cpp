@@ -8,7 +8,7 @@
 
 #include "drivers/cpu/rapl.hpp"
 #include "perfmodels/store.hpp"
-#include "runtime/engine/core.hpp"
+#include "runtime/api/model_queries.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -78,9 +78,9 @@ class RuntimeWithPowercap : public detail::Submitter {
     const Pack pack;
     const detail::Specimen task{{}, &pack};
     const detail::CodeletPtr& state = detail::CodeletAccess::state(codelet);
-    core()->calibrate({{1}, true}, state, &copy_arguments<Pack>,
-                      [&](std::size_t /*size*/, const auto& use) { use(task); });
-    return core()->predict(state, task);
+    yoke::detail::calibrate(core(), {{1}, true}, state, &copy_arguments<Pack>,
+                            [&](std::size_t /*size*/, const auto& use) { use(task); });
+    return yoke::detail::predict(*core(), state, task);
   }
 
  private:

@@ -1,5 +1,5 @@
 // Copies between GPUs, without two of them.
-#include "runtime/engine/peer_links.hpp"
+#include "runtime/platform/peer_links.hpp"
 
 #include <numeric>
 

@@ -9,8 +9,8 @@
 
 #include "drivers/cpu/cores.hpp"
 #include "drivers/cuda/installation.hpp"
-#include "runtime/engine/settings.hpp"
-#include "runtime/engine/unknown_variables.hpp"
+#include "runtime/platform/settings.hpp"
+#include "runtime/platform/unknown_variables.hpp"
 
 namespace yoke::tool::doctor {
 

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "runtime/engine/core.hpp"
+#include "runtime/api/core.hpp"
 #include "yoke/runtime.hpp"
 
 namespace yoke::tool::doctor {
@@ -101,10 +101,10 @@ class TrialRuntime : public detail::Submitter {
  private:
   void run_on(sched::Node node, const detail::CodeletPtr& codelet, const detail::Specimen& task) {
     using Pack = detail::Signature<Sums, Terms>::Pack;
-    const detail::Core::Probing placement{{node, 0, runtime::Probe::timed}, {}};
-    core()->submit({.on = node == sched::kHost ? On::cpu : On::gpu}, codelet, task.uses,
-                   {.bytes = task.arguments, .size = sizeof(Pack)}, nullptr, &placement);
-    core()->wait_for_all(detail::Core::Afterwards::hand_back);
+    const runtime::TaskSubmitter::Probing placement{{node, 0, runtime::Probe::timed}, {}};
+    submit_to(core(), {.on = node == sched::kHost ? On::cpu : On::gpu}, codelet, task.uses,
+              {.bytes = task.arguments, .size = sizeof(Pack)}, nullptr, &placement);
+    core()->waits.wait_for_all(runtime::Afterwards::hand_back);
   }
 };
 

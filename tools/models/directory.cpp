@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "runtime/engine/settings.hpp"
+#include "runtime/platform/settings.hpp"
 #include "support/text.hpp"
 
 namespace yoke::tool::models {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "perfmodels/starpu/model_file.hpp"
-#include "runtime/engine/machine.hpp"
+#include "runtime/platform/machine.hpp"
 #include "support/text.hpp"
 #include "tools/models/commands.hpp"
 #include "tools/models/merging.hpp"

@@ -11,40 +11,40 @@
 namespace yoke::mpi::detail {
 
 class Coordinator;
-struct Brief;
+struct HandleSummary;
 
-using Use = yoke::detail::UseOf<Brief>;
+using Use = yoke::detail::UseOf<HandleSummary>;
 
-YOKE_DETAIL_EXPORT void add_share(Brief& brief) noexcept;
-YOKE_DETAIL_EXPORT void drop_share(Brief& brief) noexcept;
+YOKE_DETAIL_EXPORT void add_share(HandleSummary& summary) noexcept;
+YOKE_DETAIL_EXPORT void drop_share(HandleSummary& summary) noexcept;
 
 /// Like a std::shared_ptr, in half the room: every rank walks the program's arrays of all handles.
 class Share {
  public:
   Share() = default;
   /// Takes over a share that is already counted.
-  explicit Share(Brief& brief) noexcept : brief_(&brief) {}
-  Share(const Share& other) noexcept : brief_(other.brief_) {
-    if (brief_ != nullptr) add_share(*brief_);
+  explicit Share(HandleSummary& summary) noexcept : summary_(&summary) {}
+  Share(const Share& other) noexcept : summary_(other.summary_) {
+    if (summary_ != nullptr) add_share(*summary_);
   }
-  Share(Share&& other) noexcept : brief_(std::exchange(other.brief_, nullptr)) {}
+  Share(Share&& other) noexcept : summary_(std::exchange(other.summary_, nullptr)) {}
   Share& operator=(const Share& other) noexcept {
     if (this != &other) *this = Share(other);
     return *this;
   }
   Share& operator=(Share&& other) noexcept {
     Share old(std::move(other));
-    std::swap(brief_, old.brief_);
+    std::swap(summary_, old.summary_);
     return *this;
   }
   ~Share() {
-    if (brief_ != nullptr) drop_share(*brief_);
+    if (summary_ != nullptr) drop_share(*summary_);
   }
 
-  [[nodiscard]] Brief* get() const noexcept { return brief_; }
+  [[nodiscard]] HandleSummary* get() const noexcept { return summary_; }
 
  private:
-  Brief* brief_ = nullptr;
+  HandleSummary* summary_ = nullptr;
 };
 
 /// What the rank that runs a task needs beyond its operands. No other rank pays for making it.
@@ -65,10 +65,10 @@ struct Launcher {
 };
 
 /// These throw an Error for an empty handle.
-YOKE_DETAIL_EXPORT int owner_of(const Brief* brief);
-YOKE_DETAIL_EXPORT void discard(Brief* brief);
+YOKE_DETAIL_EXPORT int owner_of(const HandleSummary* summary);
+YOKE_DETAIL_EXPORT void discard(HandleSummary* summary);
 /// Returns the handle on which this rank may take the guard, or null if it has none.
-YOKE_DETAIL_EXPORT std::shared_ptr<yoke::detail::Handle> prepare_guard(Brief* brief,
+YOKE_DETAIL_EXPORT std::shared_ptr<yoke::detail::Handle> prepare_guard(HandleSummary* summary,
                                                                        yoke::detail::Access access);
 
 [[noreturn]] YOKE_DETAIL_EXPORT void refuse_empty_guard(int owner);

@@ -1,0 +1,156 @@
+// The public entry points, which forward to the Core.
+#include <system_error>
+
+#include "runtime/api/core.hpp"
+#include "runtime/api/exit_handler.hpp"
+#include "runtime/api/inheritance.hpp"
+#include "runtime/api/model_queries.hpp"
+#include "runtime/sync/foreign_wait.hpp"
+#include "support/thread.hpp"
+#include "yoke/runtime.hpp"
+#include "yoke/task_group.hpp"
+
+namespace yoke {
+
+using runtime::Afterwards;
+using runtime::ForeignWait;
+using runtime::unless_inherited;
+
+namespace {
+
+/// Destroying an inherited Core would join threads that do not exist, and call the GPUs' driver.
+void delete_unless_inherited(const detail::Core* core) {
+  if (!core->is_inherited()) delete core;
+}
+
+detail::Core& core_of(const detail::Handle* handle) {
+  if (handle == nullptr) throw Error(ErrorCode::invalid_argument, "the handle is empty");
+  return unless_inherited(*handle->core);
+}
+
+void wait_for_all(detail::Core& core, Afterwards afterwards) {
+  const ForeignWait foreign(unless_inherited(core).graph(), "Runtime::wait");
+  core.waits.wait_for_all(afterwards);
+}
+
+void wait_for_group(detail::Core& core, detail::GroupState& group, Afterwards afterwards) {
+  const ForeignWait foreign(unless_inherited(core).graph(), "TaskGroup::wait");
+  core.waits.wait(group, afterwards);
+}
+
+void wait_for_task(const detail::TaskRecord* record, Afterwards afterwards) {
+  if (record == nullptr) return;
+  const ForeignWait foreign(unless_inherited(*record->core).graph(), "Task::wait");
+  record->core->waits.wait(*record, afterwards);
+}
+
+}  // namespace
+
+std::shared_ptr<detail::Core> detail::Core::start(const Config& config,
+                                                  const runtime::HostShare& share) {
+  runtime::Settings settings = runtime::resolve_settings(config);
+  settings.share = share;
+  settings.trace = runtime::file_of_rank(settings.trace, share.rank);
+  try {
+    return {new Core(std::move(settings)), delete_unless_inherited};
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::out_of_resources,
+                std::string("cannot start the workers' threads: ") + error.what());
+  }
+}
+
+Runtime::Runtime() : Runtime(Config{}) {}
+
+Runtime::Runtime(const Config& config) : Runtime(detail::Core::start(config)) {
+  runtime::bring_home_at_exit(*this, core());
+}
+
+Runtime::~Runtime() {
+  if (core()->is_inherited()) return;
+  if (core()->is_inside()) {
+    // A task or callback held the last reference to its own runtime, and cannot wait for itself.
+    Thread([last = core()] { last->shut_down(); }).detach();
+  } else {
+    const ForeignWait foreign(core()->graph());
+    core()->shut_down();
+  }
+}
+
+unsigned Runtime::cpus() const noexcept { return core()->machine().workers.cpus; }
+
+unsigned Runtime::gpus() const noexcept { return core()->gpus(); }
+
+void Runtime::wait() { wait_for_all(*core(), Afterwards::hand_back); }
+
+void Runtime::wait(InPlace /*tag*/) { wait_for_all(*core(), Afterwards::in_place); }
+
+void Runtime::trim() { unless_inherited(*core()).trim(); }
+
+Stats Runtime::stats() const { return unless_inherited(*core()).stats(); }
+
+void Runtime::run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet,
+                        detail::CopyArguments copy, const detail::SpecimenMaker& make) {
+  const ForeignWait foreign(unless_inherited(*core()).graph(), "Runtime::calibrate");
+  detail::calibrate(core(), sweep, codelet, copy, make);
+}
+
+std::vector<Prediction> Runtime::predict_task(const detail::CodeletPtr& codelet,
+                                              const detail::Specimen& task) {
+  return detail::predict(unless_inherited(*core()), codelet, task);
+}
+
+TaskGroup::TaskGroup(Runtime& runtime)
+    : Submitter(runtime, std::make_shared<detail::GroupState>()) {
+  unless_inherited(*core());
+}
+
+void TaskGroup::wait() { wait_for_group(*core(), *group(), Afterwards::hand_back); }
+
+void TaskGroup::wait(InPlace /*tag*/) { wait_for_group(*core(), *group(), Afterwards::in_place); }
+
+void TaskGroup::cancel() { unless_inherited(*core()).tasks.cancel(*group()); }
+
+std::shared_ptr<detail::Handle> detail::Submitter::add_data(const DataDescription& data,
+                                                            Origin origin) {
+  return unless_inherited(*core_).data.add(core_, data, origin);
+}
+
+Task detail::Submitter::enqueue(const TaskOptions& options, const CodeletPtr& codelet,
+                                std::span<const Use> uses, Arguments arguments) {
+  unless_inherited(*core_);
+  // The record keeps these two alive, should the task destroy this object at once.
+  return Task(submit_to(core_, options, codelet, uses, std::move(arguments),
+                        group_ ? group_ : core_->tasks.inherited_group()));
+}
+
+void Task::wait() const { wait_for_task(record_.get(), Afterwards::hand_back); }
+
+void Task::wait(InPlace /*tag*/) const { wait_for_task(record_.get(), Afterwards::in_place); }
+
+void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
+  if (!callback) throw Error(ErrorCode::invalid_argument, "on_end was given an empty function");
+  if (!record_) {
+    callback(nullptr);
+    return;
+  }
+  const std::shared_ptr<const detail::TaskRecord> record = record_;  // The callback may destroy it.
+  unless_inherited(*record->core).tasks.on_end(*record, std::move(callback));
+}
+
+detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffer* buffers) {
+  return &core_of(handle).guards.begin(*handle, access, buffers);
+}
+
+void detail::move_host_access(Handle* handle, TaskSlot* access) noexcept try {
+  if (!handle->core->is_inherited()) handle->core->guards.move(*access);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it stays its old thread's.
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
+void detail::end_host_access(Handle* handle, TaskSlot* access) noexcept {
+  if (!handle->core->is_inherited()) handle->core->guards.end(*access);
+}
+
+void detail::discard(Handle* handle) { core_of(handle).data.discard(*handle); }
+
+}  // namespace yoke

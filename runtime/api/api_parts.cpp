@@ -1,0 +1,69 @@
+// The entry points behind `Data::split`, `Data::tiles` and `Parts`.
+#include <fmt/format.h>
+
+#include "runtime/api/core.hpp"
+#include "runtime/api/inheritance.hpp"
+
+namespace yoke::detail {
+namespace {
+
+const runtime::DataLayout& layout_of(const Handle* handle) {
+  if (handle == nullptr) throw Error(ErrorCode::invalid_argument, "an empty handle cannot be cut");
+  runtime::unless_inherited(*handle->core);
+  return handle->datum.layout();
+}
+
+const Partition& having(const Partition* partition, std::size_t index) {
+  const std::size_t size = partition != nullptr ? partition->parts.size() : 0;
+  if (index >= size) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("there is no part {}: the number of parts is {}", index, size));
+  }
+  runtime::unless_inherited(*partition->parts[index]->core);
+  return *partition;
+}
+
+}  // namespace
+
+std::shared_ptr<const Partition> split(Handle* handle, std::size_t parts) {
+  const runtime::DataLayout& layout = layout_of(handle);
+  const auto grid = runtime::Grid::split(layout.extents(), layout.array(0).dimensions - 1, parts);
+  return handle->core->data.cut(*handle, grid);
+}
+
+std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents) {
+  const auto grid = runtime::Grid::tiles(layout_of(handle).extents(), extents);
+  return handle->core->data.cut(*handle, grid);
+}
+
+Index3 part_counts(const Partition* partition) noexcept {
+  return partition != nullptr ? partition->grid.counts() : Index3{};
+}
+
+Handle* part_at(const Partition* partition, std::size_t index) {
+  return having(partition, index).parts[index];
+}
+
+Handle* part_at(const Partition* partition, std::span<const std::size_t> position) {
+  const Index3 counts = part_counts(partition);
+  Index3 cell{};
+  for (std::size_t d = 0; d < position.size(); ++d) {
+    cell[d] = position[d];
+    if (cell[d] < counts[d]) continue;
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("there is no part ({}): the grid of parts is {}", fmt::join(position, ", "),
+                    fmt::join(std::span(counts).first(position.size()), "x")));
+  }
+  return part_at(partition, partition->grid.index_of(cell));
+}
+
+Index3 part_origin(const Partition* partition, std::size_t index) {
+  return having(partition, index).grid.box_of(index).begin;
+}
+
+Index3 part_extents(const Partition* partition, std::size_t index) {
+  return having(partition, index).grid.box_of(index).extents();
+}
+
+}  // namespace yoke::detail

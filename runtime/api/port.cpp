@@ -1,0 +1,103 @@
+#include "runtime/api/port.hpp"
+
+#include "drivers/gpu_driver.hpp"
+#include "runtime/api/core.hpp"
+#include "runtime/api/inheritance.hpp"
+#include "runtime/exec/body/execution.hpp"
+#include "runtime/memory/staging.hpp"
+#include "support/thread.hpp"
+
+namespace yoke::runtime {
+
+std::optional<Fault> Turn::fault() const {
+  Handle& handle = *handle_of(task_->operands[0]);
+  FailurePtr failure = task_->failure;
+  if (failure == nullptr && task_->role == TaskRole::send) {
+    failure = handle.whole.losses().cause(handle.box);
+  }
+  if (failure == nullptr) return std::nullopt;
+  return Fault{ErrorCode::data_lost, failure->message()};
+}
+
+bool Turn::has_failed() const { return task_->failure != nullptr; }
+
+std::vector<detail::Array> Turn::open() const {
+  Handle& handle = *handle_of(task_->operands[0]);
+  if (task_->role == TaskRole::receive) handle.datum.expect_fill_on_host();
+  const DataLayout& layout = handle.datum.layout();
+  std::vector<detail::Buffer> buffers(layout.buffers());
+  handle.datum.list_buffers(kHost, buffers.data());
+  std::vector<detail::Array> arrays(layout.arrays());
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    arrays[i] = layout.array(i);
+    arrays[i].buffer = buffers[i];
+  }
+  if (!handle.core->machine().gpus.empty()) commit(*task_);
+  publish_outcome(*task_);
+  return arrays;
+}
+
+void Turn::fail(const Fault& fault, bool reported) const {
+  handle_of(task_->operands[0])->core->transfers.fail_transfer(*task_, fault, reported);
+}
+
+void Turn::end() const { handle_of(task_->operands[0])->core->transfers.end_transfer(*task_); }
+
+Port::Port(const Config& config, const HostShare& share)
+    : Runtime(detail::Core::start(config, share)) {}
+
+GpuList Port::visible_gpus(const Config& config) {
+  const Settings settings = read_settings(config).settings;
+  if (settings.sim_gpus > 0 || settings.gpus == 0U) return {};
+  const WorkerMasks masks;  // For the threads that the driver starts.
+  return drivers::gpu_driver().list_gpus().uuids;
+}
+
+void Port::refuse_inside_task(const char* call) const { core()->refuse_inside_task(call); }
+
+void Port::refuse_inherited() const { unless_inherited(*core()); }
+
+std::shared_ptr<Handle> Port::add(const detail::DataDescription& data, detail::Origin origin) {
+  return core()->data.add(core(), data, origin);
+}
+
+std::shared_ptr<Handle> Port::add_buffer(const detail::DataDescription& data) {
+  return core()->data.add(core(), data, detail::Origin::runtime, &core()->spare_blocks);
+}
+
+void Port::run(const TaskOptions& options, const detail::CodeletPtr& codelet,
+               std::span<const Use> uses, detail::Arguments arguments) {
+  submit_to(core(), options, codelet, uses, std::move(arguments), nullptr);
+}
+
+void Port::lose(Handle& handle, const Fault& fault) { core()->transfers.lose(handle, fault); }
+
+void Port::send(Handle& handle, Carrier& carrier) {
+  core()->transfers.add_transfer(handle, Access::read, carrier, {});
+}
+
+void Port::receive(Handle& handle, Carrier& carrier, bool may_keep, Mark after) {
+  core()->transfers.add_transfer(handle, may_keep ? Access::modify : Access::overwrite, carrier,
+                                 {after.slot, after.id});
+}
+
+bool Port::is_written(Handle& handle) const { return core()->transfers.is_written(handle); }
+
+Port::Mark Port::mark(Handle& handle, Mark after) {
+  const TaskRef join = core()->transfers.add_mark(handle, {after.slot, after.id});
+  return {join.slot, join.id};
+}
+
+bool Port::any_guard() const { return core()->transfers.any_guard(); }
+
+bool Port::any_behind_guard() const { return core()->transfers.any_behind_guard(); }
+
+void Port::watch_cpus(const Cores::Watcher& watcher) { core()->watch_cpus(watcher); }
+
+Port::Stuck Port::stuck() const {
+  return {core()->transfers.any_stuck(
+              [](const TaskSlot& task) { return task.role == TaskRole::codelet; }),
+          core()->transfers.any_stuck([](const TaskSlot& task) { return is_transfer(task.role); })};
+}
+
+}  // namespace yoke::runtime

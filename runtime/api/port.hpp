@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "runtime/exec/dispatch/carrier.hpp"
+#include "runtime/platform/host_share.hpp"
+#include "yoke/runtime.hpp"
+
+namespace yoke::runtime {
+
+/// One rank's Runtime, with the untyped calls that the MPI library needs. It is exported for that
+/// library alone, which is always built with this one, and is no part of the API.
+class YOKE_DETAIL_EXPORT Port : public Runtime {
+ public:
+  /// The point at which a handle's tasks so far have all ended. It keeps nothing alive.
+  struct Mark {
+    detail::TaskSlot* slot = nullptr;
+    std::uint64_t id = 0;
+  };
+
+  Port(const Config& config, const HostShare& share);
+  /// The real GPUs that a Port would choose from. If the settings ask for none, their driver is not
+  /// started.
+  static GpuList visible_gpus(const Config& config);
+
+  /// These two throw an Error, the second in a child of `fork`.
+  void refuse_inside_task(const char* call) const;
+  void refuse_inherited() const;
+
+  std::shared_ptr<detail::Handle> add(const detail::DataDescription& data, detail::Origin origin);
+  /// Created data whose host memory is used again for the next of its size.
+  std::shared_ptr<detail::Handle> add_buffer(const detail::DataDescription& data);
+  void run(const TaskOptions& options, const detail::CodeletPtr& codelet,
+           std::span<const detail::Use> uses, detail::Arguments arguments);
+  /// In program order, makes the data lost for a fault that no `wait` here is to throw.
+  void lose(detail::Handle& handle, const Fault& fault);
+
+  /// These add a task that `wait` covers. The carrier must last until it has had its turn. Only a
+  /// receive that `may_keep` the contents can end without writing them.
+  void send(detail::Handle& handle, Carrier& carrier);
+  void receive(detail::Handle& handle, Carrier& carrier, bool may_keep, Mark after);
+  [[nodiscard]] bool is_written(detail::Handle& handle) const;
+  /// The handle's later tasks follow it, and it follows `after`.
+  Mark mark(detail::Handle& handle, Mark after);
+  Mark mark(detail::Handle& handle) { return mark(handle, {}); }
+  [[nodiscard]] bool any_guard() const;
+  /// Whether any task waits for a guard, of any thread.
+  [[nodiscard]] bool any_behind_guard() const;
+
+  /// As `Cores::watch`.
+  void watch_cpus(const std::function<void(bool any_asleep)>& watcher);
+
+  /// What cannot end while this thread keeps its guards.
+  struct Stuck {
+    bool tasks = false;
+    bool transfers = false;
+  };
+  [[nodiscard]] Stuck stuck() const;
+};
+
+}  // namespace yoke::runtime

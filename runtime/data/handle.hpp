@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "runtime/data/datum.hpp"
+#include "runtime/data/grid.hpp"
+#include "runtime/graph/task_slot.hpp"
+#include "support/box.hpp"
+#include "support/spin_lock.hpp"
+
+namespace yoke::runtime {
+
+class Whole;
+
+/// What the tasks submitted so far leave a handle fit for. Each element is up to date in the one
+/// exclusive handle that has it, or else at the home.
+enum class Standing : std::uint8_t {
+  closed,     ///< It has no copy but the home's.
+  shared,     ///< It may be read, like the handles that overlap it.
+  exclusive,  ///< It may be written, and every handle that overlaps it is closed.
+};
+
+}  // namespace yoke::runtime
+
+namespace yoke::detail {
+
+/// One way of cutting a handle. Only submitters touch it, but for `keeper`.
+struct Partition {
+  Handle& outer;
+  runtime::Grid grid;
+  /// An only part is `outer` itself, which spares the switches between them.
+  std::vector<Handle*> parts{};
+  std::vector<std::unique_ptr<Handle>> own_parts{};
+  /// What the program's Parts, and its handles to these parts, share.
+  std::weak_ptr<const Partition> in_use{};
+  bool is_closing = false;  ///< The program has dropped it, and its parts are being closed.
+
+  /// Keeps it and its whole alive until its last task has ended.
+  std::shared_ptr<void> keeper{};
+};
+
+/// A whole piece of data or a part of one, and its place in the graph. Tasks hold no count on it:
+/// dropping the user's last `Data` of the whole and its parts submits a release, which runs after
+/// them all.
+struct Handle : runtime::Resource {
+  /// The root of a whole. If it has no element it counts as one, so that it can be lost.
+  Handle(runtime::Whole& its_whole, Core* owner, runtime::DataLayout layout,
+         const runtime::Home& home, const runtime::Routes& routes)
+      : core(owner),
+        shape_hash(layout.shape_hash()),
+        standing(runtime::Standing::exclusive),
+        is_handed_back(home.is_handed_back()),
+        whole(its_whole),
+        datum(std::move(layout), home, routes),
+        box{{}, datum.layout().bytes() > 0 ? datum.layout().extents() : Index3{1, 1, 1}} {}
+
+  /// `cell` counts from the first element of `outer`.
+  Handle(Handle& outer, const Box& cell)
+      : core(outer.core),
+        standing(runtime::Standing::closed),
+        is_handed_back(outer.is_handed_back),
+        whole(outer.whole),
+        datum(outer.datum, cell),
+        box(cell.placed_in(outer.box)) {
+    shape_hash = datum.layout().shape_hash();
+  }
+
+  // These are for submitters too, and follow the Resource's.
+  Core* const core;  ///< Null in a simulation.
+  std::uint64_t shape_hash = 0;
+  /// Set before its first task is linked, if there is a trace. A GPU's worker reads it too.
+  std::uint64_t trace_id = 0;
+  runtime::Standing standing;
+  bool known_written = false;  ///< Spares a look at the whole's unwritten elements.
+  bool reducing = false;       ///< It has contributions that are not yet being combined.
+  const bool is_handed_back;
+  bool was_handed_back = false;  ///< From a GPU, by an earlier wait.
+  /// With these, the runtime's `Loans` and a group's find that they have it already.
+  std::uint64_t runtime_loan = 0;
+  std::uint64_t group_loan = 0;
+
+  std::uint64_t latest_plan = 0;  ///< With the next, finds repeats while a task is planned.
+  std::size_t planned_use = 0;
+  runtime::TaskRef last_flush;  ///< After it, the home has what was written through this handle.
+  std::vector<Partition*> partitions;  ///< The latest to be asked for comes last.
+  /// Follows the tasks of its partitions that are gone. Whatever overlaps it must follow that.
+  runtime::TaskRef former_parts;
+  /// A partition on the way up to the root, before which no handle matters while the whole's
+  /// `shape_version` is `shortcut_version`.
+  Partition* shortcut = nullptr;
+  std::uint64_t shortcut_version = 0;
+
+  // Workers use these.
+  alignas(kCacheLine) runtime::Whole& whole;
+  Partition* partition = nullptr;  ///< That it is a part of. It never changes.
+  runtime::Datum datum;
+  const Box box;  ///< Its elements, within the whole.
+};
+
+}  // namespace yoke::detail
+
+namespace yoke::runtime {
+
+inline detail::Handle* handle_of(const Operand& operand) {
+  return static_cast<detail::Handle*>(operand.resource);
+}
+
+}  // namespace yoke::runtime

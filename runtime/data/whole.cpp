@@ -1,0 +1,205 @@
+#include "runtime/data/whole.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace yoke::runtime {
+namespace {
+
+void append_parts(const Partition& partition, std::vector<Handle*>& handles) {
+  for (const auto& part : partition.own_parts) handles.push_back(part.get());
+}
+
+void append_overlapping(const Partition& partition, const Box& box, std::vector<Handle*>& found) {
+  if (partition.own_parts.empty()) return;
+  partition.grid.for_each_overlapping(box.seen_from(partition.outer.box), [&](std::size_t cell) {
+    found.push_back(partition.parts[cell]);
+  });
+}
+
+/// Adds the parts, at any depth, that overlap the box and belong to the handles from `first` on.
+void descend(const Box& box, std::size_t first, std::vector<Handle*>& found) {
+  for (std::size_t i = first; i < found.size(); ++i) {
+    for (const Partition* partition : found[i]->partitions)
+      append_overlapping(*partition, box, found);
+  }
+}
+
+/// Partitions that have left their whole. Workers may `keep` their parts until this goes.
+struct RemovedPartitions {
+  RemovedPartitions() = default;
+  RemovedPartitions(const RemovedPartitions&) = delete;
+  RemovedPartitions& operator=(const RemovedPartitions&) = delete;
+  ~RemovedPartitions() {
+    for (const auto& partition : all) partition->keeper = nullptr;
+  }
+
+  std::vector<std::shared_ptr<Partition>> all;
+};
+
+}  // namespace
+
+Whole::Whole(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes)
+    : root_(*this, core, std::move(layout), home, routes) {
+  if (!home.borrowed && root_.datum.layout().bytes() > 0) unwritten_.add(root_.box, {});
+}
+
+Handle& Whole::make(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes) {
+  const auto whole = std::make_shared<Whole>(core, std::move(layout), home, routes);
+  whole->self_ = whole;
+  return whole->root_;
+}
+
+void Whole::report_losses_to(UnreportedLosses& log) {
+  losses_.report_to(
+      {log, serial_, root_.datum.layout(), unwritten_, root_.datum.home().is_handed_back()});
+}
+
+void Whole::let_go() {
+  const auto last = std::move(self_);
+  for (const auto& [address, partition] : partitions_) partition->keeper = nullptr;
+}
+
+std::shared_ptr<const Partition> Whole::cut(Handle& handle, const Grid& grid) {
+  std::vector<Partition*>& partitions = handle.partitions;
+  if (const auto known = std::ranges::find(partitions, grid, &Partition::grid);
+      known != partitions.end()) {
+    std::rotate(known, known + 1, partitions.end());
+  } else {
+    const auto made = std::make_shared<Partition>(Partition{handle, grid});
+    made->parts.reserve(grid.size());
+    if (grid.size() == 1) made->parts.push_back(&handle);
+    while (made->parts.size() < grid.size()) {
+      auto part = std::make_unique<Handle>(handle, grid.box_of(made->parts.size()));
+      part->partition = made.get();
+      made->parts.push_back(made->own_parts.emplace_back(std::move(part)).get());
+    }
+    using Keeper = std::pair<std::shared_ptr<Whole>, std::shared_ptr<Partition>>;
+    const auto keeper = std::make_shared<Keeper>(self_, made);
+    partitions_.emplace(made.get(), made);
+    partitions.push_back(made.get());
+    made->keeper = keeper;
+    handles_ += made->own_parts.size();
+    if (partitions.size() > 1) ++shape_version_;
+  }
+  Partition& partition = *partitions.back();
+  partition.is_closing = false;
+  std::shared_ptr<const Partition> shared = partition.in_use.lock();
+  if (!shared) {
+    shared = {std::make_shared<std::shared_ptr<Handle>>(program_handle_.lock()), &partition};
+    partition.in_use = shared;
+  }
+  return shared;
+}
+
+std::vector<Handle*> Whole::parts_under(const Partition& partition) {
+  std::vector<Handle*> all;
+  append_parts(partition, all);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (const Partition* inner : all[i]->partitions) append_parts(*inner, all);
+  }
+  return all;
+}
+
+detail::Arguments::Boxed Whole::remove(Partition& partition) {
+  removed_schedule_.tidy(
+      removed_, [&] { std::erase_if(removed_, [](const auto& old) { return old.expired(); }); });
+  std::vector<std::shared_ptr<Partition>> all{partitions_.at(&partition)};
+  const std::vector<Handle*> parts = parts_under(partition);
+  for (const Handle* part : parts) {
+    for (const Partition* inner : part->partitions) all.push_back(partitions_.at(inner));
+  }
+  auto removed = std::make_unique<RemovedPartitions>();
+  removed_.insert(removed_.end(), all.begin(), all.end());
+
+  for (const auto& leaving : all) partitions_.erase(leaving.get());
+  std::erase(partition.outer.partitions, &partition);
+  handles_ -= parts.size();
+  removed->all = std::move(all);
+  return {removed.release(), [](void* own) { delete static_cast<RemovedPartitions*>(own); }};
+}
+
+std::vector<std::shared_ptr<Handle>> Whole::keep_all() {
+  std::vector<std::shared_ptr<Handle>> all;
+  const auto add_parts = [&](const std::shared_ptr<Partition>& partition) {
+    if (!partition) return;
+    for (const auto& part : partition->own_parts) all.emplace_back(partition, part.get());
+  };
+  for (const auto& [address, partition] : partitions_) add_parts(partition);
+  for (const auto& partition : removed_) add_parts(partition.lock());
+  all.emplace_back(shared_from_this(), &root_);
+  return all;
+}
+
+std::vector<Handle*> Whole::parts() const {
+  std::vector<Handle*> all;
+  for (const Partition* partition : root_.partitions) {
+    const std::vector<Handle*> under = parts_under(*partition);
+    all.insert(all.end(), under.begin(), under.end());
+  }
+  return all;
+}
+
+void Whole::find_overlapping(const Box& box, std::vector<Handle*>& found) {
+  found.clear();
+  if (root_.box.overlaps(box)) found.push_back(&root_);
+  descend(box, 0, found);
+}
+
+Partition* Whole::next_above(Handle& handle,
+                             const std::function<bool(TaskRef)>& must_follow) const {
+  const auto step_from = [&](const Handle& inner) {
+    return inner.shortcut_version == shape_version_ ? inner.shortcut : inner.partition;
+  };
+  const auto matters = [&](const Handle& outer) {
+    return outer.standing != Standing::closed || outer.partitions.size() > 1 ||
+           must_follow(outer.last_writer) || must_follow(outer.former_parts);
+  };
+  Partition* found = step_from(handle);
+  while (found != nullptr && !matters(found->outer)) found = step_from(found->outer);
+  for (Handle* inner = &handle; inner != nullptr;) {
+    Partition* const next = step_from(*inner);
+    inner->shortcut = found;
+    inner->shortcut_version = shape_version_;
+    inner = next != found ? &next->outer : nullptr;
+  }
+  return found;
+}
+
+void Whole::find_overlapping(Handle& handle, const std::function<bool(TaskRef)>& must_follow,
+                             std::vector<Handle*>& found) const {
+  found.clear();
+  if (handle.box.volume() == 0) return;
+  for (const Partition* path = next_above(handle, must_follow); path != nullptr;
+       path = next_above(path->outer, must_follow)) {
+    found.push_back(&path->outer);
+    const std::size_t first = found.size();
+    for (const Partition* other : path->outer.partitions) {
+      if (other != path) append_overlapping(*other, handle.box, found);
+    }
+    descend(handle.box, first, found);
+  }
+  const std::size_t first = found.size();
+  for (const Partition* own : handle.partitions) append_overlapping(*own, handle.box, found);
+  descend(handle.box, first, found);
+}
+
+bool Whole::is_written(Handle& handle) {
+  handle.known_written = handle.known_written || !unwritten_.find(handle.box);
+  return handle.known_written;
+}
+
+void Whole::note_written(Handle& handle) {
+  if (!handle.known_written) unwritten_.remove(handle.box);
+  handle.known_written = true;
+}
+
+void Whole::note_discarded(Handle& handle) {
+  std::vector<Handle*> overlapping;
+  if (handles_ > 1) find_overlapping(handle.box, overlapping);
+  for (Handle* other : overlapping) other->known_written = false;
+  handle.known_written = false;
+  if (handle.datum.layout().bytes() > 0) unwritten_.add(handle.box, {});
+}
+
+}  // namespace yoke::runtime

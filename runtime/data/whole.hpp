@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "runtime/data/handle.hpp"
+#include "runtime/data/losses.hpp"
+#include "runtime/data/memory_claim.hpp"
+#include "support/region.hpp"
+#include "support/tidy_schedule.hpp"
+
+namespace yoke::runtime {
+
+using detail::Handle;
+using detail::Partition;
+
+/// What one `manage` or `create` made: a root handle, and every part that has been cut from it.
+/// Members require the submit lock, unless they say otherwise.
+class Whole : public std::enable_shared_from_this<Whole> {
+ public:
+  Whole(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes);
+  /// The whole then lives until its release calls `let_go`, and as long as any `keep`.
+  static Handle& make(detail::Core* core, DataLayout layout, const Home& home,
+                      const Routes& routes);
+
+  /// These need no lock. `keep` requires that the handle's last task has not ended.
+  [[nodiscard]] std::shared_ptr<Handle> keep(Handle& handle) const {
+    if (handle.partition != nullptr) return {handle.partition->keeper, &handle};
+    return {self_, &handle};
+  }
+  void let_go();
+  /// Unlike its address, this is never used again.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
+  Losses& losses() { return losses_; }
+  Handle& root() { return root_; }
+  MemoryClaim& claim() { return claim_; }
+
+  /// For managed memory that tasks can write. Call it before the first of them.
+  void report_losses_to(UnreportedLosses& log);
+
+  /// What the program's handles to the root share. Its parts keep that alive too.
+  void set_program_handle(const std::shared_ptr<Handle>& handle) { program_handle_ = handle; }
+  /// Makes the parts, unless the handle has been cut this way before.
+  std::shared_ptr<const Partition> cut(Handle& handle, const Grid& grid);
+  /// The partition's parts, theirs, and so on.
+  static std::vector<Handle*> parts_under(const Partition& partition);
+  /// Takes a partition and those under it out of the whole. The result frees them.
+  detail::Arguments::Boxed remove(Partition& partition);
+  /// Every handle but the root.
+  [[nodiscard]] std::vector<Handle*> parts() const;
+  /// Every handle that may have a task, the parts of removed partitions included.
+  [[nodiscard]] std::vector<std::shared_ptr<Handle>> keep_all();
+  [[nodiscard]] std::size_t handles() const { return handles_; }
+  /// Call it when a handle that was closed is opened.
+  void note_opened(const Handle& handle) {
+    if (!handle.partitions.empty()) ++shape_version_;
+  }
+  /// Replaces `found` with the handles that share an element with the box.
+  void find_overlapping(const Box& box, std::vector<Handle*>& found);
+  /// Replaces `found` with the other handles that share an element with this one. It may leave out
+  /// closed ones that it was cut from, unless they have a task that `must_follow`.
+  void find_overlapping(Handle& handle, const std::function<bool(TaskRef)>& must_follow,
+                        std::vector<Handle*>& found) const;
+
+  /// Whether the tasks submitted so far give each element of the handle a value.
+  bool is_written(Handle& handle);
+  void note_written(Handle& handle);
+  void note_discarded(Handle& handle);
+
+ private:
+  /// The first partition on the way up from the handle whose outer handle matters, or null.
+  Partition* next_above(Handle& handle, const std::function<bool(TaskRef)>& must_follow) const;
+
+  const std::uint64_t serial_ = next_serial<Whole>();
+  std::shared_ptr<Whole> self_;
+  Region<std::monostate> unwritten_;
+  std::weak_ptr<Handle> program_handle_;
+  std::unordered_map<const Partition*, std::shared_ptr<Partition>> partitions_;
+  std::vector<std::weak_ptr<Partition>> removed_;
+  TidySchedule removed_schedule_;
+  std::size_t handles_ = 1;
+  /// Changes whenever a handle that has parts may have come to matter to them.
+  std::uint64_t shape_version_ = 1;
+  Handle root_;
+  // These two come after the root, whose layout they refer to.
+  Losses losses_;
+  MemoryClaim claim_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,30 @@
+#include "runtime/exec/body/callbacks.hpp"
+
+#include <utility>
+#include <vector>
+
+#include "support/text.hpp"
+
+namespace yoke::runtime {
+
+void call_back(DueCallback first, const Graph& graph, Tally* tally, FailureLog& failures) {
+  Parent& parent = thread_context().parent;
+  const Parent outer = parent;
+  std::vector<DueCallback> due;
+  due.push_back(std::move(first));
+  while (!due.empty()) {
+    for (const auto& [callback, task_id, error, group] : std::exchange(due, {})) {
+      parent = {&graph, tally, &group, &due};
+      try {
+        callback(error);
+      } catch (...) {
+        const std::exception_ptr cause = std::current_exception();
+        failures.add(task_id, ErrorCode::task_failed,
+                     "a task's on_end callback failed: " + text_of(cause), cause, log_of(group));
+      }
+      parent = outer;
+    }
+  }
+}
+
+}  // namespace yoke::runtime

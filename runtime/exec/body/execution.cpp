@@ -1,0 +1,107 @@
+#include "runtime/exec/body/execution.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/data/describe_task.hpp"
+#include "runtime/data/whole.hpp"
+#include "runtime/exec/body/body_call.hpp"
+#include "runtime/exec/body/thread_context.hpp"
+#include "support/inline_array.hpp"
+#include "support/text.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+FailurePtr lost_input(const TaskSlot& task) {
+  FailurePtr earliest;
+  for (const Operand& operand : task.operands) {
+    if (!operand.need.reads) continue;
+    Handle& handle = *handle_of(operand);
+    if (const FailurePtr cause = handle.whole.losses().cause(handle.box)) {
+      earliest = earlier(earliest, cause);
+    }
+  }
+  return earliest;
+}
+
+LostWrite write_of(const TaskSlot& failed) {
+  const detail::GroupState* const group = failed.group.get();
+  return {failed.is_users() ? failed.sequence : 0, group != nullptr ? group->id : 0,
+          group != nullptr && group->cancelled.load() && group->cancellation == failed.failure};
+}
+
+/// It has no workers to go back to, and no caller to throw to.
+[[noreturn]] void end_forked_child(const TaskSlot& task) {
+  warn("the child of a fork in " + describe_task(task) + " left the body: it must exec or exit");
+  std::_Exit(EXIT_FAILURE);
+}
+
+using Buffers = InlineArray<detail::Buffer, 4>;
+
+void list_buffers(const TaskSlot& task, Buffers& buffers) {
+  std::size_t count = 0;
+  for (const Operand& operand : task.operands)
+    count += handle_of(operand)->datum.layout().buffers();
+  buffers.reset(count);
+  detail::Buffer* next = buffers.begin();
+  for (const Operand& operand : task.operands) {
+    next = handle_of(operand)->datum.list_buffers(task.node, next);
+  }
+}
+
+}  // namespace
+
+void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu* gpu) noexcept {
+  heed_cancellation(task);
+  if (task.failure == nullptr) task.failure = lost_input(task);
+  if (task.failure == nullptr) {
+    ThreadContext& context = thread_context();
+    const RunningTask running{&task, context.running};
+    context.running = &running;
+    const Parent outer = std::exchange(context.parent, {context.graph, task.tally, &task.group});
+    ErrorCode code = ErrorCode::out_of_resources;
+    try {
+      Buffers buffers;
+      list_buffers(task, buffers);
+      code = ErrorCode::task_failed;
+      if (device != nullptr) device->before_body();
+      if (task.check == Check::none) {
+        call_body(task, task.variant, gpu, buffers.begin());
+      } else {
+        task.checked_call(task, gpu);
+      }
+      // This check would slow a chain of very short pure kernels by 4%. A body that always fails it
+      // is never timed, and so never counts as short.
+      if (device != nullptr && !(task.codelet->pure && task.predicted_us < kVeryShortUs)) {
+        device->after_body(gpu);
+      }
+    } catch (...) {
+      if (device == nullptr || !device->has_faulted(gpu)) {
+        const std::exception_ptr cause = std::current_exception();
+        const std::string message =
+            fmt::format("{} failed on {}: {}", describe_task(task),
+                        describe_place(context.worker->name, task.variant), text_of(cause));
+        task.failure = failures.add(task.sequence, code, message, cause);
+      }
+    }
+    if (context.forked) [[unlikely]]
+      end_forked_child(task);
+    context.running = running.outer;
+    context.parent = outer;
+  }
+  publish_outcome(task);
+}
+
+void publish_outcome(const TaskSlot& task) noexcept {
+  const LostWrite write = task.failure != nullptr ? write_of(task) : LostWrite();
+  for (const Operand& operand : task.operands) {
+    Handle& handle = *handle_of(operand);
+    if (operand.need.writes) handle.whole.losses().set(handle.box, task.failure, write);
+  }
+}
+
+}  // namespace yoke::runtime

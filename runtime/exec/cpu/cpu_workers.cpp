@@ -1,0 +1,204 @@
+#include "runtime/exec/cpu/cpu_workers.hpp"
+
+#include <chrono>
+#include <string>
+
+#include "runtime/exec/body/execution.hpp"
+#include "support/clock.hpp"
+
+namespace yoke::runtime {
+
+using namespace std::chrono_literals;
+
+CpuWorkers::Member::Member(CpuWorkers& owner, const Instruments& instruments, unsigned index)
+    : team(owner),
+      info{On::cpu, index, "cpu" + std::to_string(index)},
+      meter(instruments, index, perf::kCpuHardware, true) {}
+
+bool CpuWorkers::Member::help(const TaskIds& needed) {
+  return meter.not_counting([&] { return run_or_nap(needed); });
+}
+
+bool CpuWorkers::Member::run_or_nap(const TaskIds& needed) {
+  const auto start = Clock::now();
+  if (TaskSlot* const task = team.pop_needed(*this, needed)) {
+    team.run(*this, *task, false);
+    return true;
+  }
+  // Looking disturbs the queues, so it gets a small share of the time.
+  std::this_thread::sleep_for(100us + 10 * (Clock::now() - start));
+  return false;
+}
+
+CpuWorkers::CpuWorkers(WorkerHost& host, FailureLog& failures, const Instruments& instruments,
+                       unsigned count)
+    : host_(host), failures_(failures), parallel_bodies_(count, [this] {
+        for (const Member& member : members_) {
+          if (member.asleep.load()) wake(member.info.index);
+        }
+      }) {
+  for (unsigned i = 0; i < count; ++i) members_.emplace_back(*this, instruments, i);
+  sleepers_.reserve(count);
+}
+
+void CpuWorkers::start() {
+  for (Member& member : members_) member.thread = Thread([this, &member] { work(member); });
+}
+
+void CpuWorkers::stop() {
+  stopping_.store(true);
+  for (Member& member : members_) member.alarm.notify();
+  for (Member& member : members_) {
+    member.thread.join();
+  }
+}
+
+void CpuWorkers::watch(const Watcher& watcher) {
+  const std::lock_guard lock(mutex_);
+  watcher_ = watcher;
+  watcher_(!sleepers_.empty());
+}
+
+void CpuWorkers::publish_sleepers() {
+  const bool any = !sleepers_.empty();
+  if (any_asleep_.exchange(any) != any && watcher_) watcher_(any);
+}
+
+void CpuWorkers::rouse(Member& member) {
+  std::erase(sleepers_, &member);
+  publish_sleepers();
+  ++searching_;
+  member.asleep.store(false);
+}
+
+void CpuWorkers::wake_any() {
+  if (!any_asleep_.load()) {
+    if (parallel_bodies_.any_serving() && searching_.load() == 0)
+      parallel_bodies_.dismiss_helpers();
+    return;
+  }
+  if (searching_.load() > 0) return;
+  std::unique_lock lock(mutex_);
+  if (sleepers_.empty() || searching_.load() > 0) return;
+  Member& member = *sleepers_.back();
+  rouse(member);
+  lock.unlock();
+  member.alarm.notify();
+}
+
+void CpuWorkers::wake(sched::WorkerId worker) {
+  Member& member = members_[worker];
+  if (!member.asleep.load()) {
+    if (parallel_bodies_.any_serving()) parallel_bodies_.dismiss_helpers();
+    return;
+  }
+  std::unique_lock lock(mutex_);
+  if (!member.asleep.load()) return;
+  rouse(member);
+  lock.unlock();
+  member.alarm.notify();
+}
+
+void CpuWorkers::work(Member& member) {
+  host_.enter(member.info, &member);
+  thread_context().parallel_bodies = &parallel_bodies_;
+  host_.greet(member.info);
+  while (true) {
+    TaskSlot* task = pop(member);
+    if (task == nullptr) task = search(member);
+    if (task == nullptr) return;
+    run(member, *task, true);
+  }
+}
+
+TaskSlot* CpuWorkers::pop(Member& member) {
+  TaskSlot* const popped = host_.pop(member.info.index);
+  if (set_aside_.empty()) return popped;
+  TaskSlot* const task = set_aside_.trade(popped);
+  if (!set_aside_.empty()) wake_any();
+  return task;
+}
+
+TaskSlot* CpuWorkers::pop_needed(Member& member, const TaskIds& needed) {
+  TaskSlot* found = set_aside_.take_any_of(needed);
+  TaskList for_any_device;
+  while (found == nullptr) {
+    TaskSlot* const task = host_.pop(member.info.index);
+    if (task == nullptr) break;
+    if (needed.contains(task->sequence)) {
+      found = task;
+    } else if (task->on_gpu) {
+      for_any_device.push_back(*task);
+    } else {
+      set_aside_.add(*task);
+      wake_any();
+    }
+  }
+  while (TaskSlot* const task = for_any_device.pop_front()) host_.give_back(*task);
+  return found;
+}
+
+void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
+  prefetch_to_run(&task);
+  prefetch_successor(task);
+  host_.claim_on_host(task);
+  const Meter::Reading reading = member.meter.plan(task);
+  const trace::Stamp start = member.meter.stamp(reading);
+  execute(task, failures_);
+  if (const auto us = member.meter.end_on_core(task, reading, start)) {
+    host_.record(reading.sample, *us);
+  }
+  host_.finished(task, pops_next ? std::optional(member.info.index) : std::nullopt);
+}
+
+TaskSlot* CpuWorkers::spin(Member& member) {
+  constexpr int kPausesBetweenLooks = 8;
+  const auto deadline = Clock::now() + kSearchTime;
+  do {
+    for (int i = 0; i < kPausesBetweenLooks; ++i) relax_cpu();
+    if (TaskSlot* const task = pop(member)) return task;
+    std::this_thread::yield();
+  } while (Clock::now() < deadline && !parallel_bodies_.any_open());
+  return nullptr;
+}
+
+TaskSlot* CpuWorkers::sleep(Member& member) {
+  {
+    const std::lock_guard lock(mutex_);
+    sleepers_.push_back(&member);
+    publish_sleepers();
+    member.asleep.store(true);
+    --searching_;
+  }
+  // Whoever pushed before this point may have counted on our search, so look once more.
+  TaskSlot* const task = pop(member);
+  if (task != nullptr || parallel_bodies_.any_open()) wake(member.info.index);
+  member.alarm.wait([&] { return !member.asleep.load() || stopping_.load(); });
+  return task;
+}
+
+TaskSlot* CpuWorkers::serve(Member& member) {
+  TaskSlot* task = nullptr;
+  --searching_;
+  parallel_bodies_.serve([&] {
+    task = pop(member);
+    return task == nullptr;
+  });
+  host_.retire_deferred();
+  ++searching_;
+  return task;
+}
+
+TaskSlot* CpuWorkers::search(Member& member) {
+  ++searching_;
+  TaskSlot* task = nullptr;
+  while (task == nullptr && !stopping_.load()) {
+    task = spin(member);
+    if (task == nullptr) task = parallel_bodies_.any_open() ? serve(member) : sleep(member);
+  }
+  // The last searcher hands the search on, since pushes that relied on it woke nobody.
+  if (task != nullptr && --searching_ == 0) wake_any();
+  return task;
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime/exec/body/parallel_body_pool.hpp"
+#include "runtime/exec/cpu/set_aside.hpp"
+#include "runtime/exec/dispatch/worker_host.hpp"
+#include "runtime/measure/meter.hpp"
+#include "support/signal.hpp"
+#include "support/spin_lock.hpp"
+#include "support/thread.hpp"
+
+namespace yoke::runtime {
+
+/// The CPU worker threads. They are not pinned, so that two processes never collide on a core. An
+/// idle one searches for a moment and then sleeps, or helps a multi-core body; while one searches,
+/// new work wakes no other.
+class CpuWorkers final : public Cores {
+ public:
+  CpuWorkers(WorkerHost& host, FailureLog& failures, const Instruments& instruments,
+             unsigned count);
+
+  void start() override;
+  void stop() override;
+
+  void wake_any() override;
+  void wake(sched::WorkerId worker) override;
+  [[nodiscard]] const Ledger& ledger(sched::WorkerId worker) const override {
+    return members_[worker].meter.ledger();
+  }
+  void watch(const Watcher& watcher) override;
+
+ private:
+  struct alignas(kCacheLine) Member final : Helper {
+    Member(CpuWorkers& owner, const Instruments& instruments, unsigned index);
+    bool help(const TaskIds& needed) override;
+    bool run_or_nap(const TaskIds& needed);
+
+    CpuWorkers& team;
+    Worker info;
+    Meter meter;
+    std::atomic<bool> asleep{false};
+    Signal alarm;
+    Thread thread;
+  };
+
+  void work(Member& member);
+  TaskSlot* pop(Member& member);
+  TaskSlot* pop_needed(Member& member, const TaskIds& needed);
+  void run(Member& member, TaskSlot& task, bool pops_next);
+  TaskSlot* search(Member& member);
+  TaskSlot* spin(Member& member);
+  /// These two take a searching member, and leave it searching.
+  TaskSlot* sleep(Member& member);
+  TaskSlot* serve(Member& member);
+  /// Takes a member off the sleepers' list, and counts it as searching. Requires `mutex_`.
+  void rouse(Member& member);
+  /// Requires `mutex_`.
+  void publish_sleepers();
+
+  WorkerHost& host_;
+  FailureLog& failures_;
+  std::deque<Member> members_;
+  std::atomic<bool> stopping_{false};
+  SetAside set_aside_;
+  ParallelBodyPool parallel_bodies_;
+
+  alignas(kCacheLine) std::atomic<unsigned> searching_{0};
+  alignas(kCacheLine) std::atomic<bool> any_asleep_{false};
+  std::mutex mutex_;
+  std::vector<Member*> sleepers_;
+  Watcher watcher_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/task_slot.hpp"
+
+namespace yoke::runtime {
+
+/// Makes one Failure of the fault that ends all of a runtime's GPUs. Safe to share.
+class GpuFault {
+ public:
+  GpuFault(FailureLog& failures, std::size_t gpus, std::function<void()> wake_workers)
+      : failures_(failures), unheard_(gpus), wake_workers_(std::move(wake_workers)) {}
+
+  /// Each GPU's worker calls one of these two, once. The first waits to hear from the others, since
+  /// the guilty task may be on any GPU.
+  void report_fault(const std::string& gpu, const std::string& cause,
+                    std::span<const TaskSlot* const> in_flight);
+  void excuse();
+
+  /// Whether a worker is waiting for the others.
+  [[nodiscard]] bool is_being_heard() const { return being_heard_.load(); }
+  [[nodiscard]] bool has_retired_gpus() const { return retired_.load(); }
+  [[nodiscard]] bool is_known_to_user() const {
+    return has_retired_gpus() && failure_->was_shown();
+  }
+
+  /// The Failure, for a task or data that it has harmed. With no task in flight, it is only worth a
+  /// warning until then. Requires that the GPUs are retired.
+  FailurePtr blame();
+
+ private:
+  /// Tasks of one variant on one GPU.
+  struct Suspects {
+    std::string gpu;
+    const CodeletKind* codelet;
+    unsigned variant;
+    std::string first;
+    std::size_t more = 0;
+  };
+
+  void add_suspect(const std::string& gpu, const TaskSlot& task);
+  [[nodiscard]] std::string describe(const std::string& cause) const;
+
+  FailureLog& failures_;
+  std::mutex mutex_;
+  std::condition_variable heard_;
+  std::size_t unheard_;
+  const std::function<void()> wake_workers_;
+  std::vector<Suspects> suspects_;
+  std::vector<std::uint64_t> in_flight_;
+  std::atomic<bool> being_heard_{false};
+  FailurePtr failure_;  ///< Set before the next.
+  std::atomic<bool> retired_{false};
+  std::once_flag first_harm_;
+};
+
+}  // namespace yoke::runtime

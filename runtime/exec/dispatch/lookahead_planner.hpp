@@ -1,0 +1,113 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/data/whole.hpp"
+#include "runtime/graph/graph.hpp"
+#include "runtime/measure/models.hpp"
+#include "runtime/measure/trace/timebase.hpp"
+#include "runtime/memory/gpu_memory.hpp"
+#include "runtime/platform/machine.hpp"
+#include "sched_policies/memory_plan.hpp"
+
+namespace yoke::runtime {
+
+/// Looks over all the pending tasks now and then, and ranks them for the policy: by critical path,
+/// or by a plan that spares copies if memory or the link is short. Safe to share.
+class LookaheadPlanner {
+ public:
+  LookaheadPlanner(const Machine& machine, Graph& graph, Models& models,
+                   const trace::Timebase& timebase)
+      : machine_(machine), graph_(graph), models_(models), timebase_(timebase) {}
+
+  /// Call it for each GPU, before any refresh.
+  void add_memory(GpuMemory& memory);
+  void note_new_timings() { models_changed_.store(true, std::memory_order_relaxed); }
+
+  /// If a refresh is due, takes its next step. A refresh ranks the tasks, and then calls `requeue`
+  /// until that returns false. Both count toward its share of the time.
+  template <class Requeue>
+  void refresh(Requeue requeue) {
+    if (!has_news()) return;
+    const trace::Stamp start = timebase_.now();
+    if (start < next_refresh_.load()) return;
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || (phase_.load() != Phase::requeueing && !rank_some())) return;
+    if (phase_.load() == Phase::requeueing && !requeue()) phase_.store(Phase::idle);
+    rest_after(start);
+  }
+
+ private:
+  enum class Phase : std::uint8_t { idle, ranking, requeueing };
+
+  struct Snapshot {
+    sched::PendingWork work;
+    std::vector<TaskRef> tasks;
+    std::vector<const Handle*> handles;
+  };
+
+  /// The plan in force.
+  struct Plan {
+    std::size_t tasks;
+    std::uint64_t version;  ///< Of the order that it was made from.
+    TaskRef milestone;      ///< Once this is launched, the plan is nearly used up.
+  };
+
+  /// A plan that is put off.
+  struct Delay {
+    trace::Stamp since;
+    std::uint64_t version;  ///< Of the order, at the last refresh.
+  };
+
+  [[nodiscard]] bool has_news() const {
+    return graph_.order_version() != ranked_version_.load(std::memory_order_relaxed) ||
+           models_changed_.load(std::memory_order_relaxed) || unfinished_.load() ||
+           phase_.load() != Phase::idle;
+  }
+  /// Returns false if it had nothing to do, or a submitter was in the way.
+  bool rank_some();
+  /// With no GPU a core does the ranking, a slice at a time.
+  std::optional<std::size_t> rank_slice();
+  /// Returns how many tasks it visited, or nothing if a submitter was in the way.
+  std::optional<std::size_t> rank();
+  void rest_after(trace::Stamp start);
+  [[nodiscard]] double cost_us(const TaskSlot& task) const;
+
+  [[nodiscard]] bool plan_still_serves() const;
+  /// Since the last call, or else that they have had long enough.
+  bool submitters_have_paused();
+  /// These require the submit lock. The first is quick, since it counts data once for each use.
+  [[nodiscard]] bool moves_much(std::span<const TaskRef> tasks) const;
+  Snapshot take_snapshot();
+  void adopt(const Snapshot& snapshot, const sched::MemoryPlan& plan);
+  /// Drops the lock while it works. Returns false if critical paths are the better guide.
+  bool make_plan(std::unique_lock<std::mutex>& submit_lock);
+  void announce_uses(const Snapshot& snapshot, const sched::BlockedOrder& order);
+
+  const Machine& machine_;
+  Graph& graph_;
+  Models& models_;
+  const trace::Timebase& timebase_;
+  std::vector<GpuMemory*> memories_;
+  double budget_ = std::numeric_limits<double>::infinity();  ///< The smallest GPU's.
+
+  alignas(kCacheLine) std::atomic<bool> models_changed_{false};
+  std::atomic<bool> unfinished_{false};  ///< A plan is due, though nothing may be submitted.
+  std::atomic<std::uint64_t> ranked_version_{0};
+  std::atomic<trace::Stamp> next_refresh_{0};
+  std::atomic<Phase> phase_{Phase::idle};
+  std::mutex mutex_;
+  trace::Stamp spent_ = 0;   ///< On the refresh that is under way.
+  std::size_t visited_ = 0;  ///< The same, in tasks.
+  std::optional<Plan> plan_;
+  std::optional<Delay> delay_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "runtime/data/whole.hpp"
+#include "runtime/exec/gpu/gpu_tracer.hpp"
+#include "runtime/exec/gpu/stream_set.hpp"
+#include "runtime/measure/models.hpp"
+#include "runtime/memory/gpu_counters.hpp"
+#include "runtime/memory/staging.hpp"
+
+namespace yoke::runtime {
+
+/// One GPU's copies: it starts them, times some for the bus model, and uses an idle link to send
+/// finished results home. Only that GPU's worker may use it.
+class GpuCopier final : public Copier {
+ public:
+  GpuCopier(const Machine& machine, Node node, StreamSet& streams, Models& models,
+            GpuTracer& tracer)
+      : machine_(machine),
+        device_(*machine.gpus[node - 1]),
+        node_(node),
+        streams_(streams),
+        models_(models),
+        tracer_(tracer),
+        traffic_(machine.workers.nodes()) {}
+
+  [[nodiscard]] Mover mover() const override {
+    return {streams_.next_fence(drivers::kUploadStream),
+            streams_.next_fence(drivers::kDownloadStream)};
+  }
+  void start(Handle& handle, const CopyOrder& order) override;
+  [[nodiscard]] std::string destination_of(const TaskSlot& task) const override;
+  /// For a copy that was a sample.
+  void record(Stream stream, const Operation& copy, double us);
+
+  /// Call for a task that has just been launched.
+  void consider_write_back(const TaskSlot& task);
+  /// Returns whether it did anything.
+  bool write_back();
+
+  void spill(Handle& handle) override;
+
+  /// Any thread may call this.
+  void count(GpuCounters& counters) const;
+
+ private:
+  struct Flow {
+    Total<std::size_t> copies;
+    Total<std::size_t> bytes;
+  };
+
+  /// Returns why the device refused it, if it did.
+  std::string try_to_start(Handle& handle, const CopyOrder& order);
+
+  perf::LinkModel& link_for(Stream stream, const Handle& handle) {
+    return models_.link(node_, stream == drivers::kUploadStream, handle.datum.pinned());
+  }
+
+  const Machine& machine_;
+  drivers::Device& device_;
+  Node node_;
+  StreamSet& streams_;
+  Models& models_;
+  GpuTracer& tracer_;
+  unsigned copies_ = 0;
+  std::deque<std::shared_ptr<Handle>> results_;
+  std::vector<Flow> traffic_;  ///< By the node that sends. From this one, it goes to the host.
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/measure/trace/timebase.hpp"
+
+namespace yoke::runtime {
+
+/// What a GPU's latest kernels took in all, over what they would have taken one at a time. Models
+/// time kernels alone, but small ones overlap. Not synchronised.
+class Pace {
+ public:
+  [[nodiscard]] double value() const { return std::min(1.0, elapsed_us_ / predicted_us_); }
+
+  /// For a kernel given to a GPU that had none.
+  void start(trace::Stamp now) { since_ = now; }
+
+  /// A prediction of 0 means that there was none.
+  void kernel_ended(const trace::Timebase& timebase, double predicted_us) {
+    constexpr double kMemory = 1 - 1.0 / 64;
+    const trace::Stamp now = timebase.now();
+    const double us = timebase.us(now - since_);
+    since_ = now;
+    if (predicted_us <= 0) return;
+    elapsed_us_ = kMemory * elapsed_us_ + us;
+    predicted_us_ = kMemory * predicted_us_ + predicted_us;
+  }
+
+ private:
+  trace::Stamp since_ = 0;
+  double elapsed_us_ = 1;
+  double predicted_us_ = 1;
+};
+
+}  // namespace yoke::runtime

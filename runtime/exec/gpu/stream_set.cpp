@@ -1,0 +1,152 @@
+#include "runtime/exec/gpu/stream_set.hpp"
+
+#include <algorithm>
+
+namespace yoke::runtime {
+
+using drivers::kComputeStreams;
+using drivers::kFirstSideStream;
+using drivers::kOrdinaryStreams;
+using drivers::kStreams;
+using drivers::kUrgentStream;
+
+StreamSet::StreamSet(drivers::Device& device, Node node) : device_(device) {
+  for (Stream stream = 0; stream < kStreams; ++stream) {
+    lanes_[stream].timeline.node = node;
+    lanes_[stream].timeline.stream = stream;
+  }
+}
+
+StreamSet::Load StreamSet::load_of(Stream first, Stream end) const {
+  Load load;
+  for (Stream stream = first; stream < end; ++stream) {
+    load.kernels += pending(stream);
+    load.us += pending_us(stream);
+  }
+  return load;
+}
+
+double StreamSet::least_queued_us() const {
+  std::optional<double> least;
+  for (const Lane& lane : lanes_) {
+    if (lane.pending.empty()) continue;
+    const double us = lane.pending_us - lane.pending.front().predicted_us;
+    least = std::min(us, least.value_or(us));
+  }
+  return least.value_or(0);
+}
+
+bool StreamSet::idle() const {
+  return std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.pending.empty(); });
+}
+
+bool StreamSet::follows_tail_of(Stream stream, std::span<const Fence> after) const {
+  return std::ranges::any_of(after, [&](Fence fence) {
+    return fence.stream() == stream && fence.ticket == lanes_[stream].issued;
+  });
+}
+
+Stream StreamSet::best_of(Stream first, Stream end, std::span<const Fence> after) const {
+  Stream lightest = first;
+  for (Stream stream = first; stream < end; ++stream) {
+    // A chain stays on its stream, where it needs no event.
+    if (follows_tail_of(stream, after)) return stream;
+    if (pending_us(stream) < pending_us(lightest)) lightest = stream;
+  }
+  return lightest;
+}
+
+Calls StreamSet::calls_of(const TaskSlot& task) const {
+  constexpr double kLengthyUs = 50;
+  constexpr double kLibraryCallUs = 8;
+  if (!task.codelet->pure) return Calls::brief;
+  const double us = task.model->call_us();
+  if (us > kLengthyUs) return Calls::lengthy;
+  // Where bodies overlap already, the side streams also take half of those that the host limits.
+  const bool is_host_bound = us > kLibraryCallUs && 2 * us > task.predicted_us;
+  return is_host_bound && has_used_side_stream_ && task.sequence % 2 == 0 ? Calls::lengthy
+                                                                          : Calls::brief;
+}
+
+Stream StreamSet::choose(const sched::Job& job, std::span<const Fence> after, Calls calls) const {
+  if (calls == Calls::lengthy) return best_of(kFirstSideStream, kComputeStreams, after);
+
+  // A kernel that would queue behind less urgent work on every stream may overtake it.
+  const sched::Urgency urgency(job);
+  bool overtakes = pending(kUrgentStream) == 0 || follows_tail_of(kUrgentStream, after);
+  for (Stream stream = 0; stream < kOrdinaryStreams && overtakes; ++stream) {
+    const auto& queued = lanes_[stream].pending;
+    overtakes = !queued.empty() && (follows_tail_of(stream, after) ||
+                                    urgency.outranks(sched::Urgency(*queued.back().task)));
+  }
+  return overtakes ? kUrgentStream : best_of(0, kOrdinaryStreams, after);
+}
+
+std::optional<Fence> StreamSet::long_wait(Stream stream, std::span<const Fence> after) const {
+  constexpr double kLongUs = 200;
+  for (const Fence fence : after) {
+    if (fence.stream() == stream || fence.stream() >= kComputeStreams) continue;
+    if (fence.stream() >= kFirstSideStream) return fence;
+    const Lane& lane = lanes_[fence.stream()];
+    double us = 0;
+    for (std::size_t i = 0; i + lane.issued < fence.ticket + lane.pending.size(); ++i) {
+      us += lane.pending[i].predicted_us;
+      if (us > kLongUs) return fence;
+    }
+  }
+  return std::nullopt;
+}
+
+void StreamSet::place_kernel(Stream stream, std::span<const Fence> after, bool alone) {
+  has_used_side_stream_ = has_used_side_stream_ || stream >= kFirstSideStream;
+  for (const Fence fence : after) await(stream, fence);
+  await(stream, last_alone_);
+  if (alone) {
+    for (Stream other = 0; other < kComputeStreams; ++other) {
+      await(stream, {&lanes_[other].timeline, lanes_[other].issued});
+    }
+    last_alone_ = next_fence(stream);
+  }
+}
+
+void StreamSet::await(Stream stream, Fence fence) {
+  if (fence.passed() || fence.stream() == stream) return;
+  Ticket& awaited = lanes_[stream].awaited[fence.stream()];
+  if (awaited >= fence.ticket) return;
+  awaited = fence.ticket;
+  device_.await(stream, fence.stream(), fence.ticket);
+}
+
+void StreamSet::add(Stream stream, const Operation& operation) {
+  Lane& lane = lanes_[stream];
+  lane.pending.push_back(operation);
+  lane.pending_us += operation.predicted_us;
+  ++lane.issued;
+  if (operation.copied &&
+      drivers::is_staged(operation.link, operation.copied->datum.layout().bytes())) {
+    lane.last_staged = lane.issued;
+  }
+}
+
+std::vector<const TaskSlot*> StreamSet::launched_tasks() const {
+  std::vector<const TaskSlot*> tasks;
+  for (Stream stream = 0; stream < kComputeStreams; ++stream) {
+    for (const Operation& operation : lanes_[stream].pending) tasks.push_back(operation.task);
+  }
+  std::ranges::sort(tasks, {}, &TaskSlot::sequence);
+  return tasks;
+}
+
+void StreamSet::retire_oldest(Stream stream, TaskList& unparked) {
+  Lane& lane = lanes_[stream];
+  lane.pending_us =
+      lane.pending.size() == 1 ? 0 : lane.pending_us - lane.pending.front().predicted_us;
+  lane.pending.pop_front();
+  const Ticket completed = lane.issued - lane.pending.size();
+  lane.timeline.completed.store(completed, std::memory_order_release);
+  while (!lane.parked.empty() && lane.parked.begin()->first <= completed) {
+    unparked.push_back(*lane.parked.extract(lane.parked.begin()).mapped());
+  }
+}
+
+}  // namespace yoke::runtime

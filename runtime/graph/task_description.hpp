@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+
+#include "runtime/graph/codelet_state.hpp"
+#include "runtime/graph/group_state.hpp"
+#include "runtime/graph/resource.hpp"
+#include "runtime/graph/tally.hpp"
+#include "runtime/platform/check.hpp"
+#include "support/inline_array.hpp"
+
+namespace yoke::runtime {
+
+enum class TaskRole : std::uint8_t {
+  codelet,  ///< Runs a body.
+  guard,    ///< Holds a datum on the host until the guard is destroyed.
+  join,     ///< Stands for its predecessors, so that each later task needs only one edge.
+  discard,  ///< Kills a datum's contents.
+  flush,    ///< Brings a datum's contents home, for the handles that overlap it.
+  close,    ///< Gives up a datum's other copies, before a handle that overlaps it is written.
+  release,  ///< Ends a whole's life, bringing borrowed data home.
+  recall,   ///< Brings data home and off the GPUs, outside the graph's order.
+  send,     ///< Holds a datum on the host while it goes to another process.
+  receive,  ///< The same while it comes from one.
+};
+
+constexpr bool is_transfer(TaskRole role) {
+  return role == TaskRole::send || role == TaskRole::receive;
+}
+
+class Carrier;
+
+/// A calibration chooses a task's variant and its GPU, and whether it is timed.
+enum class Probe : std::uint8_t { none, untimed, timed };
+
+struct Operand {
+  Resource* resource = nullptr;
+  /// A repeated resource's first operand carries the needs of them all, and the others none.
+  Need need;
+  bool commutes = false;
+  bool is_lane = false;  ///< Of a pool, so the resource may change until the task has its turn.
+  /// The buffer that it would need on a GPU, for those who may not follow `resource`.
+  float gpu_bytes = 0;
+};
+
+/// Calls a body in the checking mode.
+using CheckedCall = void (*)(detail::TaskSlot& task, Gpu* gpu);
+
+/// What a task is to do. It does not change once the task is in the graph, except that a
+/// contribution to a reduction may move to another lane.
+struct TaskDescription {
+  [[nodiscard]] const void* arguments() const {
+    return boxed_arguments ? boxed_arguments.get() : inline_arguments.data();
+  }
+  /// Whether the program submitted it.
+  [[nodiscard]] bool is_users() const { return role == TaskRole::codelet && !is_step; }
+
+  /// These two are for a transfer, which has no other arguments.
+  void give_to(Carrier& its_carrier) { new (inline_arguments.data()) Carrier*(&its_carrier); }
+  [[nodiscard]] Carrier& carrier() const {
+    return **std::launder(static_cast<Carrier* const*>(arguments()));
+  }
+
+  TaskRole role = TaskRole::codelet;
+  bool cpu_allowed = false;  ///< Unlike the Job's `on_cpu`, calibration leaves this alone.
+  bool commutes = false;     ///< On any of its operands.
+  bool is_step = false;  ///< It starts or combines a reduction's lanes, and no group cancels it.
+  bool contributes = false;   ///< To a reduction.
+  Probe probe = Probe::none;  ///< With one, the Job's `place` is its GPU, if any.
+  Check check = Check::none;
+  On allowed = On::any;                ///< Whatever the machine has.
+  CheckedCall checked_call = nullptr;  ///< Set along with `check`.
+  Tally* tally = nullptr;  ///< For codelets, releases and transfers, which `wait` covers.
+  std::shared_ptr<detail::GroupState> group;
+  detail::CodeletPtr codelet;
+  detail::Arguments::Boxed boxed_arguments{nullptr, nullptr};
+  InlineArray<Operand, 4> operands;
+  alignas(std::max_align_t) std::array<std::byte, detail::kInlineArgumentBytes> inline_arguments{};
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,122 @@
+#include "runtime/measure/meter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace yoke::runtime {
+
+using trace::RunRecord;
+
+namespace {
+
+constexpr double kLongTaskUs = 50;
+
+}  // namespace
+
+Meter::Reading Meter::plan(TaskSlot& task) {
+  if (task.probe != Probe::none) return plan_probe(task);
+  // Primes, so that they do not fall in step with a program's loops. A timing drains a GPU.
+  const unsigned period = timing_is_free_ ? 251 : 2039;
+  const bool is_due = ++tasks_ % period == 0;
+  const bool calibrating = instruments_.calibrating();
+  task.variant = task.model->choose_variant(hardware_, calibrating);
+  const bool is_retry = !calibrating && task.model->variants(hardware_).size() > 1 &&
+                        retry_a_variant(task, is_due ? period : 0);
+  perf::Estimate& estimate = estimate_of(task);
+  const perf::Forecast known = perf::forecast_of(estimate);
+  const bool sampled = calibrating || task.is_trial || is_retry || is_due ||
+                       perf::ShapeModel::wants_timing(estimate) ||
+                       is_worth_timing(known.us.value_or(kLongTaskUs));
+  Reading reading{{}, sampled || instruments_.times_all(), known.warm, known.us, waited_};
+  if (sampled) {
+    untimed_us_ = 0;
+    // A program that runs a task only once could otherwise never add to a few warm timings.
+    const bool keep_even_if_cold = calibrating && estimate.warm() && !estimate.was_settled();
+    reading.sample = {&estimate, estimate.begin() && !keep_even_if_cold};
+  }
+  return reading;
+}
+
+Meter::Reading Meter::plan_probe(const TaskSlot& task) const {
+  perf::Estimate& estimate = estimate_of(task);
+  const perf::Forecast known = perf::forecast_of(estimate);
+  const bool sampled = task.probe == Probe::timed;
+  return {sampled ? Sample{&estimate, estimate.begin()} : Sample(),
+          sampled || instruments_.times_all(), known.warm, known.us, waited_};
+}
+
+bool Meter::retry_a_variant(TaskSlot& task, unsigned short_tasks) const {
+  const perf::Forecast best = task.model->forecast(hardware_);
+  const unsigned tasks = best.us.value_or(0) >= kLongTaskUs ? 1 : short_tasks;
+  if (!best.trusted || tasks == 0) return false;
+  const std::optional<unsigned> retried = task.model->claim_variant_retry(hardware_, tasks);
+  task.variant = retried.value_or(task.variant);
+  return retried.has_value();
+}
+
+bool Meter::is_worth_timing(double predicted_us) {
+  constexpr double kLongestUntimedUs = 1e6;
+  constexpr double kFewestUntimedTasks = 100;
+  if (timing_is_free_) return predicted_us >= kLongTaskUs;
+  untimed_us_ += predicted_us;
+  return untimed_us_ >= std::max(kLongestUntimedUs, kFewestUntimedTasks * predicted_us);
+}
+
+std::optional<double> Meter::end_timed_on_core(const TaskSlot& task, const Reading& reading,
+                                               trace::Stamp start) {
+  const trace::Timebase& timebase = instruments_.timebase();
+  const trace::Stamp waited = waited_ - reading.waited_before;
+  RunRecord run{0, waited > 0 ? RunRecord::kWaited : 0, worker_, start, timebase.now(), waited};
+  note(task, reading, run);
+  if (task.failure != nullptr) {
+    reading.sample.abandon();
+    return std::nullopt;
+  }
+  count_timed(task, reading, timebase.us(run.end - start - waited), waited == 0);
+  if (reading.sample.estimate == nullptr) return std::nullopt;
+  return timebase.us(run.end - start);
+}
+
+void Meter::end_on_gpu(const TaskSlot& task, const Reading& reading, std::optional<double> us,
+                       RunRecord run) {
+  run.flags |= RunRecord::kOnGpu;
+  note(task, reading, run);
+  if (task.failure != nullptr) {
+    reading.sample.abandon();
+    return;
+  }
+  if (us) {
+    count_timed(task, reading, *us, reading.sample.estimate != nullptr);
+  } else if (instruments_.recorder() != nullptr) {
+    count_timed(task, reading, instruments_.timebase().us(run.end - run.start), false);
+  } else {
+    // A model's first timings come in only after many launches.
+    count(task).busy_us += estimate_of(task).value().value_or(0);
+  }
+}
+
+void Meter::note(const TaskSlot& task, const Reading& reading, RunRecord& run) {
+  trace::Recorder* const recorder = instruments_.recorder();
+  if (recorder == nullptr) return;
+  run.id = task.sequence;
+  run.flags |= RunRecord::kOnTrack;
+  if (task.failure != nullptr) run.flags |= RunRecord::kFailed;
+  if (reading.predicted_us) {
+    run.flags |= RunRecord::kPredicted;
+    run.predicted_ns = static_cast<std::int64_t>(*reading.predicted_us * 1000);
+  }
+  recorder->note(worker_, run);
+}
+
+void Meter::count_timed(const TaskSlot& task, const Reading& reading, double us, bool alone) {
+  Ledger::Account& account = count(task);
+  account.timed_tasks += 1;
+  account.busy_us += us;
+  // Cold timings hold one-time costs that no model is meant to predict.
+  if (alone && reading.predicted_us && reading.warm && !reading.sample.cold) {
+    account.checked_us += us;
+    account.error_us += std::abs(us - *reading.predicted_us);
+  }
+}
+
+}  // namespace yoke::runtime

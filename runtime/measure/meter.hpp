@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/graph/task_slot.hpp"
+#include "runtime/measure/instruments.hpp"
+#include "runtime/measure/ledger.hpp"
+
+namespace yoke::runtime {
+
+/// A timing for a model. Without an estimate, the model wants none.
+struct Sample {
+  perf::Estimate* estimate = nullptr;
+  bool cold = false;
+
+  void abandon() const {
+    if (estimate != nullptr) estimate->abandon();
+  }
+};
+
+/// Picks variants for one worker, decides which of its tasks to time, and accounts for them all.
+/// Only that worker may use it, `ledger` aside.
+class Meter {
+ public:
+  /// A task under way.
+  struct Reading {
+    Sample sample{};
+    bool timed = false;
+    bool warm = false;  ///< Of the prediction.
+    std::optional<double> predicted_us{};
+    trace::Stamp waited_before = 0;
+  };
+
+  /// `timing_is_free` says that timing a long task costs nothing worth counting.
+  Meter(const Instruments& instruments, sched::WorkerId worker, perf::HardwareIndex hardware,
+        bool timing_is_free)
+      : instruments_(instruments),
+        worker_(worker),
+        hardware_(hardware),
+        timing_is_free_(timing_is_free) {}
+
+  [[nodiscard]] perf::HardwareIndex hardware() const { return hardware_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+
+  /// Sets `task.variant`.
+  Reading plan(TaskSlot& task);
+  /// For the start or the end of a task.
+  [[nodiscard]] trace::Stamp stamp(const Reading& reading) const {
+    return reading.timed ? instruments_.timebase().now() : 0;
+  }
+
+  /// Runs `wait`, whose time is not the work of the body that it is in.
+  template <class Wait>
+  auto not_counting(Wait wait) {
+    const trace::Stamp origin = instruments_.timebase().now() - waited_;
+    const auto result = wait();
+    waited_ = instruments_.timebase().now() - origin;
+    return result;
+  }
+
+  /// Returns the task's time, if a model wants it and the task succeeded.
+  std::optional<double> end_on_core(const TaskSlot& task, const Reading& reading,
+                                    trace::Stamp start) {
+    if (reading.timed) return end_timed_on_core(task, reading, start);
+    if (task.failure == nullptr) count(task).busy_us += reading.predicted_us.value_or(0);
+    return std::nullopt;
+  }
+  /// `run` needs only its place and times.
+  void end_on_gpu(const TaskSlot& task, const Reading& reading, std::optional<double> us,
+                  trace::RunRecord run);
+
+ private:
+  [[nodiscard]] Reading plan_probe(const TaskSlot& task) const;
+  /// May set `task.variant` to a slower one. A short task stands for `short_tasks`, which is mostly
+  /// 0.
+  bool retry_a_variant(TaskSlot& task, unsigned short_tasks) const;
+  bool is_worth_timing(double predicted_us);
+  std::optional<double> end_timed_on_core(const TaskSlot& task, const Reading& reading,
+                                          trace::Stamp start);
+  Ledger::Account& count(const TaskSlot& task) {
+    Ledger::Account& account = ledger_.account_of(*static_cast<const CodeletKind*>(task.kind));
+    account.tasks += 1;
+    return account;
+  }
+  /// `alone` says that nothing shared the device, as predictions assume.
+  void count_timed(const TaskSlot& task, const Reading& reading, double us, bool alone);
+  void note(const TaskSlot& task, const Reading& reading, trace::RunRecord& run);
+  [[nodiscard]] perf::Estimate& estimate_of(const TaskSlot& task) const {
+    return task.model->variants(hardware_)[task.variant];
+  }
+
+  const Instruments& instruments_;
+  sched::WorkerId worker_;
+  perf::HardwareIndex hardware_;
+  bool timing_is_free_;
+  unsigned tasks_ = 0;
+  double untimed_us_ = 0;
+  trace::Stamp waited_ = 0;
+  Ledger ledger_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,130 @@
+#include "runtime/memory/arena.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <vector>
+
+#include "runtime/data/data_layout.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+constexpr std::size_t kSmallestChunk = std::size_t{8} << 20U;
+constexpr std::size_t kLargestChunk = std::size_t{512} << 20U;
+constexpr std::chrono::milliseconds kPatienceAfterRefusal{100};
+
+std::size_t round_up(std::size_t bytes) { return aligned_size(std::max<std::size_t>(bytes, 1)); }
+
+}  // namespace
+
+void* Arena::allocate(std::size_t bytes) {
+  const std::size_t size = round_up(bytes);
+  void* const buffer = carve(size);
+  return buffer == nullptr && grow_for(size) ? carve(size) : buffer;
+}
+
+bool Arena::grow_for(std::size_t size) {
+  const std::size_t limit = Clock::now() < ask_again_at_ ? given_bytes_ : budget_;
+  if (reserved_bytes_ - unused_bytes() + size > limit) return false;
+  if (reserved_bytes_ + size > limit) trim();
+  // A whole number of buffers, since more of the same size usually follow.
+  const std::size_t generous =
+      std::min(std::clamp(reserved_bytes_, kSmallestChunk, kLargestChunk), limit - reserved_bytes_);
+  if ((generous >= 2 * size && grow(generous / size * size)) || grow(size)) return true;
+  const std::size_t given = reserved_bytes_;
+  if (unused_bytes() > 0 && consolidate(size)) return true;
+  given_bytes_ = given;
+  ask_again_at_ = Clock::now() + kPatienceAfterRefusal;
+  return false;
+}
+
+bool Arena::consolidate(std::size_t aligned_bytes) {
+  trim();
+  if (reserved_bytes_ + aligned_bytes > budget_ || !grow(aligned_bytes)) return false;
+  given_bytes_ = std::max(given_bytes_, reserved_bytes_);
+  return true;
+}
+
+std::size_t Arena::unused_bytes() {
+  const std::lock_guard lock(mutex_);
+  return unused_bytes_;
+}
+
+void Arena::free(void* buffer, std::size_t bytes) {
+  auto* start = static_cast<std::byte*>(buffer);
+  std::size_t size = round_up(bytes);
+  const std::lock_guard lock(mutex_);
+  // Chunks may be adjacent, but a buffer must never span two.
+  if (const auto after = gaps_by_address_.find(start + size);
+      after != gaps_by_address_.end() && !chunks_.contains(after->first)) {
+    size += after->second;
+    remove_gap(after->first, after->second);
+  }
+  if (const auto next = gaps_by_address_.lower_bound(start);
+      next != gaps_by_address_.begin() && !chunks_.contains(start)) {
+    if (const auto [before, before_size] = *std::prev(next); before + before_size == start) {
+      remove_gap(before, before_size);
+      start = before;
+      size += before_size;
+    }
+  }
+  add_gap(start, size);
+}
+
+void Arena::trim() {
+  std::vector<std::byte*> unused;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [start, size] : chunks_) {
+      if (gaps_by_size_.contains({size, start})) unused.push_back(start);
+    }
+    for (std::byte* start : unused) {
+      const std::size_t size = chunks_.at(start);
+      remove_gap(start, size);
+      chunks_.erase(start);
+      reserved_bytes_ -= size;
+    }
+  }
+  for (std::byte* start : unused) device_.deallocate(start);
+}
+
+void* Arena::carve(std::size_t size) {
+  const std::lock_guard lock(mutex_);
+  const auto best = gaps_by_size_.lower_bound({size, nullptr});
+  if (best == gaps_by_size_.end()) return nullptr;
+  const auto [gap_size, start] = *best;
+  remove_gap(start, gap_size);
+  if (gap_size > size) add_gap(start + size, gap_size - size);
+  return start;
+}
+
+bool Arena::grow(std::size_t size) {
+  auto* const start = static_cast<std::byte*>(device_.allocate(size));
+  if (start == nullptr) return false;
+  reserved_bytes_ += size;
+  peak_bytes_.store(std::max(peak_bytes_.load(), reserved_bytes_));
+  const std::lock_guard lock(mutex_);
+  chunks_.emplace(start, size);
+  add_gap(start, size);
+  return true;
+}
+
+bool Arena::is_chunk(std::byte* start, std::size_t size) const {
+  const auto chunk = chunks_.find(start);
+  return chunk != chunks_.end() && chunk->second == size;
+}
+
+void Arena::add_gap(std::byte* start, std::size_t size) {
+  if (is_chunk(start, size)) unused_bytes_ += size;
+  gaps_by_address_.emplace(start, size);
+  gaps_by_size_.emplace(size, start);
+}
+
+void Arena::remove_gap(std::byte* start, std::size_t size) {
+  if (is_chunk(start, size)) unused_bytes_ -= size;
+  gaps_by_address_.erase(start);
+  gaps_by_size_.erase({size, start});
+}
+
+}  // namespace yoke::runtime

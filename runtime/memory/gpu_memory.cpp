@@ -1,0 +1,211 @@
+#include "runtime/memory/gpu_memory.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <ranges>
+
+#include "runtime/memory/footprint.hpp"
+
+namespace yoke::runtime {
+
+GpuMemory::Outcome GpuMemory::reserve(const TaskSlot& task) {
+  const std::size_t evictions = evictions_;
+  const Outcome outcome = find_room(task);
+  if (evictions_ > evictions) clean_ahead();
+  // With nothing missing, nothing was allocated or evicted.
+  if (!missing_.empty()) note_level();
+  return outcome;
+}
+
+GpuMemory::Outcome GpuMemory::find_room(const TaskSlot& task) {
+  spill_error_.clear();
+  const auto after_eviction = [&] {
+    return spill_error_.empty() ? Outcome::later : Outcome::cannot_evict;
+  };
+  const std::size_t own = pin_resident(task);
+  if (allocate_missing()) return Outcome::reserved;
+  unpin(task);
+  if (residents() > own) return after_eviction();
+
+  // Only the task's own operands are left, and the gaps between them are of no use.
+  const std::size_t total = footprint_on(task, node_);
+  while (evict(total)) {
+  }
+  if (residents() > 0) return after_eviction();
+  if (!arena_.consolidate(total)) return Outcome::gpu_is_full;
+  pin_resident(task);
+  return allocate_missing() ? Outcome::reserved : Outcome::gpu_is_full;
+}
+
+std::size_t GpuMemory::pin_resident(const TaskSlot& task) {
+  std::size_t pinned = 0;
+  missing_.clear();
+  const std::lock_guard lock(mutex_);
+  for (const Operand& operand : task.operands) {
+    if (!operand.need.any() || size_of(*handle_of(operand)) == 0) continue;
+    const auto found = positions_.find(handle_of(operand));
+    if (found == positions_.end()) {
+      missing_.push_back({handle_of(operand)});
+      continue;
+    }
+    ++found->second->pins;
+    order_.splice(order_.end(), order_, found->second);
+    ++pinned;
+  }
+  return pinned;
+}
+
+bool GpuMemory::allocate_missing() {
+  if (missing_.empty()) return true;
+  std::size_t wanted = 0;
+  for (const Resident& missing : missing_) wanted += size_of(*missing.handle);
+  for (Resident& missing : missing_) {
+    const std::size_t size = size_of(*missing.handle);
+    do {
+      missing.buffer = arena_.allocate(size);
+    } while (missing.buffer == nullptr && evict(wanted));
+    if (missing.buffer == nullptr) break;
+    wanted -= size;
+  }
+  const std::lock_guard lock(mutex_);
+  for (const Resident& missing : missing_) {
+    if (wanted == 0) {
+      missing.handle->datum.attach(node_, missing.buffer);
+      positions_.emplace(missing.handle, order_.insert(order_.end(), missing));
+      ++allocations_;
+      resident_bytes_ += size_of(*missing.handle);
+    } else if (missing.buffer != nullptr) {
+      arena_.free(missing.buffer, size_of(*missing.handle));
+    }
+  }
+  return wanted == 0;
+}
+
+bool GpuMemory::evict(std::size_t wanted) {
+  std::vector<std::shared_ptr<Handle>> dirty;
+  bool evicted = false;
+  {
+    const std::lock_guard lock(mutex_);
+    if (coming_uses_ && evictions_ >= next_sort_) sort_by_next_use();
+    std::size_t leaving = 0;
+    for (auto next = order_.begin(); next != order_.end() && leaving < wanted && !evicted;) {
+      const auto resident = next++;
+      if (resident->pins > 0) continue;
+      Handle& handle = *resident->handle;
+      const Datum::Eviction state = handle.datum.try_to_evict(node_);
+      evicted = state == Datum::Eviction::done;
+      if (evicted) {
+        drop(resident);
+        ++evictions_;
+      } else if (state != Datum::Eviction::busy) {
+        if (state == Datum::Eviction::dirty) dirty.push_back(handle.whole.keep(handle));
+        leaving += size_of(handle);
+      }
+    }
+  }
+  try {
+    for (const auto& handle : dirty) copier_.spill(*handle);
+  } catch (const Error& error) {
+    spill_error_ = error.what();
+  }
+  return evicted;
+}
+
+void GpuMemory::evict_spare_copies() {
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto next = order_.begin(); next != order_.end();) {
+      const auto resident = next++;
+      if (resident->pins == 0 &&
+          resident->handle->datum.try_to_evict(node_) == Datum::Eviction::done) {
+        drop(resident);
+      }
+    }
+  }
+  note_level();
+}
+
+void GpuMemory::sort_by_next_use() {
+  for (Resident& resident : order_) resident.next_use = coming_uses_->next(resident.handle);
+  order_.sort([](const Resident& a, const Resident& b) { return a.next_use > b.next_use; });
+  next_sort_ = evictions_ + 1 + order_.size() / 32;
+}
+
+void GpuMemory::clean_ahead() {
+  constexpr std::size_t kFarthestAhead = 8;
+  std::shared_ptr<Handle> dirty;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!coming_uses_) return;
+    const std::size_t count = std::min(kFarthestAhead, order_.size() / 16);
+    for (const Resident& resident : order_ | std::views::take(count)) {
+      if (resident.pins > 0 || !resident.handle->datum.is_ready_to_spill(node_)) continue;
+      dirty = resident.handle->whole.keep(*resident.handle);
+      break;
+    }
+  }
+  try {
+    if (dirty) copier_.spill(*dirty);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): eviction tries again, and reports it.
+  }
+}
+
+bool GpuMemory::holds(const Handle* handle) {
+  const std::lock_guard lock(mutex_);
+  return positions_.contains(handle);
+}
+
+void GpuMemory::expect(std::shared_ptr<const ComingUses> uses) {
+  const std::lock_guard lock(mutex_);
+  coming_uses_.swap(uses);
+  next_sort_ = 0;
+}
+
+void GpuMemory::drop(Order::iterator resident) {
+  arena_.free(resident->buffer, size_of(*resident->handle));
+  resident_bytes_ -= size_of(*resident->handle);
+  positions_.erase(resident->handle);
+  order_.erase(resident);
+}
+
+std::size_t GpuMemory::residents() {
+  const std::lock_guard lock(mutex_);
+  return order_.size();
+}
+
+std::size_t GpuMemory::resident_bytes() {
+  const std::lock_guard lock(mutex_);
+  return resident_bytes_;
+}
+
+void GpuMemory::unpin(const TaskSlot& task) {
+  const std::lock_guard lock(mutex_);
+  for (const Operand& operand : task.operands) {
+    const auto found = operand.need.any() ? positions_.find(handle_of(operand)) : positions_.end();
+    if (found != positions_.end()) --found->second->pins;
+  }
+}
+
+void GpuMemory::release(Handle& handle) {
+  {
+    const std::lock_guard lock(mutex_);
+    handle.datum.detach(node_);
+    if (const auto found = positions_.find(&handle); found != positions_.end()) drop(found->second);
+  }
+  note_level();
+}
+
+void GpuMemory::demote(const Handle& handle) {
+  const std::lock_guard lock(mutex_);
+  const auto found = positions_.find(&handle);
+  if (found != positions_.end()) order_.splice(order_.begin(), order_, found->second);
+}
+
+void GpuMemory::count(GpuCounters& counters) {
+  const std::lock_guard lock(mutex_);
+  counters.allocations = allocations_;
+  counters.evictions = evictions_;
+  counters.peak_bytes = arena_.peak_bytes();
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/data/whole.hpp"
+#include "runtime/graph/task_slot.hpp"
+#include "runtime/memory/arena.hpp"
+#include "runtime/memory/coming_uses.hpp"
+#include "runtime/memory/gpu_counters.hpp"
+#include "runtime/memory/staging.hpp"
+
+namespace yoke::runtime {
+
+/// Decides which data has a buffer on one GPU. Only that GPU's worker may call it, unless a member
+/// says otherwise.
+///
+/// A reservation that is told `later` succeeds in the end, as long as no other is tried meanwhile:
+/// the tasks ahead of it need no more memory, and once they have run everything can be evicted.
+class GpuMemory {
+ public:
+  /// `on_change`, if any, is called outside the lock whenever `resident_bytes` may have changed.
+  GpuMemory(drivers::Device& device, Node node, std::size_t budget, Copier& copier,
+            std::function<void()> on_change)
+      : node_(node), copier_(copier), on_change_(std::move(on_change)), arena_(device, budget) {}
+
+  enum class Outcome { reserved, later, gpu_is_full, cannot_evict };
+  /// Gives all the task's operands a buffer, or none. They stay until `unpin`.
+  Outcome reserve(const TaskSlot& task);
+  /// After `cannot_evict`.
+  [[nodiscard]] const std::string& spill_error() const { return spill_error_; }
+  /// Call once the task's fences protect its buffers.
+  void unpin(const TaskSlot& task);
+  /// Frees every buffer that no task is using and that is not its data's only copy.
+  void evict_spare_copies();
+  /// Gives the chunks that hold no buffer back to the device.
+  void trim() { arena_.trim(); }
+
+  // Any thread may call these.
+  /// Frees the datum's buffer, if it has one. Requires that a writer has settled.
+  void release(Handle& handle);
+  /// Puts a buffer whose contents are dead first in line for eviction.
+  void demote(const Handle& handle);
+  void count(GpuCounters& counters);
+  [[nodiscard]] std::size_t resident_bytes();
+  [[nodiscard]] bool holds(const Handle* handle);
+  /// Makes eviction take what is needed last. With null, it takes what was used least recently.
+  void expect(std::shared_ptr<const ComingUses> uses);
+
+ private:
+  struct Resident {
+    Handle* handle;
+    void* buffer = nullptr;
+    unsigned pins = 1;         ///< Tasks that have reserved it and are not yet launched.
+    std::size_t next_use = 0;  ///< As of the last `sort_by_next_use`.
+  };
+  using Order = std::list<Resident>;
+
+  Outcome find_room(const TaskSlot& task);
+  /// Returns how many operands have a buffer, and lists the others in `missing_`.
+  std::size_t pin_resident(const TaskSlot& task);
+  bool allocate_missing();
+  /// Evicts one buffer, or else starts write-backs toward `wanted` bytes and returns false.
+  bool evict(std::size_t wanted);
+  /// Requires the lock.
+  void sort_by_next_use();
+  /// Starts to write back the next victim that needs it, so that no upload will wait for that.
+  void clean_ahead();
+  void drop(Order::iterator resident);
+  std::size_t residents();
+  void note_level() const {
+    if (on_change_) on_change_();
+  }
+  [[nodiscard]] std::size_t size_of(const Handle& handle) const {
+    return handle.datum.footprint_on(node_);
+  }
+
+  const Node node_;
+  Copier& copier_;
+  const std::function<void()> on_change_;
+  Arena arena_;
+  std::vector<Resident> missing_;
+  std::string spill_error_;
+
+  std::mutex mutex_;
+  Order order_;  ///< The next to be evicted first.
+  std::shared_ptr<const ComingUses> coming_uses_;
+  std::size_t next_sort_ = 0;  ///< In evictions.
+  std::unordered_map<const Handle*, Order::iterator> positions_;
+  std::size_t allocations_ = 0;
+  std::size_t evictions_ = 0;
+  std::size_t resident_bytes_ = 0;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,36 @@
+// Bringing all of a task's operands to the node where it will run, or home for the runtime's own.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/data/whole.hpp"
+#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/task_slot.hpp"
+
+namespace yoke::runtime {
+
+/// Starts copies to and from one GPU.
+class Copier {
+ public:
+  virtual ~Copier() = default;
+  [[nodiscard]] virtual Mover mover() const = 0;
+  /// Throws an Error if the device refuses it.
+  virtual void start(Handle& handle, const CopyOrder& order) = 0;
+  /// Starts to send the only copy of a datum to the host. Throws an Error if that has no room, or
+  /// the copy is refused.
+  virtual void spill(Handle& handle) = 0;
+  /// For a user's task that has yet to start: "sim0 (variant 1)".
+  [[nodiscard]] virtual std::string destination_of(const TaskSlot& task) const = 0;
+};
+
+/// Starts every copy toward `task.node` that `copier` can, and returns what is still in the way.
+/// A task is a token: whoever holds it calls this, and passes it to the GPU worker that the
+/// obstacle names. If host memory runs out or a copy is refused, the task fails, and goes on
+/// without its data.
+std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& failures);
+
+/// Tells the operands that the task starts on the host, or is launched and ends at `end`.
+void commit(const TaskSlot& task, Fence end = {});
+
+}  // namespace yoke::runtime

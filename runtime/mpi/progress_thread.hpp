@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <future>
+#include <memory>
+#include <thread>
+
+#include "runtime/api/port.hpp"
+#include "runtime/mpi/exchange.hpp"
+#include "support/thread.hpp"
+
+namespace yoke::mpi::detail {
+
+/// The thread that drives an Exchange, so that transfers go on while every other thread computes.
+/// Only `abort`, `pause` and `finish` wait for it.
+class ProgressThread {
+ public:
+  ProgressThread(const Communicator& communicator, const Journal& journal, StandIn& stand_in);
+  ProgressThread(const ProgressThread&) = delete;
+  ProgressThread& operator=(const ProgressThread&) = delete;
+  ~ProgressThread();
+
+  /// From now on it polls seldom while all the workers are busy, if they are all CPUs.
+  void make_way_for_workers(runtime::Port& port);
+
+  /// The workers have stopped, and the cores are the program's: from now on it polls seldom.
+  void make_way_for_program();
+
+  /// As a Port's calls of these names.
+  void send(const Key& key, runtime::Port& port, yoke::detail::Handle& handle);
+  void receive(const Key& key, runtime::Port& port, yoke::detail::Handle& handle, bool may_keep,
+               runtime::Port::Mark after);
+  [[nodiscard]] bool any_awaits_its_turn() const;
+
+  void tell(const Key& key, Note note);
+  std::future<Note> listen(const Key& key);
+
+  void abort(Fault fault);
+  /// Between these two it does nothing, and so makes no MPI call.
+  void pause();
+  void resume();
+  /// Returns once every rank has called it or is broken. MPI is not used afterwards.
+  void finish();
+
+  [[nodiscard]] const Exchange& exchange() const { return exchange_; }
+
+ private:
+  struct Order;
+  class Inbox;
+  class Ticket;
+
+  /// Returns once the order has been carried out, or at once if the thread has gone.
+  void await(Order order);
+  void run();
+  void carry_out(Order& order);
+  void rest(std::chrono::nanoseconds since_event, std::chrono::nanoseconds since_slow_poll);
+
+  const Journal& journal_;
+  std::shared_ptr<Inbox> inbox_;
+
+  // These are the thread's own.
+  Exchange exchange_;
+  bool finishing_ = false;
+  bool halted_ = false;
+
+  Thread thread_;
+};
+
+}  // namespace yoke::mpi::detail

@@ -1,0 +1,48 @@
+// How the ranks on one host divide it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "drivers/cpu/cores.hpp"
+#include "drivers/gpu_driver.hpp"
+
+namespace yoke::runtime {
+
+/// One of several processes that see the same thing.
+struct Share {
+  unsigned index = 0;
+  unsigned count = 1;
+};
+
+/// The GPUs that one process sees, by its ordinals.
+using GpuList = std::vector<drivers::GpuUuid>;
+
+struct HostShare {
+  std::optional<int> rank;    ///< Unset for a process that works alone.
+  Share quota;                ///< Among all the host's ranks.
+  Share cores;                ///< Among those whose affinity masks overlap this one's.
+  std::vector<GpuList> gpus;  ///< Of each of the host's ranks. This one's is at `quota.index`.
+};
+
+/// It leaves at least one core.
+drivers::cpu::Cores share_of(drivers::cpu::Cores cores, const HostShare& share);
+
+/// Unless the host has no core to spare.
+void warn_if_bound_to_one_core(const drivers::cpu::Cores& cores, const HostShare& share);
+
+struct GpuShare {
+  std::vector<int> ordinals;  ///< Ascending.
+  unsigned users = 1;         ///< The ranks on each of them.
+};
+
+/// Deals out a host's GPUs, and returns the share of rank `own`. Every GPU is used, every rank that
+/// sees one gets one, and as few ranks share a GPU as their lists allow.
+GpuShare share_of(std::span<const GpuList> lists, std::size_t own);
+
+/// `run.json` becomes `run-rank2.json`. A device or a pipe keeps its name.
+std::filesystem::path file_of_rank(const std::filesystem::path& path, std::optional<int> rank);
+
+}  // namespace yoke::runtime

@@ -1,0 +1,169 @@
+#include "runtime/submit/data_registry.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <vector>
+
+#include "runtime/submit/homes.hpp"
+#include "runtime/sync/foreign_wait.hpp"
+#include "support/text.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+using detail::Origin;
+
+void claim_or_let_go(Whole& whole, bool writable, Origin origin) {
+  try {
+    whole.claim().take(whole.root().datum.layout(), writable,
+                       origin == Origin::device ? "manage_device" : "manage");
+  } catch (...) {
+    whole.let_go();
+    throw;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& core,
+                                          const detail::DataDescription& description, Origin origin,
+                                          SpareBlocks* spares) {
+  DataLayout layout(description);
+  const bool borrowed = origin == Origin::host || origin == Origin::device;
+  Home home = borrowed ? home_of_borrowed(engine_.services.machine, layout, origin)
+                       : home_of_created(engine_.services.machine, origin);
+  home.spares = spares;
+  home.read_only = !description.writable;
+  if (borrowed && engine_.holds.on_own_worker() && thread_context().in_gpu_body()) {
+    throw Error(ErrorCode::deadlock,
+                "manage was called in a GPU body, where dropping the handle could not wait");
+  }
+
+  Handle& root = Whole::make(core.get(), borrowed ? std::move(layout) : layout.packed(), home,
+                             engine_.services.machine.routes);
+  if (borrowed) claim_or_let_go(root.whole, description.writable, origin);
+  if (borrowed && root.datum.layout().bytes() > 0) root.whole.report_losses_to(losses_);
+  std::shared_ptr<Handle> shared(&root, [this, core](Handle* last) {
+    if (generation_ == fork_generation()) drop(*last);
+  });
+  const std::lock_guard lock(engine_.submit_lock());
+  root.whole.set_program_handle(shared);
+  roots_.emplace(root.whole.serial(), &root);
+  return shared;
+}
+
+std::shared_ptr<const Partition> DataRegistry::cut(Handle& handle, const Grid& grid) {
+  std::shared_ptr<const Partition> partition;  // Dropping it must not happen under the lock.
+  Submission submission(engine_.services);
+  partition = handle.whole.cut(handle, grid);
+  if (!engine_.stopped) engine_.planner.forget_old_partitions(submission, handle);
+  return partition;
+}
+
+void DataRegistry::discard(Handle& handle) {
+  Submission submission(engine_.services);
+  engine_.window.wait_for_room(submission.lock());
+  engine_.planner.clear_way(submission, handle, Access::overwrite);
+  handle.whole.note_discarded(handle);
+  if (engine_.has_gpus()) submission.add(TaskRole::discard, handle, Access::overwrite);
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
+void DataRegistry::drop(Handle& root) noexcept {
+  const bool borrowed = root.datum.home().borrowed;
+  // A GPU body holds up the very thread that would do the work.
+  const bool waits = borrowed && !(engine_.holds.on_own_worker() && thread_context().in_gpu_body());
+  const std::shared_ptr<Handle> keep_alive = root.whole.keep(root);
+  const Access access = borrowed ? Access::modify : Access::overwrite;
+
+  Submission submission(engine_.services);
+  roots_.erase(root.whole.serial());
+  root.whole.losses().note_dropped();
+  engine_.planner.clear_way_for_release(submission, root, access);
+  const TaskRef release = submission.add(TaskRole::release, root, access);
+  if (root.is_handed_back) note_release(root.whole, release);
+  submission.finish();
+  if (!waits) return;  // Tasks may still use the memory, so the claim lasts as long as the whole.
+  const ForeignWait foreign(engine_.services.graph);
+  const auto wait_for_release = [&] {
+    const auto noted = engine_.waits.note(trace::WaitKind::task, release.id);
+    return engine_.waits.try_wait(release);
+  };
+  if (!wait_for_release()) abandon(root.whole);
+  root.whole.claim().release();
+}
+
+void DataRegistry::note_release(const Whole& whole, TaskRef release) {
+  releases_schedule_.tidy(releases_, [&] {
+    std::erase_if(releases_, [](const auto& entry) { return has_ended(entry.second); });
+  });
+  releases_.emplace(whole.serial(), release);
+}
+
+/// The memory is about to go, so the tasks that cannot run first must never touch it.
+void DataRegistry::abandon(Whole& whole) {
+  std::unique_lock lock(engine_.submit_lock());
+  const std::vector<std::shared_ptr<Handle>> all = whole.keep_all();
+  lock.unlock();
+  std::unordered_set<const Handle*> handles;
+  for (const auto& handle : all) handles.insert(handle.get());
+  const auto uses_memory = [&](const TaskSlot& task) {
+    return (task.role == TaskRole::codelet || is_transfer(task.role)) &&
+           !Graph::has_released_successors(task) &&
+           std::ranges::any_of(task.operands, [&](const Operand& operand) {
+             return !operand.is_lane && handles.contains(handle_of(operand));
+           });
+  };
+  engine_.waits.cancel_or_wait(uses_memory, "the last handle to managed memory was dropped");
+  engine_.waits.try_wait(start_recall(all));
+}
+
+TaskRef DataRegistry::start_recall(std::span<const std::shared_ptr<Handle>> handles) {
+  Submission submission(engine_.services);
+  std::vector<Use> uses;
+  uses.reserve(handles.size());
+  for (const auto& handle : handles) uses.push_back({handle.get(), Access::modify});
+  return submission.add(submission.prepare(TaskRole::recall, uses));
+}
+
+void DataRegistry::recall_all() {
+  std::vector<std::vector<std::shared_ptr<Handle>>> wholes;
+  {
+    const std::lock_guard lock(engine_.submit_lock());
+    for (const auto& [serial, root] : roots_) wholes.push_back(root->whole.keep_all());
+    const Holds::Stuck stuck = engine_.holds.stuck();
+    for (const TaskSlot* task : stuck.all) {
+      if (task->role != TaskRole::release) continue;
+      wholes.push_back(handle_of(task->operands[0])->whole.keep_all());
+    }
+    for (const TaskSlot* guard : engine_.holds.guards()) {
+      const Operand& guarded = guard->operands[0];
+      if (guarded.need.writes && handle_of(guarded)->datum.home().node != kHost) {
+        warn(
+            "the runtime was destroyed under a modify() guard on device memory: what is written "
+            "through the guard from now on does not reach the GPU");
+      }
+    }
+  }
+  std::vector<TaskRef> recalls;
+  recalls.reserve(wholes.size());
+  for (const auto& handles : wholes) recalls.push_back(start_recall(handles));
+  for (const TaskRef recall : recalls) engine_.waits.try_wait(recall);
+}
+
+void DataRegistry::release_claims() {
+  const std::lock_guard lock(engine_.submit_lock());
+  for (const auto& [serial, root] : roots_) root->whole.claim().release();
+}
+
+Whole* DataRegistry::find(std::uint64_t whole) const {
+  const auto root = roots_.find(whole);
+  return root != roots_.end() ? &root->second->whole : nullptr;
+}
+
+std::optional<TaskRef> DataRegistry::release_of(std::uint64_t whole) const {
+  const auto release = releases_.find(whole);
+  return release != releases_.end() ? std::optional(release->second) : std::nullopt;
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "runtime/submit/engine.hpp"
+#include "support/fork.hpp"
+#include "support/tidy_schedule.hpp"
+
+namespace yoke::runtime {
+
+/// The life of a runtime's data, from `manage` or `create` to the drop of its last handle.
+class DataRegistry {
+ public:
+  DataRegistry(Engine& engine, UnreportedLosses& losses) : engine_(engine), losses_(losses) {}
+
+  /// The handle keeps `core`, which owns this registry, alive.
+  std::shared_ptr<Handle> add(const std::shared_ptr<detail::Core>& core,
+                              const detail::DataDescription& description, detail::Origin origin,
+                              SpareBlocks* spares = nullptr);
+  std::shared_ptr<const Partition> cut(Handle& handle, const Grid& grid);
+  void discard(Handle& handle);
+
+  /// Brings all data home and off the GPUs. Requires that no task can still run.
+  void recall_all();
+  /// Once the data is home for good, lets other runtimes manage it while its handles live on.
+  void release_claims();
+
+  // These two require the submit lock, and take a whole's serial number.
+  /// Null once it has been dropped.
+  [[nodiscard]] Whole* find(std::uint64_t whole) const;
+  /// The task that brings it home, if it is managed memory whose drop may not have ended.
+  [[nodiscard]] std::optional<TaskRef> release_of(std::uint64_t whole) const;
+
+ private:
+  void drop(Handle& root) noexcept;
+  void note_release(const Whole& whole, TaskRef release);
+  void abandon(Whole& whole);
+  TaskRef start_recall(std::span<const std::shared_ptr<Handle>> handles);
+
+  Engine& engine_;
+  UnreportedLosses& losses_;
+  const unsigned generation_ = fork_generation();
+
+  // These are guarded by the submit lock.
+  std::unordered_map<std::uint64_t, Handle*> roots_;
+  std::unordered_map<std::uint64_t, TaskRef> releases_;
+  TidySchedule releases_schedule_;
+};
+
+}  // namespace yoke::runtime

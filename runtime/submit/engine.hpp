@@ -1,0 +1,35 @@
+#pragma once
+
+#include <mutex>
+
+#include "runtime/submit/operand_planner.hpp"
+#include "runtime/submit/submission.hpp"
+#include "runtime/submit/window.hpp"
+#include "runtime/sync/holds.hpp"
+#include "runtime/sync/waits.hpp"
+
+namespace yoke::runtime {
+
+using detail::GroupState;
+
+/// What the program's calls share on their way into the graph.
+struct Engine {
+  Engine(const Settings& its_settings, const Submission::Services& its_services)
+      : settings(its_settings), services(its_services) {}
+
+  [[nodiscard]] std::mutex& submit_lock() const { return services.graph.submit_lock(); }
+  [[nodiscard]] bool has_gpus() const { return !services.machine.gpus.empty(); }
+
+  const Settings& settings;
+  const Submission::Services services;
+  Holds holds{services.graph};
+  Waits waits{services.graph, holds, services.failures, services.dispatcher.progress(),
+              services.recorder};
+
+  // These are guarded by the submit lock.
+  Window window{services.graph, holds, waits, services.dispatcher.progress()};
+  OperandPlanner planner{services.machine, services.recorder != nullptr};
+  bool stopped = false;  ///< The runtime has been destroyed, though handles may outlive it.
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,112 @@
+#include "runtime/submit/guards.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "runtime/exec/body/execution.hpp"
+#include "runtime/memory/staging.hpp"
+#include "runtime/sync/foreign_wait.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+[[noreturn]] void refuse_guard() {
+  throw Error(ErrorCode::deadlock,
+              "the guard could never be granted: it must wait for another guard that this thread "
+              "holds, or for a task or thread that does");
+}
+
+}  // namespace
+
+TaskSlot* Guards::prepare(Submission& submission, Handle& handle, Access access) {
+  if (engine_.stopped && handle.datum.home().node != kHost) {
+    throw Error(ErrorCode::invalid_argument,
+                "the data is in device memory, and its runtime has been destroyed");
+  }
+  if (access == Access::read && !handle.whole.is_written(handle)) {
+    throw Error(ErrorCode::data_unwritten,
+                "the data has elements that were discarded or have never been written: use "
+                "modify(), or yoke::overwrite in a task");
+  }
+  const auto give_up_on = [&](const Holds::Inquiry& inquiry) {
+    if (!engine_.holds.may_come_free(inquiry.stuck())) refuse_guard();
+    return nullptr;
+  };
+  // Early, since a switch that is stuck would hold up readers that are not.
+  if (Holds::Inquiry early(engine_.holds);
+      access == Access::modify && engine_.holds.any_guard() &&
+      engine_.planner.writer_would_follow(handle,
+                                          [&](TaskRef task) { return early.is_stuck(task); })) {
+    return give_up_on(early);
+  }
+  engine_.planner.clear_way(submission, handle, access);
+  TaskSlot& guard = submission.prepare(TaskRole::guard, std::array{Use{&handle, access}});
+  Holds::Inquiry inquiry(engine_.holds);
+  if (std::ranges::any_of(engine_.services.graph.predecessors(),
+                          [&](TaskSlot* task) { return inquiry.is_stuck(task->ref()); })) {
+    engine_.services.graph.pool().give_back(guard);
+    return give_up_on(inquiry);
+  }
+  handle.whole.note_written(handle);
+  return &guard;
+}
+
+TaskSlot& Guards::begin(Handle& handle, Access access, detail::Buffer* buffers) {
+  const bool reads_only = access == Access::read;
+  const char* const call = reads_only ? "Data::read" : "Data::modify";
+  engine_.waits.refuse_inside_task(call);
+  const ForeignWait foreign(engine_.services.graph, call);
+  // If this fails it must be now, before the data counts as written.
+  if (!reads_only) handle.datum.allocate_on_host();
+  std::optional<Submission> submission(std::in_place, engine_.services);
+  TaskSlot* prepared = nullptr;
+  while ((prepared = prepare(*submission, handle, access)) == nullptr) {
+    submission.reset();
+    Waits::nap();
+    submission.emplace(engine_.services);
+  }
+  TaskSlot& guard = *prepared;
+  engine_.holds.add_guard(guard);
+  const Holds::Announcement announcement(engine_.holds, guard.ref());
+  submission->add(guard);
+  submission.reset();
+  {
+    const auto noted = engine_.waits.note(trace::WaitKind::guard, guard.sequence);
+    const auto is_granted = [&] { return guard.state() == TaskState::on_host; };
+    if (!is_granted()) engine_.services.dispatcher.progress().wait(is_granted);
+  }
+
+  try {
+    if (guard.failure != nullptr) std::rethrow_exception(guard.failure->show());
+    const FailurePtr cause = handle.whole.losses().cause(handle.box);
+    if (cause != nullptr && reads_only) {
+      handle.whole.losses().note_reported(handle.box);
+      throw cause->show_as_loss("the data is lost");
+    }
+    handle.datum.list_buffers(kHost, buffers);
+  } catch (...) {
+    end(guard);
+    throw;
+  }
+  if (engine_.has_gpus()) commit(guard);
+  publish_outcome(guard);
+  return guard;
+}
+
+void Guards::move(TaskSlot& guard) {
+  const std::lock_guard lock(engine_.submit_lock());
+  engine_.holds.move_guard(guard);
+}
+
+void Guards::end(TaskSlot& guard) {
+  {
+    const std::lock_guard lock(engine_.submit_lock());
+    engine_.holds.remove_guard(guard);
+    engine_.services.graph.pool().admit(
+        0);  // The tasks behind the guard count toward the window again.
+  }
+  engine_.services.dispatcher.end_claimed(guard);
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/submit/engine.hpp"
+
+namespace yoke::runtime {
+
+/// The program's own access to data on the host. A guard is a task that the program ends.
+class Guards {
+ public:
+  explicit Guards(Engine& engine) : engine_(engine) {}
+
+  /// Waits for the guard's turn, and lists the data's buffers on the host.
+  TaskSlot& begin(Handle& handle, Access access, detail::Buffer* buffers);
+  void move(TaskSlot& guard);
+  void end(TaskSlot& guard);
+
+ private:
+  /// Null if it would wait for a guard that another thread may or may not be about to end.
+  TaskSlot* prepare(Submission& submission, Handle& handle, Access access);
+
+  Engine& engine_;
+};
+
+}  // namespace yoke::runtime

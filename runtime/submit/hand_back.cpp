@@ -1,0 +1,141 @@
+#include "runtime/submit/hand_back.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <ranges>
+#include <unordered_set>
+#include <utility>
+
+namespace yoke::runtime {
+
+bool HandBack::add(Whole& whole, const Box& box) {
+  whole.find_overlapping(box, overlapping_);
+  bool complete = true;
+  for (Handle* handle : overlapping_) {
+    const auto [outcome, is_new] = outcomes_.try_emplace(handle);
+    if (is_new) outcome->second = add(*handle);
+    complete = complete && outcome->second;
+  }
+  return complete;
+}
+
+bool HandBack::add(Handle& handle) {
+  reductions_.fold_unless_busy(submission_, handle, [&](const Handle& lane) {
+    return is_held_up(lane.last_writer) || any_held_up(lane.sharers);
+  });
+  if (handle.reducing) return false;
+  // A flush may still be bringing home what was written before a pending task took a part.
+  bool is_flushed = await(handle.last_flush);
+  is_flushed = await_former_parts(handle) && is_flushed;
+  if (!await(handle.last_writer) || (handle.sharers_commute && any_held_up(handle.sharers))) {
+    return false;
+  }
+  return (!has_gpus_ || handle.standing == Standing::closed || close(handle)) && is_flushed;
+}
+
+/// Requires that no pending task writes the handle.
+bool HandBack::close(Handle& handle) {
+  if (any_held_up(handle.sharers)) {
+    if (handle.standing == Standing::exclusive) {
+      handle.last_flush = submission_.add(TaskRole::flush, handle, Access::read);
+      handle.standing = Standing::shared;
+      steps_.push_back(handle.last_flush);
+    }
+    return false;
+  }
+  const auto must_follow = [&](TaskRef task) { return submission_.must_follow(task); };
+  if (must_follow(handle.last_writer) || std::ranges::any_of(handle.sharers, must_follow) ||
+      !handle.datum.is_only_at_home()) {
+    handle.last_flush = submission_.add(TaskRole::close, handle, Access::modify);
+    steps_.push_back(handle.last_flush);
+    if (std::exchange(handle.was_handed_back, true)) repeats_.push_back(&handle);
+  }
+  handle.standing = Standing::closed;
+  return true;
+}
+
+bool HandBack::await(TaskRef task) {
+  if (is_held_up(task)) return false;
+  // What a task of the program's has yet to do is its callbacks, which may take any time.
+  if (!has_ended(task) && !task.slot->is_users()) steps_.push_back(task);
+  return true;
+}
+
+/// Where some of their tasks are held up, the others' elements must still come home.
+bool HandBack::await_former_parts(const Handle& handle) {
+  if (await(handle.former_parts)) return true;
+  std::vector<TaskRef> held_up{handle.former_parts};
+  std::unordered_set<std::uint64_t> seen;
+  while (!held_up.empty()) {
+    const TaskSlot& task = *held_up.back().slot;
+    held_up.pop_back();
+    if (task.role != TaskRole::join && task.role != TaskRole::close) continue;
+    for (const Edge& edge : task.edges) {
+      const TaskRef earlier = Graph::predecessor(task, edge);
+      if (seen.insert(earlier.id).second && !await(earlier)) held_up.push_back(earlier);
+    }
+  }
+  return false;
+}
+
+bool HandBack::any_held_up(const std::vector<TaskRef>& tasks) {
+  return std::ranges::any_of(tasks | std::views::reverse,
+                             [&](TaskRef task) { return is_held_up(task); });
+}
+
+bool HandBack::is_held_up(TaskRef task) {
+  struct Visit {
+    const TaskSlot* task;
+    bool beneath_step;
+    std::size_t next_edge = 0;
+  };
+  std::vector<Visit> path;
+  // Gives nothing if that depends on the task's predecessors, and then puts it on the path.
+  const auto judge = [&](TaskRef ref, bool beneath_step) -> std::optional<bool> {
+    if (has_ended(ref)) return false;
+    const TaskSlot& slot = *ref.slot;
+    if (slot.role == TaskRole::guard || is_transfer(slot.role)) return Graph::is_to_come(ref);
+    if (slot.is_users()) {
+      // Contributions do not wait for earlier readers of their data, so their result has to.
+      if (beneath_step && !slot.contributes) return false;
+      // A kernel that the awaited task followed has finished, even if it has yet to be reported.
+      return Graph::is_to_come(ref) || (slot.node != kHost && ref.id > awaited_);
+    }
+    beneath_step = beneath_step || slot.is_step;
+    const auto [known, is_new] = held_up_.at(beneath_step ? 1 : 0).try_emplace(ref.id, false);
+    if (!is_new) return known->second;
+    path.push_back({&slot, beneath_step});
+    return std::nullopt;
+  };
+
+  bool held_up = judge(task, false).value_or(false);
+  while (!held_up && !path.empty()) {
+    Visit& visit = path.back();
+    if (visit.next_edge == visit.task->edges.size()) {
+      path.pop_back();
+    } else {
+      const TaskRef earlier = Graph::predecessor(*visit.task, visit.task->edges[visit.next_edge++]);
+      held_up = judge(earlier, visit.beneath_step).value_or(false);
+    }
+  }
+  for (const Visit& visit : path) {
+    held_up_.at(visit.beneath_step ? 1 : 0)[visit.task->sequence] = true;
+  }
+  return held_up;
+}
+
+bool HandBackCost::add(Clock::time_point start, double upload_us) {
+  // Fewer waits are no loop, and less time is not worth a change to the program.
+  constexpr std::size_t kFewestWaits = 8;
+  constexpr double kLeastUs = 50000;
+  constexpr double kLeastShare = 0.2;
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  const Clock::time_point now = Clock::now();
+  if (waits_++ == 0) first_ = start;
+  us_ += Microseconds(now - start).count() + upload_us;
+  return waits_ >= kFewestWaits && us_ >= kLeastUs &&
+         us_ >= kLeastShare * Microseconds(now - first_).count() && !std::exchange(warned_, true);
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,72 @@
+// Giving managed host memory back to the program at the end of a wait.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/submit/reductions.hpp"
+#include "runtime/submit/submission.hpp"
+#include "support/clock.hpp"
+
+namespace yoke::runtime {
+
+/// Adds the tasks that hand memory back for one wait: they finish reductions, bring data home and
+/// end its other copies. Elements that a pending task reads only become readable, and those that
+/// one writes are left alone, so the wait never depends on tasks that it does not cover.
+class HandBack {
+ public:
+  static constexpr std::uint64_t kNoTask = std::numeric_limits<std::uint64_t>::max();
+
+  /// `awaited` is the id of the one task that was waited for, or `kNoTask`.
+  HandBack(Submission& submission, Reductions& reductions, bool has_gpus, std::uint64_t awaited)
+      : submission_(submission), reductions_(reductions), has_gpus_(has_gpus), awaited_(awaited) {}
+
+  /// Returns whether the elements will be wholly the program's once `steps` have ended.
+  bool add(Whole& whole, const Box& box);
+  /// Makes a step of a task that is in the graph already. Returns false instead if it is held up.
+  bool await(TaskRef task);
+
+  [[nodiscard]] const std::vector<TaskRef>& steps() const { return steps_; }
+  /// The handles that leave a GPU, and had done so at an earlier wait too. Valid under the lock.
+  [[nodiscard]] const std::vector<const Handle*>& repeats() const { return repeats_; }
+
+ private:
+  bool add(Handle& handle);
+  bool close(Handle& handle);
+  bool await_former_parts(const Handle& handle);
+  /// Whether it is one of the program's pending tasks or guards, or has to wait for one.
+  bool is_held_up(TaskRef task);
+  bool any_held_up(const std::vector<TaskRef>& tasks);
+
+  Submission& submission_;
+  Reductions& reductions_;
+  const bool has_gpus_;
+  const std::uint64_t awaited_;
+  std::vector<Handle*> overlapping_;
+  std::unordered_map<const Handle*, bool> outcomes_;
+  /// By task id: outside a reduction's steps, and beneath one.
+  std::array<std::unordered_map<std::uint64_t, bool>, 2> held_up_;
+  std::vector<TaskRef> steps_;
+  std::vector<const Handle*> repeats_;
+};
+
+/// Finds out when a run spends much of its time on handing the same data back again and again.
+/// Requires the submit lock.
+class HandBackCost {
+ public:
+  /// For a wait that began to hand back at `start`, and whose data will take `upload_us` to return
+  /// to the GPU. Returns true once, when the program should be warned.
+  bool add(Clock::time_point start, double upload_us);
+
+ private:
+  Clock::time_point first_;
+  std::size_t waits_ = 0;
+  double us_ = 0;
+  bool warned_ = false;
+};
+
+}  // namespace yoke::runtime

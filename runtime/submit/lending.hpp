@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/submit/data_registry.hpp"
+#include "runtime/submit/hand_back.hpp"
+
+namespace yoke::runtime {
+
+/// Keeps track of the managed memory that tasks were given, and hands it back for waits.
+class Lending {
+ public:
+  Lending(Engine& engine, const DataRegistry& data) : engine_(engine), data_(data) {}
+
+  /// Notes the managed memory among the uses, for the waits that will cover their task. Requires
+  /// the submit lock.
+  void lend(std::span<const Use> uses, TaskRecord& record);
+
+  /// For the wait of one task, or else with `HandBack::kNoTask`. Returns the loans that are over.
+  std::vector<Loan> hand_back(std::span<const Loan> loans, std::uint64_t awaited);
+  /// For a group's wait. Returns all the loans that it found.
+  std::vector<Loan> hand_back(Loans& loans);
+  void hand_back_all() { hand_back(loans_); }
+
+ private:
+  Engine& engine_;
+  const DataRegistry& data_;
+
+  // These are guarded by the submit lock.
+  Loans loans_;
+  HandBackCost hand_back_cost_;
+};
+
+}  // namespace yoke::runtime

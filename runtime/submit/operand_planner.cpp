@@ -1,0 +1,197 @@
+#include "runtime/submit/operand_planner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace yoke::runtime {
+namespace {
+
+bool stands_ready(const Handle& handle, Access access) {
+  return handle.standing == Standing::exclusive ||
+         (handle.standing == Standing::shared && access == Access::read);
+}
+
+}  // namespace
+
+bool OperandPlanner::way_is_clear(std::span<const Use> uses) {
+  return std::ranges::all_of(uses, [](const Use& use) {
+    return use.access != Access::commute && use.access != Access::reduce &&
+           use.handle->known_written && !use.handle->reducing &&
+           stands_ready(*use.handle, use.access);
+  });
+}
+
+std::optional<OperandPlanner::Fault> OperandPlanner::check(std::span<const Use> uses) {
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    Handle& handle = *uses[i].handle;
+    if (uses[i].access != Access::overwrite && !handle.whole.is_written(handle)) {
+      return Fault{i, ErrorCode::data_unwritten,
+                   "has elements that were discarded or have never been written: give it to its "
+                   "first task as yoke::overwrite(data)"};
+    }
+  }
+  std::optional<Fault> fault = merge_repeats(uses);
+  for (std::size_t i = 0; i < uses.size() && !fault; ++i) fault = find_conflict(i);
+  return fault;
+}
+
+/// Gives a handle's first use an access that covers them all.
+std::optional<OperandPlanner::Fault> OperandPlanner::merge_repeats(std::span<const Use> uses) {
+  ++plan_;
+  uses_.assign(uses.begin(), uses.end());
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    Handle& handle = *uses[i].handle;
+    if (std::exchange(handle.latest_plan, plan_) != plan_) handle.planned_use = i;
+    Use& first = uses_[handle.planned_use];
+    const bool alike = first.access == uses[i].access;
+    if (first.access != Access::reduce && uses[i].access != Access::reduce) {
+      if (!alike) first.access = Access::modify;
+    } else if (!alike || *first.reducer != *uses[i].reducer) {
+      return Fault{i, ErrorCode::invalid_argument,
+                   fmt::format("is the same data as operand {}, but a task cannot reduce data and "
+                               "also use it in another way",
+                               handle.planned_use + 1)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<OperandPlanner::Fault> OperandPlanner::find_conflict(std::size_t operand) {
+  const auto [handle, access, reducer] = uses_[operand];
+  // Of two handles in conflict, at most one stands ready.
+  if (handle->planned_use != operand || stands_ready(*handle, access)) return std::nullopt;
+  find_overlapping(*handle);
+  for (const Handle* other : others_) {
+    if (other->latest_plan != plan_) continue;
+    if (access == Access::read && uses_[other->planned_use].access == Access::read) continue;
+    return Fault{operand, ErrorCode::invalid_argument,
+                 fmt::format("overlaps operand {}, and the task writes one of them: they would "
+                             "alias on some devices and not on others",
+                             other->planned_use + 1)};
+  }
+  return std::nullopt;
+}
+
+std::span<const Use> OperandPlanner::clear_way(Submission& submission, const Contributor& task) {
+  for (std::size_t i = 0; i < uses_.size(); ++i) {
+    Use& use = uses_[i];
+    Handle& handle = *use.handle;
+    if (handle.planned_use != i) {
+      use = uses_[handle.planned_use];
+    } else if (use.access == Access::reduce) {
+      open(submission, handle, use.access);
+    } else {
+      clear_way(submission, handle, use.access);
+      if (use.access == Access::overwrite) handle.whole.note_written(handle);
+    }
+  }
+  Reductions::Operands operands{uses_};
+  for (std::size_t i = 0; i < uses_.size(); ++i) {
+    Use& use = uses_[i];
+    if (use.access != Access::reduce) continue;
+    const std::size_t first = use.handle->planned_use;
+    use = first == i ? reductions_.contribute(submission, use, operands, task) : uses_[first];
+  }
+  return uses_;
+}
+
+void OperandPlanner::clear_way(Submission& submission, Handle& handle, Access access) {
+  reductions_.fold(submission, handle);
+  open(submission, handle, access);
+}
+
+void OperandPlanner::clear_way_for_release(Submission& submission, Handle& root, Access access) {
+  reductions_.fold(submission, root);
+  others_ = root.whole.parts();
+  take_over(submission, root, access);
+}
+
+void OperandPlanner::find_overlapping(Handle& handle) {
+  handle.whole.find_overlapping(
+      handle, [&](TaskRef task) { return is_traced_ ? task.slot != nullptr : !has_ended(task); },
+      others_);
+}
+
+void OperandPlanner::forget_old_partitions(Submission& submission, Handle& handle) {
+  // A loop may well cut its data in a few ways at each step, and drop the parts in between.
+  constexpr std::size_t kKept = 4;
+  // Beyond this, one goes even while it has tasks, and all that overlaps the handle follows those.
+  constexpr std::size_t kMostClosing = 32;
+  if (handle.partitions.size() <= kKept) return;
+  const auto is_in_use = [](const Partition* partition) { return !partition->in_use.expired(); };
+  std::vector<Partition*> dropped = handle.partitions;
+  std::erase_if(dropped, is_in_use);
+  for (std::size_t i = 0; i + kKept < dropped.size(); ++i) {
+    Partition& partition = *dropped[i];
+    const bool must_go = dropped.size() - i > kMostClosing;
+    if (partition.is_closing && i > 0 && !must_go) continue;
+    const std::vector<Handle*> parts = Whole::parts_under(partition);
+    if (std::ranges::any_of(parts, [&](const Handle* part) {
+          return std::ranges::any_of(part->partitions, is_in_use);
+        })) {
+      continue;
+    }
+    partition.is_closing = true;
+    after_.clear();
+    for (Handle* part : parts) {
+      give_way(submission, *part, true, false);
+      after_.insert(after_.end(), {part->last_writer, part->former_parts});
+    }
+    if (!must_go && !std::ranges::all_of(after_, has_ended)) continue;
+    after_.push_back(handle.former_parts);
+    std::erase_if(after_, [&](TaskRef task) { return !submission.must_follow(task); });
+    TaskSlot& join = submission.prepare(TaskRole::join, {}, after_);
+    join.boxed_arguments = handle.whole.remove(partition);
+    handle.former_parts = submission.add(join);
+  }
+}
+
+void OperandPlanner::open(Submission& submission, Handle& handle, Access access) {
+  if (stands_ready(handle, access)) return;
+  find_overlapping(handle);
+  take_over(submission, handle, access);
+}
+
+void OperandPlanner::give_way(Submission& submission, Handle& handle, bool to_writer,
+                              bool is_dead) {
+  reductions_.fold(submission, handle);
+  if (handle.standing == Standing::exclusive && !is_dead) {
+    handle.last_flush = submission.add(TaskRole::flush, handle, Access::read);
+    handle.standing = Standing::shared;
+  }
+  if (to_writer && handle.standing != Standing::closed) {
+    submission.add(TaskRole::close, handle, Access::overwrite);
+    handle.standing = Standing::closed;
+  }
+}
+
+/// Makes `others_` give way to the handle.
+void OperandPlanner::take_over(Submission& submission, Handle& handle, Access access) {
+  const bool writes = access != Access::read;
+  const auto follow = [&](TaskRef task) {
+    if (submission.must_follow(task)) after_.push_back(task);
+  };
+  after_.clear();
+  follow(handle.former_parts);
+  for (Handle* other : others_) {
+    give_way(submission, *other, writes,
+             access == Access::overwrite && handle.box.contains(other->box));
+    follow(writes ? other->last_writer : other->last_flush);
+    follow(other->former_parts);
+  }
+  if (!after_.empty()) submission.add(TaskRole::join, handle, Access::modify, after_);
+  if (handle.standing == Standing::closed) handle.whole.note_opened(handle);
+  handle.standing = writes ? Standing::exclusive : Standing::shared;
+}
+
+bool OperandPlanner::writer_would_follow(Handle& handle,
+                                         const std::function<bool(TaskRef)>& chosen) {
+  find_overlapping(handle);
+  others_.push_back(&handle);
+  return std::ranges::any_of(others_, [&](const Handle* other) {
+    return chosen(other->last_writer) || std::ranges::any_of(other->sharers, chosen);
+  });
+}
+
+}  // namespace yoke::runtime

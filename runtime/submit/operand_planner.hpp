@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/submit/reductions.hpp"
+#include "runtime/submit/submission.hpp"
+
+namespace yoke::runtime {
+
+/// Clears a task's way by adding tasks before it: those that fold a reduction, and those that
+/// switch between handles that overlap. A switch orders only tasks that share an element, and one
+/// of which writes. Requires the submit lock.
+class OperandPlanner {
+ public:
+  /// Why an operand is refused.
+  struct Fault {
+    std::size_t operand;
+    ErrorCode code;
+    std::string text;
+  };
+
+  /// A trace keeps edges even from tasks that have ended.
+  OperandPlanner(const Machine& machine, bool is_traced)
+      : reductions_(machine), is_traced_(is_traced) {}
+
+  Reductions& reductions() { return reductions_; }
+
+  /// Whether the uses are sound and may go to the graph as they are, which is the usual case.
+  static bool way_is_clear(std::span<const Use> uses);
+
+  /// Changes nothing that a task can see. Call it before `clear_way`.
+  std::optional<Fault> check(std::span<const Use> uses);
+  /// Returns what the task must use in place of the uses just checked. Valid until the next
+  /// `check`.
+  std::span<const Use> clear_way(Submission& submission, const Contributor& task);
+
+  /// The same for a task of the runtime's own, which needs no check.
+  void clear_way(Submission& submission, Handle& handle, Access access);
+  /// Closes every part, so that the root's release comes after all the whole's tasks.
+  void clear_way_for_release(Submission& submission, Handle& root, Access access);
+
+  /// Frees those partitions of the handle that the program has dropped, all but the latest few.
+  void forget_old_partitions(Submission& submission, Handle& handle);
+
+  /// Whether writing the handle would wait directly for a task that is `chosen`.
+  bool writer_would_follow(Handle& handle, const std::function<bool(TaskRef)>& chosen);
+
+ private:
+  std::optional<Fault> merge_repeats(std::span<const Use> uses);
+  std::optional<Fault> find_conflict(std::size_t operand);
+  /// Fills `others_`.
+  void find_overlapping(Handle& handle);
+  /// Flushes the handle unless its contents are dead, and closes it too for a writer.
+  void give_way(Submission& submission, Handle& handle, bool to_writer, bool is_dead);
+  void open(Submission& submission, Handle& handle, Access access);
+  void take_over(Submission& submission, Handle& handle, Access access);
+
+  Reductions reductions_;
+  const bool is_traced_;
+  std::uint64_t plan_ = 0;
+  std::vector<Use> uses_;
+  std::vector<Handle*> others_;
+  std::vector<TaskRef> after_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+
+#include "runtime/submit/lending.hpp"
+
+namespace yoke::runtime {
+
+enum class Afterwards : bool { in_place, hand_back };
+
+/// The program's waits: for the tasks, then for its memory, and then what they throw.
+class ProgramWaits {
+ public:
+  ProgramWaits(Engine& engine, Lending& lending, UnreportedLosses& losses)
+      : engine_(engine), lending_(lending), losses_(losses) {}
+
+  void wait(const TaskRecord& record, Afterwards afterwards);
+  void wait(GroupState& group, Afterwards afterwards);
+  void wait_for_all(Afterwards afterwards);
+
+  /// For the runtime's end. Waits for every task, and cancels those that this thread holds up.
+  void finish_tasks();
+  void warn_of_unreported_losses();
+
+ private:
+  /// These return whether they folded any.
+  bool fold_reductions(GroupState& group);
+  bool fold_reductions(const std::function<bool(const Reductions::Owner&)>& chosen);
+  /// Throws `error`, if any, with the names of the lost data in the scope. If there is such data
+  /// and no error, it throws for the data.
+  void throw_outcome(const std::exception_ptr& error, Afterwards afterwards,
+                     UnreportedLosses::Scope scope);
+
+  Engine& engine_;
+  Lending& lending_;
+  UnreportedLosses& losses_;
+};
+
+}  // namespace yoke::runtime

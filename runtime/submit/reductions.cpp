@@ -1,0 +1,143 @@
+#include "runtime/submit/reductions.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/submit/homes.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+/// The bits of reproducible results depend on this, so it must never change.
+constexpr std::size_t kReproducibleLanes = 32;
+
+/// Some of the tasks that a task with these uses must follow.
+std::vector<TaskRef> predecessors_of(std::span<const Use> uses) {
+  std::vector<TaskRef> found;
+  for (const auto& [handle, access, reducer] : uses) {
+    found.push_back(handle->last_writer);
+    const Access shared_by = handle->sharers_commute ? Access::commute : Access::read;
+    if (access != Access::reduce && access != shared_by) {
+      found.insert(found.end(), handle->sharers.begin(), handle->sharers.end());
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Use Reductions::contribute(Submission& submission, const Use& use, Operands& operands,
+                           const Contributor& task) {
+  Reduction& reduction = open(submission, use, task);
+  reduction.priority = task.priority;
+  const Access access = reduction.pool ? Access::commute : Access::modify;
+  if (!wants_another_lane(reduction, task.devices)) {
+    return {reduction.lanes[reduction.reuses++ % reduction.lanes.size()], access};
+  }
+  add_lane(submission, *use.handle, reduction, operands);
+  return {reduction.lanes.back(), access};
+}
+
+Reductions::Reduction& Reductions::open(Submission& submission, const Use& use,
+                                        const Contributor& task) {
+  Handle& handle = *use.handle;
+  if (handle.reducing) {
+    Reduction& current = open_.at(&handle);
+    if (current.reducer == *use.reducer && current.owner.group == task.group) return current;
+    fold(submission, handle);
+  }
+  Reduction fresh{*use.reducer,
+                  {std::this_thread::get_id(), submission.parent_tally(), task.group},
+                  use.reducer->reproducible ? nullptr : std::make_shared<LanePool>()};
+  Reduction& opened = open_.emplace(&handle, std::move(fresh)).first->second;
+  handle.reducing = true;
+  if (task.group) task.group->reducing.emplace(opened.serial, &handle);
+  return opened;
+}
+
+bool Reductions::wants_another_lane(const Reduction& reduction, Devices devices) const {
+  const std::vector<Handle*>& lanes = reduction.lanes;
+  if (lanes.empty()) return true;
+  if (reduction.reducer.reproducible) return lanes.size() < kReproducibleLanes;
+  const std::size_t at_once =
+      most_lanes(devices.cpu ? machine_.workers.cpus : 0, devices.gpu ? machine_.gpus.size() : 0);
+  const std::vector<TaskRef>& ahead = lanes[reduction.reuses % lanes.size()]->sharers;
+  return lanes.size() < at_once && !ahead.empty() && !has_ended(ahead.back());
+}
+
+void Reductions::add_lane(Submission& submission, const Handle& handle, Reduction& reduction,
+                          Operands& operands) {
+  // Filled any sooner, the lanes of every pending round of a loop would take memory at once.
+  // The first stands for all that the task follows, or the edges would be operands squared.
+  const bool is_first = operands.first_init.slot == nullptr;
+  std::vector<TaskRef> after =
+      is_first ? predecessors_of(operands.uses) : std::vector{operands.first_init};
+  after.push_back(handle.last_writer);
+  reduction.lanes.reserve(reduction.lanes.size() + 1);
+  Handle& lane = Whole::make(handle.core, handle.datum.layout().packed(), home_of_created(machine_),
+                             machine_.routes);
+  lane.commute_lock.pool = reduction.pool;
+  add_step(submission, reduction, reduction.reducer.init, std::array{Use{&lane, Access::overwrite}},
+           after);
+  if (is_first) operands.first_init = lane.last_writer;
+  reduction.lanes.push_back(&lane);
+}
+
+void Reductions::add_step(Submission& submission, const Reduction& reduction,
+                          const detail::CodeletPtr& codelet, std::span<const Use> uses,
+                          std::span<const TaskRef> after) {
+  const Devices devices = devices_for(machine_, *codelet->kind, On::any);
+  TaskSlot& step = submission.prepare_codelet(codelet, uses, devices, reduction.priority, after);
+  step.group = reduction.owner.group;
+  step.is_step = true;
+  submission.add(step);
+}
+
+void Reductions::fold(Submission& submission, Handle& handle) {
+  if (!handle.reducing) return;
+  Reduction& reduction = open_.at(&handle);
+  std::vector<Handle*>& lanes = reduction.lanes;
+  if (reduction.pool && lanes.size() > 1) {
+    // A contribution may end up in any lane.
+    std::vector<Use> all;
+    all.reserve(lanes.size());
+    for (Handle* lane : lanes) all.push_back({lane, Access::modify});
+    submission.add(submission.prepare(TaskRole::join, all));
+  }
+  const auto fold_lane = [&](Handle& into, std::size_t index) {
+    Handle& lane = *lanes[index];
+    add_step(submission, reduction, reduction.reducer.combine,
+             std::array{Use{&into, Access::modify}, Use{&lane, Access::read}});
+    lanes.erase(lanes.begin() + static_cast<std::ptrdiff_t>(index));
+    submission.add(TaskRole::release, lane, Access::overwrite);
+  };
+  while (lanes.size() > 1) {
+    for (std::size_t i = 0; i + 1 < lanes.size(); ++i) fold_lane(*lanes[i], i + 1);
+  }
+  if (!lanes.empty()) fold_lane(handle, 0);
+  submission.outlast_lock(reduction.reducer);
+  if (reduction.owner.group) reduction.owner.group->reducing.erase(reduction.serial);
+  open_.erase(&handle);
+  handle.reducing = false;
+}
+
+void Reductions::fold_unless_busy(Submission& submission, Handle& handle,
+                                  const std::function<bool(const Handle&)>& is_busy) {
+  if (!handle.reducing) return;
+  const Reduction& reduction = open_.at(&handle);
+  if ((reduction.reducer.reproducible && reduction.owner.thread == std::this_thread::get_id()) ||
+      std::ranges::none_of(reduction.lanes, [&](const Handle* lane) { return is_busy(*lane); })) {
+    fold(submission, handle);
+  }
+}
+
+bool Reductions::fold_if(Submission& submission, const std::function<bool(const Owner&)>& chosen) {
+  const std::size_t before = open_.size();
+  for (auto next = open_.begin(); next != open_.end();) {
+    const auto& [handle, reduction] = *next++;
+    if (chosen(reduction.owner)) fold(submission, *handle);
+  }
+  return open_.size() < before;
+}
+
+}  // namespace yoke::runtime

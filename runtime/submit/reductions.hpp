@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/submit/submission.hpp"
+
+namespace yoke::runtime {
+
+/// Enough for these workers to contribute at once.
+constexpr std::size_t most_lanes(std::size_t cpus, std::size_t gpus) { return cpus + 2 * gpus; }
+
+/// What a reduction needs to know of a task that contributes to it.
+struct Contributor {
+  Devices devices;
+  int priority = 0;
+  const std::shared_ptr<detail::GroupState>& group;
+};
+
+/// Turns reductions into ordinary tasks. A contribution writes a *lane*: created data, which an
+/// init task has filled. Before the handle's next use, a tree of combine tasks folds its lanes into
+/// it. Requires the submit lock.
+class Reductions {
+ public:
+  /// Who began a reduction.
+  struct Owner {
+    std::thread::id thread;
+    const Tally* parent;  ///< That of the task which did, if any.
+    std::shared_ptr<detail::GroupState> group;
+  };
+
+  explicit Reductions(const Machine& machine) : machine_(machine) {}
+
+  /// What the contributions of one task share.
+  struct Operands {
+    std::span<const Use> uses;  ///< The way must be clear for those that do not reduce.
+    TaskRef first_init{};       ///< That of the first lane to be made for the task.
+  };
+
+  /// Returns what the task uses in place of `use`, whose handle must be exclusive.
+  Use contribute(Submission& submission, const Use& use, Operands& operands,
+                 const Contributor& task);
+
+  /// Does nothing unless the handle is being reduced.
+  void fold(Submission& submission, Handle& handle);
+  /// For a wait that hands the data back: folds unless a lane `is_busy` with contributions. A
+  /// reproducible reduction of this thread's is folded regardless, so that no timing decides it.
+  void fold_unless_busy(Submission& submission, Handle& handle,
+                        const std::function<bool(const Handle& lane)>& is_busy);
+  /// Returns whether it folded any.
+  bool fold_if(Submission& submission, const std::function<bool(const Owner&)>& chosen);
+
+ private:
+  struct Reduction {
+    detail::Reducer reducer;
+    Owner owner;
+    std::shared_ptr<LanePool> pool;  ///< Null if contributions must keep to their lanes.
+    int priority = 0;
+    std::vector<Handle*> lanes{};
+    std::size_t reuses = 0;
+    std::uint64_t serial = next_serial<Reduction>();
+  };
+
+  Reduction& open(Submission& submission, const Use& use, const Contributor& task);
+  [[nodiscard]] bool wants_another_lane(const Reduction& reduction, Devices devices) const;
+  void add_lane(Submission& submission, const Handle& handle, Reduction& reduction,
+                Operands& operands);
+  void add_step(Submission& submission, const Reduction& reduction,
+                const detail::CodeletPtr& codelet, std::span<const Use> uses,
+                std::span<const TaskRef> after = {});
+
+  const Machine& machine_;
+  std::unordered_map<Handle*, Reduction> open_;
+};
+
+}  // namespace yoke::runtime

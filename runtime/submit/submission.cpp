@@ -1,0 +1,119 @@
+#include "runtime/submit/submission.hpp"
+
+#include <array>
+
+#include "runtime/data/describe_task.hpp"
+#include "runtime/memory/footprint.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+/// Tells data what is coming, which guides its placement and its write-backs.
+void announce_uses(const TaskSlot& task) {
+  if (task.role == TaskRole::join || task.role == TaskRole::recall) return;
+  for (const Operand& operand : task.operands) {
+    Datum& datum = handle_of(operand)->datum;
+    if (operand.need.writes) datum.expect_writer(task.sequence);
+    if (operand.need.any() && task.role == TaskRole::codelet) datum.expect_use(task.sequence);
+  }
+}
+
+}  // namespace
+
+/// Readers and commuting tasks must not overtake each other, so a join stands between them.
+void Submission::separate_sharers(Handle& handle) {
+  std::erase_if(handle.sharers, [&](TaskRef sharer) { return !must_follow(sharer); });
+  if (!handle.sharers.empty()) {
+    const Use use{&handle, Access::modify};
+    add(services_.graph.prepare(TaskRole::join, std::span(&use, 1)));
+  }
+  handle.sharers_commute = !handle.sharers_commute;
+}
+
+Tally* Submission::parent_tally() const {
+  const Parent& parent = thread_context().parent;
+  return parent.graph == &services_.graph ? parent.tally : nullptr;
+}
+
+const TaskSlot* Submission::parent() const {
+  const ThreadContext& context = thread_context();
+  if (context.graph != &services_.graph) return nullptr;
+  return context.running != nullptr ? context.running->task : context.being_retired;
+}
+
+TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
+                              std::span<const TaskRef> after) {
+  for (const Use& use : uses) {
+    const Access other_kind = use.handle->sharers_commute ? Access::read : Access::commute;
+    if (use.access == other_kind) separate_sharers(*use.handle);
+  }
+  TaskSlot& task = services_.graph.prepare(role, uses, after);
+  after_ = after;
+  if (role == TaskRole::codelet || role == TaskRole::release || is_transfer(role)) {
+    Tally* const inherited = parent_tally();
+    task.tally = inherited != nullptr ? inherited : &services_.graph.tallies().current();
+  }
+  return task;
+}
+
+TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
+                                      Devices devices, int priority, std::span<const TaskRef> after,
+                                      perf::ShapeModel* model) {
+  if (model == nullptr) model = &services_.models.model_for(*codelet->kind, uses);
+  TaskSlot& task = prepare(TaskRole::codelet, uses, after);
+  task.model = model;
+  task.kind = codelet->kind;
+  if (task.codelet != codelet) task.codelet = codelet;
+  task.priority = priority;
+  task.probe = Probe::none;
+  task.checked_call = services_.checked_call;
+  task.check = task.checked_call != nullptr ? Check::operands : Check::none;
+  task.on_cpu = task.cpu_allowed = devices.cpu;
+  task.allowed = devices.allowed;
+  task.on_gpu = devices.gpu && first_gpu_that_fits(services_.machine, task);
+  if (task.on_gpu) {
+    for (Operand& operand : task.operands) {
+      if (!operand.need.any() || operand.is_lane) continue;
+      operand.gpu_bytes = static_cast<float>(handle_of(operand)->datum.footprint_on(1));
+    }
+  }
+  if (!task.on_cpu && !task.on_gpu) {
+    task.failure = services_.failures.add(
+        task.sequence, ErrorCode::out_of_resources,
+        describe_task(task) + " cannot run: " + describe_misfit(services_.machine, task));
+  }
+  return task;
+}
+
+TaskRef Submission::add(TaskSlot& prepared) noexcept {
+  const TaskRef ref = prepared.ref();
+  const TaskSlot* const from = parent();
+  prepared.generation = 0;
+  if (from != nullptr && prepared.role == TaskRole::codelet &&
+      thread_context().worker->kind == On::cpu) {
+    prepared.descend_from(*from, thread_context().worker->index);
+  }
+  services_.dispatcher.throttle().note_submitted(prepared);
+  if (services_.recorder != nullptr) {
+    services_.recorder->submitted(prepared, std::exchange(after_, {}),
+                                  from != nullptr ? from->sequence : 0);
+  }
+  if (!services_.machine.gpus.empty()) announce_uses(prepared);
+  if (services_.graph.link(prepared)) ready_.push_back(prepared);
+  return ref;
+}
+
+TaskRef Submission::add(TaskRole role, Handle& handle, Access access,
+                        std::span<const TaskRef> after) {
+  return add(prepare(role, std::array{Use{&handle, access}}, after));
+}
+
+void Submission::finish() {
+  const auto batch =
+      lock_ && services_.recorder != nullptr ? services_.recorder->take_full_batch() : std::nullopt;
+  if (lock_) lock_.unlock();
+  if (batch) services_.recorder->write(*batch);
+  if (!ready_.empty()) services_.dispatcher.dispatch(std::exchange(ready_, {}));
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "runtime/exec/dispatcher.hpp"
+#include "runtime/graph/eligibility.hpp"
+#include "runtime/graph/graph.hpp"
+#include "runtime/measure/models.hpp"
+
+namespace yoke::runtime {
+
+using detail::Access;
+using detail::Use;
+
+/// One hold of the submit lock, and the tasks that enter the graph in it: the user's, and those
+/// that clear its way. The ready ones are dispatched when the lock is dropped, so a submission must
+/// not wait for anything once it has added a task.
+class Submission {
+ public:
+  struct Services {
+    const Machine& machine;
+    Models& models;
+    FailureLog& failures;
+    Graph& graph;
+    Dispatcher& dispatcher;
+    trace::Recorder* recorder;           ///< Null if there is no trace.
+    CheckedCall checked_call = nullptr;  ///< For every body, in the checking mode.
+  };
+
+  explicit Submission(const Services& services)
+      : services_(services), lock_(services.graph.submit_lock()) {}
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
+  ~Submission() { finish(); }
+
+  std::unique_lock<std::mutex>& lock() { return lock_; }
+
+  /// These make a task that nothing can see until `add`. Its handles must stand ready for it.
+  TaskSlot& prepare(TaskRole role, std::span<const Use> uses, std::span<const TaskRef> after = {});
+  /// Requires that the codelet's models are loaded, unless it is given one.
+  TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
+                            Devices devices, int priority, std::span<const TaskRef> after = {},
+                            perf::ShapeModel* model = nullptr);
+  /// Requires that what was given as `after` is still there.
+  TaskRef add(TaskSlot& prepared) noexcept;
+
+  /// Adds a task of the runtime's own.
+  TaskRef add(TaskRole role, Handle& handle, Access access, std::span<const TaskRef> after = {});
+
+  /// Whether a task that comes after this one needs an edge. A trace keeps even those from tasks
+  /// that have ended, since in a replay they may not have.
+  [[nodiscard]] bool must_follow(TaskRef task) const {
+    return services_.recorder != nullptr ? task.slot != nullptr : !has_ended(task);
+  }
+
+  /// That of the task or callback that this thread is in, or null.
+  [[nodiscard]] Tally* parent_tally() const;
+
+  /// Users' codelets must not be destroyed under the lock.
+  void outlast_lock(const detail::Reducer& reducer) { outlasting_.push_back(reducer); }
+
+  void finish();
+
+ private:
+  void separate_sharers(Handle& handle);
+  /// The task whose body or callback this thread is in, if it is one of the runtime's workers.
+  [[nodiscard]] const TaskSlot* parent() const;
+
+  const Services& services_;
+  std::vector<detail::Reducer> outlasting_;
+  std::unique_lock<std::mutex> lock_;
+  std::span<const TaskRef> after_;  ///< Of a task between `prepare` and `add`.
+  TaskList ready_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/graph/graph.hpp"
+#include "runtime/sync/waits.hpp"
+#include "support/clock.hpp"
+
+namespace yoke::runtime {
+
+/// Limits the pending tasks, so that a submitter cannot fill the memory with them. If none of them
+/// ends, they may be waiting for something that their submitter does later, so the limit then
+/// rises. Requires the submit lock.
+class Window {
+ public:
+  Window(Graph& graph, Holds& holds, const Waits& waits, Signal& progress)
+      : graph_(graph), holds_(holds), waits_(waits), progress_(progress) {}
+
+  /// Waits, with the lock dropped, until there is room.
+  void wait_for_room(std::unique_lock<std::mutex>& submit_lock);
+
+ private:
+  /// These two take what `TaskPool::full_until` gave. The first returns whether it made room.
+  bool widen(std::uint64_t full_until);
+  /// How many tasks beyond the limit may be pending, for the time that none has ended.
+  std::size_t allowance(std::uint64_t full_until);
+  std::size_t count_watched() const;
+
+  Graph& graph_;
+  Holds& holds_;
+  const Waits& waits_;
+  Signal& progress_;
+  std::uint64_t widenings_ = 0;
+  std::uint64_t full_until_ = 0;
+  /// Later tasks do not count, since a loop of them may run beside the ones that are stuck.
+  std::uint64_t newest_watched_ = 0;
+  std::size_t watched_ = 0;
+  Clock::time_point last_end_;
+  Clock::time_point next_count_;
+};
+
+}  // namespace yoke::runtime

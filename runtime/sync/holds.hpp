@@ -1,0 +1,124 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "runtime/graph/graph.hpp"
+#include "support/clock.hpp"
+
+namespace yoke::runtime {
+
+/// Finds the waits that could never end. A thread *holds* its guards and the tasks that it is
+/// inside: they cannot end while it waits, and neither can anything behind them, in the graph or at
+/// a commute lock. Requires the submit lock, unless a member says otherwise.
+///
+/// A guard belongs to the thread that took it or last moved it. A waiting worker looks for a cycle
+/// again and again, and breaks any that it is part of. A user's thread looks once, and so only for
+/// cycles among users' threads.
+class Holds {
+  using ThreadId = std::uint64_t;  ///< Unlike a std::thread::id, it is never used again.
+
+ public:
+  using Covers = std::function<bool(const TaskSlot&)>;
+
+  /// Tells other threads, while it lives, that this one waits for a task. Make it in the same hold
+  /// of the lock as the check that the wait can end, and destroy it outside the lock.
+  class Announcement {
+   public:
+    Announcement(Holds& holds, TaskRef awaited, const Covers* covers = nullptr);
+    Announcement(const Announcement&) = delete;
+    Announcement& operator=(const Announcement&) = delete;
+    ~Announcement();
+
+   private:
+    friend class Holds;
+
+    Holds& holds_;
+    const TaskRef awaited_;
+    const Covers* const covers_;  ///< For a wait for many tasks.
+    const ThreadId thread_;
+    const std::vector<TaskSlot*> running_;
+    const bool by_worker_;
+    const bool listed_;
+  };
+
+  /// What cannot end while this thread waits.
+  struct Stuck {
+    std::vector<TaskSlot*> held;        ///< By this thread, or by one that it holds up.
+    std::unordered_set<TaskSlot*> all;  ///< Those, and all that is behind them.
+
+    [[nodiscard]] bool contains(TaskRef task) const {
+      return !has_ended(task) && all.contains(task.slot);
+    }
+  };
+
+  /// Asks about tasks that this thread would wait for, within one hold of the lock. That usually
+  /// costs a visit to each of their pending ancestors, however much the thread holds.
+  class Inquiry {
+   public:
+    explicit Inquiry(Holds& holds) : holds_(holds) {}
+
+    bool is_stuck(TaskRef task);
+    /// Requires that a task was found to be.
+    [[nodiscard]] const Stuck& stuck() const { return stuck_; }
+
+   private:
+    bool follows_a_held_task(TaskRef task);
+
+    Holds& holds_;
+    std::unordered_set<std::uint64_t> visited_;
+    bool knows_all_ = false;
+    Stuck stuck_;
+  };
+
+  explicit Holds(Graph& graph) : graph_(graph) {}
+
+  /// These two need no lock.
+  [[nodiscard]] bool on_own_worker() const;
+  [[nodiscard]] bool any_guard() const { return any_guard_.load(); }
+
+  void add_guard(TaskSlot& guard);
+  void move_guard(TaskSlot& guard);
+  void remove_guard(TaskSlot& guard);
+  [[nodiscard]] std::vector<TaskSlot*> guards() const;
+
+  [[nodiscard]] bool this_thread_holds_any() const;
+  [[nodiscard]] std::vector<TaskSlot*> held_by_this_thread() const;
+  [[nodiscard]] Stuck stuck() const;
+  /// Adds the tasks that a guard's thread is waiting for, without which the guard will not end.
+  void add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited) const;
+  /// Whether another thread may yet end one of the guards that are held. A guard that has been
+  /// moved may be in another thread's hands unseen, so it gets the benefit of the doubt for a
+  /// while.
+  bool may_come_free(const Stuck& stuck);
+
+  /// Tells the workers that this thread, which is stopping them, keeps its guards until they have.
+  void hold_until_workers_stop();
+
+ private:
+  struct Holder {
+    std::unordered_set<TaskSlot*> guards;
+    bool has_moved_any = false;
+    std::optional<Clock::time_point> doubt_ends;
+  };
+
+  static ThreadId this_thread();
+  [[nodiscard]] std::vector<TaskSlot*> running_on_this_thread() const;
+  void append_guards_of(ThreadId thread, std::vector<TaskSlot*>& held) const;
+  void take_from(ThreadId thread, TaskSlot& guard);
+  [[nodiscard]] bool may_be_held(const TaskSlot& task) const;
+
+  Graph& graph_;
+  std::unordered_map<TaskSlot*, ThreadId> owners_;
+  std::unordered_map<ThreadId, Holder> holders_;  ///< Those that have any guard.
+  ThreadId stopper_ = 0;
+  std::vector<const Announcement*> waiting_;
+  std::atomic<bool> any_guard_{false};
+};
+
+}  // namespace yoke::runtime

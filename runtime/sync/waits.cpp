@@ -1,0 +1,203 @@
+#include "runtime/sync/waits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "runtime/sync/foreign_wait.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+[[noreturn]] void refuse_wait(const char* call, const TaskSlot& blocked) {
+  throw Error(ErrorCode::deadlock,
+              fmt::format("{} would never return: a task of {} is waiting for a guard that this "
+                          "thread holds",
+                          call, blocked.codelet->kind->describe()));
+}
+
+}  // namespace
+
+void Waits::refuse_inside_task(const char* call) const {
+  if (!is_inside()) return;
+  const ThreadContext& context = thread_context();
+  std::string place = context.parent.graph == &graph_ ? "a task's callback" : "a worker";
+  if (holds_.on_own_worker() && context.running != nullptr) {
+    place = "a task of " + context.running->task->codelet->kind->describe();
+  }
+  throw Error(ErrorCode::deadlock,
+              fmt::format("{} was called inside {}, where it might never return", call, place));
+}
+
+void Waits::nap() { std::this_thread::sleep_for(kCycleCheckPeriod / 10); }
+
+bool Waits::nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mutex>& submit_lock) {
+  if (!holds_.may_come_free(stuck)) return false;
+  submit_lock.unlock();
+  nap();
+  submit_lock.lock();
+  return true;
+}
+
+void Waits::sleep_until(const std::function<bool()>& done) {
+  if (const ForeignWait* const foreign = ForeignWait::refusable_on(graph_)) {
+    while (!progress_.wait_for(kCycleCheckPeriod, done)) foreign->look_again();
+  } else {
+    progress_.wait(done);
+  }
+}
+
+TaskIds Waits::needed_for(TaskRef task) {
+  TaskIds needed;
+  std::vector<TaskRef> unvisited{task};
+  while (!unvisited.empty()) {
+    const TaskRef later = unvisited.back();
+    unvisited.pop_back();
+    if (has_ended(later) || !needed.insert(later.id).second) continue;
+    TaskSlot& slot = *later.slot;
+    for (const Edge& edge : slot.edges) unvisited.push_back(Graph::predecessor(slot, edge));
+    if (slot.commutes) graph_.commute_locks().add_ahead_of(slot, unvisited);
+    // This worker may be the only one left to run what the guard's thread waits for.
+    if (slot.role == TaskRole::guard) holds_.add_awaited_by_owner(slot, unvisited);
+  }
+  return needed;
+}
+
+bool Waits::wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock) {
+  const ThreadContext& context = thread_context();
+  const bool helps = holds_.on_own_worker() && context.helper != nullptr;
+  const TaskIds needed = helps ? needed_for(task) : TaskIds();
+  const Holds::Announcement announcement(holds_, task);
+  submit_lock.unlock();
+  if (!helps) {
+    task.slot->watched.store(true);
+    sleep_until([&] { return has_ended(task); });
+    return true;
+  }
+  // Nobody should wait for a task whose destructor is waiting.
+  if (context.being_retired != nullptr && mark_ended(*context.being_retired)) progress_.notify();
+  const auto deadline = Clock::now() + kCycleCheckPeriod;
+  while (!has_ended(task) && !Graph::has_released_successors(*task.slot)) {
+    if (Clock::now() > deadline) return false;
+    // A needed task may have come to wait at a commute lock, for one that is not listed.
+    if (!context.helper->help(needed) && graph_.commute_locks().any_waiting()) return false;
+  }
+  return true;
+}
+
+bool Waits::try_wait(TaskRef task) {
+  while (!has_ended(task)) {
+    std::unique_lock lock(graph_.submit_lock());
+    Holds::Inquiry inquiry(holds_);
+    if (!inquiry.is_stuck(task)) {
+      if (wait_announced(task, lock)) break;
+    } else if (!nap_if_in_doubt(inquiry.stuck(), lock)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Waits::wait_for_task(TaskRef task) {
+  refuse_inside_task("Task::wait");
+  const auto noted = note(trace::WaitKind::task, task.id);
+  if (!try_wait(task)) refuse_wait("Task::wait", *task.slot);
+}
+
+void Waits::wait_for_group(const detail::GroupState& group) {
+  constexpr const char* kCall = "TaskGroup::wait";
+  refuse_inside_task(kCall);
+  const auto noted = note(trace::WaitKind::group, group.id);
+  std::unique_lock lock(graph_.submit_lock());
+  wait_for_many(
+      kCall, [&](const TaskSlot& task) { return task.group.get() == &group; },
+      [&] { return group.pending.load() == 0; }, lock);
+}
+
+void Waits::wait_for_all() {
+  const auto noted = note(trace::WaitKind::all);
+  std::unique_lock lock(graph_.submit_lock());
+  const std::vector<Tallies::Closed> tallies = graph_.tallies().close();
+  // A reused tally no longer notifies, and its last task may not have told its waiters yet.
+  progress_.notify();
+  const auto covered = [&](const TaskSlot& task) {
+    return std::ranges::any_of(tallies, [&](const Tallies::Closed& closed) {
+      return closed.tally == task.tally && !closed.drained();
+    });
+  };
+  wait_for_many(
+      "Runtime::wait", covered,
+      [&] { return std::ranges::all_of(tallies, &Tallies::Closed::drained); }, lock);
+}
+
+void Waits::wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
+                          const std::function<bool()>& done,
+                          std::unique_lock<std::mutex>& submit_lock) {
+  const bool holds_any = holds_.this_thread_holds_any();
+  const Holds::Announcement announcement(holds_, {}, &covered);
+  submit_lock.unlock();
+  if (!holds_any) {
+    sleep_until(done);
+    return;
+  }
+  // A running task may yet submit one that needs this thread's guard, so keep looking. A short wait
+  // is spared the search, which takes as long as the thread has guards and tasks behind them.
+  while (!progress_.wait_for(kCycleCheckPeriod, done)) {
+    const std::lock_guard lock(graph_.submit_lock());
+    const Holds::Stuck stuck = holds_.stuck();
+    const auto blocked = std::ranges::find_if(stuck.all, [&](const TaskSlot* task) {
+      return task->role == TaskRole::codelet && covered(*task);
+    });
+    if (blocked != stuck.all.end() && !holds_.may_come_free(stuck)) refuse_wait(call, **blocked);
+  }
+}
+
+void Waits::cancel(TaskSlot& task, const char* reason, FailurePtr& failure) {
+  const bool is_codelet = task.role == TaskRole::codelet;
+  if ((!is_codelet && !is_transfer(task.role)) || task.failure != nullptr) return;
+  if (failure == nullptr) {
+    failure = failures_.add(
+        Failure::kNoTask, ErrorCode::deadlock,
+        fmt::format("{} while a task of {} was still waiting for a guard or "
+                    "task that could not end first, so such tasks were cancelled",
+                    reason, is_codelet ? task.codelet->kind->describe() : "the MPI layer"));
+  }
+  task.failure = failure;
+}
+
+bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason) {
+  const auto noted = note(trace::WaitKind::all);
+  FailurePtr failure;
+  bool any_stuck = false;
+  while (true) {
+    std::vector<TaskRef> awaited;
+    std::unique_lock lock(graph_.submit_lock());
+    const std::vector<TaskSlot*> own = holds_.held_by_this_thread();
+    const Holds::Stuck stuck = holds_.stuck();
+    const auto is_chosen = [&](const TaskSlot* task) { return chosen(*task); };
+    if (std::ranges::any_of(stuck.all, is_chosen) && nap_if_in_doubt(stuck, lock)) continue;
+    graph_.pool().for_each_live([&](TaskSlot& task) {
+      if (!chosen(task) || std::ranges::count(own, &task) > 0) return;
+      // A task that is running on another worker is for that worker to free.
+      if (!stuck.all.contains(&task) || std::ranges::count(stuck.held, &task) > 0) {
+        awaited.push_back(task.ref());
+      } else {
+        any_stuck = true;
+        cancel(task, reason, failure);
+      }
+    });
+    if (awaited.empty()) return any_stuck;
+    // The newest usually ends last, which spares a wake-up for each of the others.
+    std::ranges::sort(awaited, std::greater(), &TaskRef::id);
+    wait_announced(awaited.front(), lock);
+    for (const TaskRef task : awaited) {
+      if (!try_wait(task)) break;
+    }
+  }
+}
+
+}  // namespace yoke::runtime

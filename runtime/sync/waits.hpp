@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "runtime/exec/body/thread_context.hpp"
+#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/graph.hpp"
+#include "runtime/measure/trace/recorder.hpp"
+#include "runtime/sync/holds.hpp"
+#include "support/signal.hpp"
+
+namespace yoke::runtime {
+
+inline constexpr std::chrono::milliseconds kCycleCheckPeriod{50};
+
+/// The ways in which user code waits for tasks. A wait that could never end is refused, or cancels
+/// what it waits for.
+class Waits {
+ public:
+  Waits(Graph& graph, Holds& holds, FailureLog& failures, Signal& progress,
+        trace::Recorder* recorder)
+      : graph_(graph),
+        holds_(holds),
+        failures_(failures),
+        progress_(progress),
+        recorder_(recorder) {}
+
+  /// Whether this thread is one of the runtime's, or is in one of its callbacks.
+  [[nodiscard]] bool is_inside() const {
+    return holds_.on_own_worker() || thread_context().parent.graph == &graph_;
+  }
+  /// Throws an Error that names `call` if so.
+  void refuse_inside_task(const char* call) const;
+
+  /// Puts a wait in the trace, unless it is a worker's. End it outside the submit lock.
+  [[nodiscard]] trace::WaitNote note(trace::WaitKind kind, std::uint64_t target = 0) const {
+    return {recorder_ != nullptr && !holds_.on_own_worker() ? recorder_ : nullptr, kind, target};
+  }
+
+  void wait_for_task(TaskRef task);
+  void wait_for_group(const detail::GroupState& group);
+  /// Requires that this thread is not inside.
+  void wait_for_all();
+
+  /// Returns false if the task cannot end while this thread waits. A worker helps it along, and
+  /// counts it as ended once it has released its successors.
+  bool try_wait(TaskRef task);
+
+  /// Cancels the chosen tasks that are stuck behind this thread, with a failure that gives
+  /// `reason`, and waits for the other chosen ones. Returns whether any was stuck.
+  bool cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason);
+
+  /// The pause before another look at a guard that may come free.
+  static void nap();
+
+ private:
+  /// Call it before giving up on what is `stuck`. If another thread may yet free that, it naps with
+  /// the lock dropped and returns true, and the caller must look again.
+  bool nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mutex>& submit_lock);
+  /// Throws an Error if this thread's own runtime comes to be awaited in turn.
+  void sleep_until(const std::function<bool()>& done);
+  /// Drops the lock. A worker returns false now and then, so that its caller looks for a cycle.
+  bool wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock);
+
+  /// Makes `failure` if it is null, for the next task to share.
+  void cancel(TaskSlot& task, const char* reason, FailurePtr& failure);
+
+  /// What a worker may run to bring a task's end nearer.
+  TaskIds needed_for(TaskRef task);
+  /// Drops the lock, and waits until the tasks that are `covered` are `done`.
+  void wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
+                     const std::function<bool()>& done, std::unique_lock<std::mutex>& submit_lock);
+
+  Graph& graph_;
+  Holds& holds_;
+  FailureLog& failures_;
+  Signal& progress_;
+  trace::Recorder* recorder_;
+};
+
+}  // namespace yoke::runtime
