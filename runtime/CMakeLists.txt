@@ -50,16 +50,25 @@ yoke_internal_library(yoke_runtime STATIC
   exec/body/parallel_body_pool.cpp
   exec/body/thread_context.cpp
   exec/cpu/cpu_workers.cpp
+  exec/dispatch/dispatcher.cpp
   exec/dispatch/gpu_fault.cpp
+  exec/dispatch/gpu_mailbox.cpp
   exec/dispatch/locator.cpp
   exec/dispatch/lookahead_planner.cpp
   exec/dispatch/plan_choice.cpp
+  exec/dispatch/retirer.cpp
+  exec/dispatch/scheduler.cpp
   exec/dispatch/throttle.cpp
-  exec/dispatcher.cpp
+  exec/dispatch/worker_start.cpp
+  exec/gpu/gpu_admission.cpp
+  exec/gpu/gpu_completions.cpp
   exec/gpu/gpu_copier.cpp
+  exec/gpu/gpu_launcher.cpp
+  exec/gpu/gpu_state.cpp
   exec/gpu/gpu_tracer.cpp
   exec/gpu/gpu_worker.cpp
   exec/gpu/stream_set.cpp
+  exec/worker_team.cpp
   sync/foreign_wait.cpp
   sync/holds.cpp
   sync/waits.cpp

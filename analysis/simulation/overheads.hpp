@@ -2,11 +2,12 @@
 
 #include "analysis/trace/trace.hpp"
 #include "runtime/exec/dispatch/worker_host.hpp"
+#include "runtime/platform/tuning.hpp"
 
 namespace yoke::simulation {
 
 /// A core that has been idle for longer than this is asleep.
-inline constexpr double kSearchUs = runtime::Cores::kSearchTime.count();
+inline constexpr double kSearchUs = runtime::tuning::kSearchTime.count();
 
 /// What passes between one thing's end and the next one's start, in microseconds. The defaults
 /// serve where a trace has no example.

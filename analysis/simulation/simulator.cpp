@@ -5,6 +5,7 @@
 #include "analysis/simulation/virtual_cores.hpp"
 #include "analysis/simulation/virtual_gpu.hpp"
 #include "analysis/simulation/virtual_program.hpp"
+#include "runtime/exec/worker_team.hpp"
 
 namespace yoke::simulation {
 namespace {
@@ -97,7 +98,7 @@ class Replay {
       }
     }
     Outcome outcome{simulated_time(),
-                    dispatcher_.stats(),
+                    workers_.stats(),
                     stand_ins_.untimed(false),
                     stand_ins_.untimed(true),
                     {}};
@@ -107,8 +108,8 @@ class Replay {
   }
 
  private:
-  std::unique_ptr<runtime::Cores> make_cores(runtime::WorkerHost& host) {
-    auto cores = std::make_unique<VirtualCores>(stage_, host, failures_, instruments_);
+  std::unique_ptr<runtime::Cores> make_cores(runtime::Dispatcher& dispatcher) {
+    auto cores = std::make_unique<VirtualCores>(stage_, dispatcher, failures_, instruments_);
     cores_ = cores.get();
     return cores;
   }
@@ -123,7 +124,7 @@ class Replay {
     }
     if (now >= next_tick_) {
       next_tick_ = now + std::chrono::nanoseconds(sched::kThrottlePatience).count();
-      dispatcher_.throttle().tick();
+      workers_.dispatcher().throttle().tick();
       any = true;
     }
     any = ranks_.act() || any;
@@ -131,7 +132,7 @@ class Replay {
   }
 
   bool let_worker_act(unsigned gpu, Stamp now) {
-    runtime::GpuWorker& worker = dispatcher_.gpu(gpu);
+    runtime::GpuWorker& worker = workers_.gpu(gpu);
     Stamp& free_at = worker_free_at_[gpu];
     if (free_at > now) return false;
     const bool asleep = std::chrono::nanoseconds(now - free_at) > Idler::kLookTime;
@@ -150,7 +151,7 @@ class Replay {
 
   Stamp next_event(Stamp now) {
     Stamp next = std::min({program_.next_event(), cores_->next_event(), ranks_.next_event()});
-    if (dispatcher_.throttle().holds_any()) next = std::min(next, next_tick_);
+    if (workers_.dispatcher().throttle().holds_any()) next = std::min(next, next_tick_);
     for (unsigned gpu = 0; gpu < gpus_.size(); ++gpu) {
       next = std::min(next, device(gpu).next_event());
       if (worker_free_at_[gpu] > now) next = std::min(next, worker_free_at_[gpu]);
@@ -189,15 +190,16 @@ class Replay {
   StandIns stand_ins_{stage_, machine_};
   runtime::Graph graph_;
   VirtualCores* cores_ = nullptr;
-  runtime::Dispatcher dispatcher_{settings_,
-                                  machine_,
-                                  graph_,
-                                  *models_,
-                                  failures_,
-                                  instruments_,
-                                  [this](runtime::WorkerHost& host) { return make_cores(host); }};
-  const runtime::Submission::Services engine_{machine_, *models_,    failures_,
-                                              graph_,   dispatcher_, instruments_.recorder()};
+  runtime::WorkerTeam workers_{
+      settings_,
+      machine_,
+      graph_,
+      *models_,
+      failures_,
+      instruments_,
+      [this](runtime::Dispatcher& dispatcher) { return make_cores(dispatcher); }};
+  const runtime::Submission::Services engine_{
+      machine_, *models_, failures_, graph_, workers_.dispatcher(), instruments_.recorder()};
   VirtualRanks ranks_{stage_, engine_};
   VirtualCalls calls_{stage_, engine_, stand_ins_, ranks_};
   VirtualProgram program_{stage_, calls_};

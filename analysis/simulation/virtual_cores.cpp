@@ -4,9 +4,9 @@
 
 namespace yoke::simulation {
 
-VirtualCores::VirtualCores(Stage& stage, runtime::WorkerHost& host, runtime::FailureLog& failures,
-                           const runtime::Instruments& instruments)
-    : stage_(stage), host_(host), failures_(failures) {
+VirtualCores::VirtualCores(Stage& stage, runtime::Dispatcher& dispatcher,
+                           runtime::FailureLog& failures, const runtime::Instruments& instruments)
+    : stage_(stage), dispatcher_(dispatcher), failures_(failures) {
   const unsigned count = stage.scenario.cpus;
   for (unsigned i = 0; i < count; ++i) {
     cores_.emplace_back(instruments, i);
@@ -51,7 +51,7 @@ bool VirtualCores::act() {
     any = any || resumed;
   }
   const auto starts = [&](sched::WorkerId worker) {
-    if (!host_.request_on_host(*cores_[worker].slot)) return false;
+    if (!dispatcher_.request_on_host(*cores_[worker].slot)) return false;
     start_task(cores_[worker]);
     return true;
   };
@@ -60,7 +60,7 @@ bool VirtualCores::act() {
 
 void VirtualCores::look_for_task(Core& core) {
   const bool was_searching = core.state == State::searching;
-  core.slot = host_.pop(core.id);
+  core.slot = dispatcher_.scheduler().pop(core.id);
   if (core.slot == nullptr) {
     core.state = State::idle;
     core.since = stage_.timebase->now();
@@ -73,7 +73,7 @@ void VirtualCores::look_for_task(Core& core) {
 }
 
 void VirtualCores::start_task(Core& core) {
-  host_.claim_on_host(*core.slot);
+  dispatcher_.claim_on_host(*core.slot);
   core.reading = core.meter.plan(*core.slot);
   runtime::execute(*core.slot, failures_);
   core.task = stage_.last_called;
@@ -85,7 +85,7 @@ void VirtualCores::start_task(Core& core) {
 
 void VirtualCores::end_task(Core& core) {
   if (const auto us = core.meter.end_on_core(*core.slot, core.reading, core.since)) {
-    host_.record(core.reading.sample, *us);
+    dispatcher_.scheduler().record(core.reading.sample, *us);
   }
   schedule(core, State::between_tasks, stage_.recording.overheads.between_tasks);
   if (stage_.recording.script.enclosed.contains(core.task)) {
@@ -93,7 +93,7 @@ void VirtualCores::end_task(Core& core) {
     return;
   }
   stage_.logbook.ended(core.task, stage_.timebase->now());
-  host_.finished(*core.slot, core.id);
+  dispatcher_.finished(*core.slot, core.id);
 }
 
 bool VirtualCores::try_to_resume(Suspended& body) {
@@ -102,7 +102,7 @@ bool VirtualCores::try_to_resume(Suspended& body) {
     if (stage_.logbook.of(children[body.children_ended]).end == kNever) return false;
   }
   stage_.logbook.ended(body.task, stage_.timebase->now());
-  host_.finished(*body.slot, std::nullopt);
+  dispatcher_.finished(*body.slot, std::nullopt);
   return true;
 }
 

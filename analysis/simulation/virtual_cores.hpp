@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "analysis/simulation/stage.hpp"
-#include "runtime/exec/dispatch/worker_host.hpp"
+#include "runtime/exec/dispatch/dispatcher.hpp"
 
 namespace yoke::simulation {
 
 /// The CPU workers in virtual time. They sleep, search and wake each other as the threads do.
 class VirtualCores final : public runtime::Cores {
  public:
-  VirtualCores(Stage& stage, runtime::WorkerHost& host, runtime::FailureLog& failures,
+  VirtualCores(Stage& stage, runtime::Dispatcher& dispatcher, runtime::FailureLog& failures,
                const runtime::Instruments& instruments);
 
   /// Does what is due. Returns whether anything was.
@@ -62,7 +62,7 @@ class VirtualCores final : public runtime::Cores {
   bool try_to_resume(Suspended& body);
 
   Stage& stage_;
-  runtime::WorkerHost& host_;
+  runtime::Dispatcher& dispatcher_;
   runtime::FailureLog& failures_;
   std::deque<Core> cores_;
   std::priority_queue<Appointment, std::vector<Appointment>, std::greater<>> agenda_;

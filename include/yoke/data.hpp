@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include "yoke/detail/bridge.hpp"
@@ -28,7 +29,10 @@ class [[nodiscard]] Guard {
 
  public:
   Guard(Guard&& other) noexcept
-      : handle_(std::move(other.handle_)), access_(other.access_), view_(other.view_) {
+      : handle_(std::move(other.handle_)),
+        access_(other.access_),
+        view_(other.view_),
+        mover_(std::this_thread::get_id()) {
     if (handle_) detail::move_host_access(handle_.get(), access_);
   }
   Guard(const Guard&) = delete;
@@ -38,19 +42,19 @@ class [[nodiscard]] Guard {
     if (handle_) detail::end_host_access(handle_.get(), access_);
   }
 
-  View operator*() const noexcept { return view_; }
-  const View* operator->() const noexcept { return &view_; }
+  View operator*() const noexcept { return view(); }
+  const View* operator->() const noexcept { return &view(); }
 
   /// A guard over a vector is a range, so `for (float x : v.read())` holds it for the whole loop.
   auto begin() const noexcept
     requires kIsVector
   {
-    return view_.begin();
+    return view().begin();
   }
   auto end() const noexcept
     requires kIsVector
   {
-    return view_.end();
+    return view().end();
   }
 
  private:
@@ -59,6 +63,13 @@ class [[nodiscard]] Guard {
 
   Guard(std::shared_ptr<detail::Handle> handle, detail::Access access)
       : handle_(std::move(handle)), view_(acquire(access)) {}
+
+  const View& view() const noexcept {
+    if (mover_ != std::thread::id() && mover_ != std::this_thread::get_id()) [[unlikely]] {
+      detail::share_host_access(access_);
+    }
+    return view_;
+  }
 
   View acquire(detail::Access access) {
     std::array<detail::Buffer, detail::ViewTraits<View>::kBuffers> buffers;
@@ -74,6 +85,7 @@ class [[nodiscard]] Guard {
   std::shared_ptr<detail::Handle> handle_;
   detail::TaskSlot* access_ = nullptr;
   View view_;
+  std::thread::id mover_;  ///< Unset unless the guard has been moved.
 };
 
 /// A shared handle to data that a runtime looks after. Dropping the last handle to managed memory

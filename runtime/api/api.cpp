@@ -146,6 +146,10 @@ void detail::move_host_access(Handle* handle, TaskSlot* access) noexcept try {
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it stays its old thread's.
 }
 
+void detail::share_host_access(TaskSlot* access) noexcept {
+  if (!access->used_elsewhere.load(std::memory_order_relaxed)) access->used_elsewhere.store(true);
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
 void detail::end_host_access(Handle* handle, TaskSlot* access) noexcept {
   if (!handle->core->is_inherited()) handle->core->guards.end(*access);

@@ -26,15 +26,15 @@ Core::Core(runtime::Settings settings)
       machine_(runtime::open_machine(settings_)),
       models_(machine_, settings_.sampling_dir),
       instruments_(settings_, machine_, with_bus_probed(models_, machine_)),
-      dispatcher_(settings_, machine_, graph_, models_, failures_, instruments_,
-                  [this](runtime::WorkerHost& host) {
-                    return std::make_unique<runtime::CpuWorkers>(host, failures_, instruments_,
-                                                                 machine_.workers.cpus);
-                  }),
+      workers_(settings_, machine_, graph_, models_, failures_, instruments_,
+               [this](runtime::Dispatcher& dispatcher) {
+                 return std::make_unique<runtime::CpuWorkers>(dispatcher, failures_, instruments_,
+                                                              machine_.workers.cpus);
+               }),
       engine(settings_,
-             {machine_, models_, failures_, graph_, dispatcher_, instruments_.recorder(),
+             {machine_, models_, failures_, graph_, workers_.dispatcher(), instruments_.recorder(),
               settings_.check != runtime::Check::none ? runtime::call_checked_body : nullptr}) {
-  dispatcher_.start();
+  workers_.start();
 }
 
 void Core::check_operands(const runtime::CodeletKind& codelet, std::span<const Use> uses) const {
@@ -60,7 +60,7 @@ void Core::save_models() {
 
 void Core::trim() {
   engine.waits.refuse_inside_task("Runtime::trim");
-  dispatcher_.trim();
+  workers_.trim();
   spare_blocks.free_all();
   runtime::Failure::destroy_old_exceptions();
   {
@@ -114,7 +114,7 @@ void Core::shut_down() noexcept {
       // Other threads may have dropped handles meanwhile.
       waits.finish_tasks();
     }
-    dispatcher_.stop();
+    workers_.stop();
     {
       const std::lock_guard lock(graph_.submit_lock());
       graph_.records().set_latest_aside();

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "runtime/check/compared_tasks.hpp"
+#include "runtime/exec/worker_team.hpp"
 #include "runtime/submit/data_registry.hpp"
 #include "runtime/submit/guards.hpp"
 #include "runtime/submit/program_waits.hpp"
@@ -31,7 +32,7 @@ class Core {
   runtime::FailureLog failures_;
   runtime::UnreportedLosses losses_;
   runtime::Graph graph_;
-  runtime::Dispatcher dispatcher_;
+  runtime::WorkerTeam workers_;
   runtime::ComparedTasks compared_tasks_{machine_};
 
  public:
@@ -39,15 +40,14 @@ class Core {
   static std::shared_ptr<Core> start(const Config& config, const runtime::HostShare& share = {});
 
   [[nodiscard]] const runtime::Machine& machine() const { return machine_; }
-  [[nodiscard]] runtime::GpuCounters counters(unsigned gpu) {
-    return dispatcher_.gpu(gpu).counters();
+  [[nodiscard]] runtime::GpuCounters counters(unsigned gpu) { return workers_.gpu(gpu).counters(); }
+  [[nodiscard]] unsigned gpus() {
+    return workers_.dispatcher().gpu_fault().has_retired_gpus()
+               ? 0
+               : static_cast<unsigned>(machine_.gpus.size());
   }
-  [[nodiscard]] unsigned gpus() const {
-    return dispatcher_.gpu_fault().has_retired_gpus() ? 0
-                                                      : static_cast<unsigned>(machine_.gpus.size());
-  }
-  [[nodiscard]] Stats stats() { return dispatcher_.stats(); }
-  void watch_cpus(const runtime::Cores::Watcher& watcher) { dispatcher_.watch_cpus(watcher); }
+  [[nodiscard]] Stats stats() { return workers_.stats(); }
+  void watch_cpus(const runtime::Cores::Watcher& watcher) { workers_.cores().watch(watcher); }
   /// Whether this thread is a worker, or is in a callback.
   [[nodiscard]] bool is_inside() const { return engine.waits.is_inside(); }
   void refuse_inside_task(const char* call) const { engine.waits.refuse_inside_task(call); }

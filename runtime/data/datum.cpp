@@ -4,12 +4,10 @@
 #include <mutex>
 #include <utility>
 
+#include "runtime/platform/tuning.hpp"
+
 namespace yoke::runtime {
 namespace {
-
-/// Smaller data costs no more to fetch on demand.
-constexpr std::size_t kSmallestWriteBack = 65536;
-constexpr unsigned kLongestStreak = 1000;
 
 Obstacle behind(Fence fence) { return {fence.node(), fence}; }
 
@@ -139,7 +137,7 @@ void Datum::local_fences(Node node, Need need, std::vector<Fence>& fences) {
 
 void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end) {
   const std::lock_guard lock(lock_);
-  streak_ = flexible ? std::min(streak_ + 1, kLongestStreak) : 0;
+  streak_ = flexible ? std::min(streak_ + 1, tuning::kLongestStreak) : 0;
   // Cancelled tasks never come here, so the newest one settles the count.
   const unsigned submitted = uses_submitted_.load(std::memory_order_relaxed);
   const bool is_newest = id >= newest_user_.load(std::memory_order_relaxed);
@@ -198,7 +196,8 @@ bool Datum::wants_write_back() const {
 }
 
 bool Datum::worth_writing_back() {
-  if (storage_ != nullptr || copies_block() || layout_.bytes() < kSmallestWriteBack) return false;
+  if (storage_ != nullptr || copies_block() || layout_.bytes() < tuning::kSmallestWriteBack)
+    return false;
   const std::lock_guard lock(lock_);
   return wants_write_back();
 }

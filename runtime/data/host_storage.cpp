@@ -7,19 +7,19 @@
 #include <utility>
 
 #include "drivers/gpu_driver.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::runtime {
 namespace {
 
-constexpr std::size_t kSmallestPinned = std::size_t{1} << 20U;
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
 
 /// What may be pinned has its pages to itself.
 std::size_t unit_for(std::size_t bytes) {
-  return bytes >= kSmallestPinned ? static_cast<std::size_t>(::getpagesize())
-                                  : detail::kBufferAlignment;
+  return bytes >= tuning::kSmallestPinned ? static_cast<std::size_t>(::getpagesize())
+                                          : detail::kBufferAlignment;
 }
 
 std::size_t alignment_for(std::size_t bytes) {
@@ -67,10 +67,9 @@ void HostStorage::expect_fill() {
 }
 
 void HostStorage::expect_spill(std::size_t bytes) {
-  constexpr std::size_t kShareThatPays = 16;
   std::byte* const memory = data();
-  const bool pays =
-      bytes_ >= kSmallestPinned && (spilled_bytes_ += bytes) >= bytes_ / kShareThatPays;
+  const bool pays = bytes_ >= tuning::kSmallestPinned &&
+                    (spilled_bytes_ += bytes) >= bytes_ / tuning::kSpilledShareThatPaysForPinning;
   if (pays && !pinned_.exchange(true) && !imaginary_)
     drivers::gpu_driver().pin(memory, size_for(bytes_));
 }

@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "runtime/platform/tuning.hpp"
+
 namespace yoke::runtime {
 namespace {
 
@@ -46,7 +48,6 @@ bool CommuteLocks::enter(TaskSlot& task) {
 }
 
 bool CommuteLocks::try_to_enter(TaskSlot& task) {
-  constexpr unsigned kPatience = 16;
   if (!task.keeps_lanes) move_to_free_lanes(task);
   const auto precedes = [](const CommuteLock* first, const CommuteLock* second) {
     return first->serial < second->serial;
@@ -59,8 +60,8 @@ bool CommuteLocks::try_to_enter(TaskSlot& task) {
   }
   for (const Operand& operand : task.operands) {
     CommuteLock* const commute_lock = &operand.resource->commute_lock;
-    const bool takes = blocked_at == nullptr ||
-                       (task.missed_turns >= kPatience && precedes(commute_lock, blocked_at));
+    const bool takes = blocked_at == nullptr || (task.missed_turns >= tuning::kMostMissedTurns &&
+                                                 precedes(commute_lock, blocked_at));
     if (operand.commutes && takes) commute_lock->holder = &task;
   }
   task.waits_at = blocked_at;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "runtime/platform/tuning.hpp"
 #include "support/text.hpp"
 
 namespace yoke::runtime {
@@ -16,12 +17,10 @@ bool is_gone(const std::weak_ptr<const Failure>& failure) { return failure.expir
 }  // namespace
 
 void FailureLog::Queue::add(const FailurePtr& failure) {
-  // A program that learns of its failures from tasks or callbacks may never make this wait.
-  constexpr std::size_t kMostShownKept = 1024;
   schedule_.tidy(all_, [&] {
     std::size_t shown = 0;
     std::erase_if(all_, [&](const auto& entry) {
-      return entry.second->was_shown() && ++shown > kMostShownKept;
+      return entry.second->was_shown() && ++shown > tuning::kMostShownFailuresKept;
     });
   });
   all_.emplace(failure->task_id(), failure);

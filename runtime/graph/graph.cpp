@@ -79,7 +79,10 @@ bool Graph::link(TaskSlot& task) noexcept {
   task.successors.store(nullptr, std::memory_order_relaxed);
   task.live_id.store(task.sequence, std::memory_order_release);
   if (task.tally != nullptr) task.tally->add();
-  if (task.group) ++task.group->pending;
+  if (task.group) {
+    ++task.group->pending;
+    task.group->newest_task = task.sequence;
+  }
   if (task.role == TaskRole::recall) return true;
 
   for (const Operand& operand : task.operands) {

@@ -25,6 +25,7 @@ struct GroupState {
 
   // These are guarded by the submit lock.
   runtime::Loans loans;
+  std::uint64_t newest_task = 0;
   std::map<std::uint64_t, Handle*> reducing;  ///< The data of its open reductions, oldest first.
 };
 

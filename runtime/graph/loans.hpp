@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/platform/tuning.hpp"
 #include "support/box.hpp"
 #include "support/serial.hpp"
 #include "support/tidy_schedule.hpp"
@@ -50,7 +51,6 @@ class Loans {
   /// those of wholes that are gone, and trades those of many dropped parts for one of their whole.
   template <class Find>
   void tidy(const Find& find) {
-    constexpr std::ptrdiff_t kMostDropped = 1024;
     schedule_.tidy(periods_, [&] {
       for (auto first = periods_.begin(); first != periods_.end();) {
         const std::uint64_t whole = first->first.whole;
@@ -58,7 +58,7 @@ class Loans {
         const Lender lender = find(whole);
         const auto dropped =
             std::distance(first, last) - static_cast<std::ptrdiff_t>(lender.handles);
-        const bool trades = lender.handles > 0 && dropped > kMostDropped;
+        const bool trades = lender.handles > 0 && dropped > tuning::kMostLoansOfDroppedParts;
         if (!lender.is_alive || trades) periods_.erase(first, last);
         if (trades) periods_[{whole, lender.box}] = period_;
         first = last;

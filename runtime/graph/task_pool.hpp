@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/graph/task_slot.hpp"
+#include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
 
@@ -15,9 +16,8 @@ namespace yoke::runtime {
 /// `give_back` and `has_returned` require the submit lock.
 class TaskPool {
  public:
-  static constexpr std::size_t kWindow = 32768;
   /// A submitter waits for this much room, so that it is not woken for each task.
-  static constexpr std::size_t kBatch = kWindow / 4;
+  static constexpr std::size_t kBatch = tuning::kWindow / 4;
 
   TaskPool() = default;
   TaskPool(const TaskPool&) = delete;
@@ -28,9 +28,9 @@ class TaskPool {
   std::optional<std::uint64_t> full_until() {
     if (taken_ < room_until_) return std::nullopt;
     const std::uint64_t returns = returns_.load();
-    room_until_ = returns + kWindow;
+    room_until_ = returns + tuning::kWindow;
     if (taken_ < room_until_) return std::nullopt;
-    if (returns >= resume_at_.load()) resume_at_.store(taken_ - kWindow + kBatch);
+    if (returns >= resume_at_.load()) resume_at_.store(taken_ - tuning::kWindow + kBatch);
     return resume_at_.load();
   }
   /// Lets in this many more tasks before the window is next looked at, however full it is.

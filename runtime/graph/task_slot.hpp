@@ -35,7 +35,8 @@ struct TaskNode {
   std::atomic<Edge*> successors{nullptr};
   CallbackList callbacks;
   std::atomic<std::uint32_t> unlaunched_predecessors{0};
-  std::atomic<bool> watched{false};  ///< A thread may be waiting for it to end.
+  std::atomic<bool> watched{false};         ///< A thread may be waiting for it to end.
+  std::atomic<bool> used_elsewhere{false};  ///< For a guard: by a thread that is not its owner.
 };
 
 /// How a task is getting on. Only whoever has the task may change these.

@@ -10,6 +10,7 @@
 #include "drivers/cpu/rapl.hpp"
 #include "drivers/gpu_driver.hpp"
 #include "runtime/graph/eligibility.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/clock.hpp"
 #include "support/text.hpp"
 
@@ -30,15 +31,13 @@ std::size_t tasks_in(double budget_us, double task_us, std::size_t fewest, std::
 
 /// Fills the estimate's window, or takes enough timings to settle it if they are long.
 void time_tasks(Calibrator::Tasks& tasks, Node node, unsigned variant) {
-  constexpr double kBudgetUs = 2e6;
-  constexpr std::size_t kFewestTimings = 5;
   const ProbeOrder order{node, variant, Probe::timed};
   // The first task pays for copies, page faults and loading its code.
   tasks.wait(tasks.submit(order));
   const auto start = Clock::now();
   tasks.wait(tasks.submit(order));
-  const std::size_t count =
-      tasks_in(kBudgetUs, microseconds_since(start), kFewestTimings, perf::Series::kWindow);
+  const std::size_t count = tasks_in(tuning::kCalibrationUs, microseconds_since(start),
+                                     tuning::kFewestCalibrationTimings, perf::Series::kWindow);
   tasks.wait(submit_many(tasks, order, count - 1));
 }
 
@@ -46,8 +45,7 @@ void time_tasks(Calibrator::Tasks& tasks, Node node, unsigned variant) {
 /// their rate.
 double measure_microjoules(Calibrator::Tasks& tasks, const ProbeOrder& order, double task_us,
                            drivers::EnergyCounter& counter, double idle_watts) {
-  constexpr double kBatchUs = 10000;
-  const std::size_t batch = tasks_in(kBatchUs, task_us, 1, 1024);
+  const std::size_t batch = tasks_in(tuning::kEnergyBatchUs, task_us, 1, 1024);
   const auto start = Clock::now();
   TaskRef last = submit_many(tasks, order, batch);
   std::size_t count = batch;

@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/platform/tuning.hpp"
+
 namespace yoke::runtime {
 
 using trace::RunRecord;
-
-namespace {
-
-constexpr double kLongTaskUs = 50;
-
-}  // namespace
 
 Meter::Reading Meter::plan(TaskSlot& task) {
   if (task.probe != Probe::none) return plan_probe(task);
@@ -26,7 +22,7 @@ Meter::Reading Meter::plan(TaskSlot& task) {
   const perf::Forecast known = perf::forecast_of(estimate);
   const bool sampled = calibrating || task.is_trial || is_retry || is_due ||
                        perf::ShapeModel::wants_timing(estimate) ||
-                       is_worth_timing(known.us.value_or(kLongTaskUs));
+                       is_worth_timing(known.us.value_or(tuning::kAlwaysTimedUs));
   Reading reading{{}, sampled || instruments_.times_all(), known.warm, known.us, waited_};
   if (sampled) {
     untimed_us_ = 0;
@@ -47,7 +43,7 @@ Meter::Reading Meter::plan_probe(const TaskSlot& task) const {
 
 bool Meter::retry_a_variant(TaskSlot& task, unsigned short_tasks) const {
   const perf::Forecast best = task.model->forecast(hardware_);
-  const unsigned tasks = best.us.value_or(0) >= kLongTaskUs ? 1 : short_tasks;
+  const unsigned tasks = best.us.value_or(0) >= tuning::kAlwaysTimedUs ? 1 : short_tasks;
   if (!best.trusted || tasks == 0) return false;
   const std::optional<unsigned> retried = task.model->claim_variant_retry(hardware_, tasks);
   task.variant = retried.value_or(task.variant);
@@ -55,11 +51,10 @@ bool Meter::retry_a_variant(TaskSlot& task, unsigned short_tasks) const {
 }
 
 bool Meter::is_worth_timing(double predicted_us) {
-  constexpr double kLongestUntimedUs = 1e6;
-  constexpr double kFewestUntimedTasks = 100;
-  if (timing_is_free_) return predicted_us >= kLongTaskUs;
+  if (timing_is_free_) return predicted_us >= tuning::kAlwaysTimedUs;
   untimed_us_ += predicted_us;
-  return untimed_us_ >= std::max(kLongestUntimedUs, kFewestUntimedTasks * predicted_us);
+  return untimed_us_ >=
+         std::max(tuning::kLongestUntimedUs, tuning::kFewestUntimedTasks * predicted_us);
 }
 
 std::optional<double> Meter::end_timed_on_core(const TaskSlot& task, const Reading& reading,

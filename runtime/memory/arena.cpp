@@ -6,13 +6,10 @@
 #include <vector>
 
 #include "runtime/data/data_layout.hpp"
+#include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
 namespace {
-
-constexpr std::size_t kSmallestChunk = std::size_t{8} << 20U;
-constexpr std::size_t kLargestChunk = std::size_t{512} << 20U;
-constexpr std::chrono::milliseconds kPatienceAfterRefusal{100};
 
 std::size_t round_up(std::size_t bytes) { return aligned_size(std::max<std::size_t>(bytes, 1)); }
 
@@ -30,12 +27,13 @@ bool Arena::grow_for(std::size_t size) {
   if (reserved_bytes_ + size > limit) trim();
   // A whole number of buffers, since more of the same size usually follow.
   const std::size_t generous =
-      std::min(std::clamp(reserved_bytes_, kSmallestChunk, kLargestChunk), limit - reserved_bytes_);
+      std::min(std::clamp(reserved_bytes_, tuning::kSmallestChunk, tuning::kLargestChunk),
+               limit - reserved_bytes_);
   if ((generous >= 2 * size && grow(generous / size * size)) || grow(size)) return true;
   const std::size_t given = reserved_bytes_;
   if (unused_bytes() > 0 && consolidate(size)) return true;
   given_bytes_ = given;
-  ask_again_at_ = Clock::now() + kPatienceAfterRefusal;
+  ask_again_at_ = Clock::now() + tuning::kPatienceAfterRefusal;
   return false;
 }
 

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "runtime/memory/footprint.hpp"
+#include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
 
@@ -132,12 +133,11 @@ void GpuMemory::sort_by_next_use() {
 }
 
 void GpuMemory::clean_ahead() {
-  constexpr std::size_t kFarthestAhead = 8;
   std::shared_ptr<Handle> dirty;
   {
     const std::lock_guard lock(mutex_);
     if (!coming_uses_) return;
-    const std::size_t count = std::min(kFarthestAhead, order_.size() / 16);
+    const std::size_t count = std::min(tuning::kVictimsCleanedAhead, order_.size() / 16);
     for (const Resident& resident : order_ | std::views::take(count)) {
       if (resident.pins > 0 || !resident.handle->datum.is_ready_to_spill(node_)) continue;
       dirty = resident.handle->whole.keep(*resident.handle);

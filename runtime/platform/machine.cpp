@@ -9,6 +9,7 @@
 #include "drivers/pinned_memory.hpp"
 #include "drivers/sim/sim_device.hpp"
 #include "runtime/platform/peer_links.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/text.hpp"
 #include "support/thread.hpp"
 #include "yoke/error.hpp"
@@ -17,9 +18,7 @@ namespace yoke::runtime {
 namespace {
 
 unsigned staging_threads(unsigned cores) {
-  // This many fill a PCIe 5 link.
-  constexpr unsigned kMostStaging = 12;
-  return std::clamp(cores * 3 / 4, 1U, kMostStaging);
+  return std::clamp(cores * 3 / 4, 1U, tuning::kMostStagingThreads);
 }
 
 drivers::HostThreads threads_for_each_gpu(const Settings& settings, unsigned cores) {

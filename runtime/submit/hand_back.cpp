@@ -7,6 +7,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "runtime/platform/tuning.hpp"
+
 namespace yoke::runtime {
 
 bool HandBack::add(Whole& whole, const Box& box) {
@@ -99,8 +101,8 @@ bool HandBack::is_held_up(TaskRef task) {
     if (slot.is_users()) {
       // Contributions do not wait for earlier readers of their data, so their result has to.
       if (beneath_step && !slot.contributes) return false;
-      // A kernel that the awaited task followed has finished, even if it has yet to be reported.
-      return Graph::is_to_come(ref) || (slot.node != kHost && ref.id > awaited_);
+      // A kernel that an awaited task followed has finished, even if it has yet to be reported.
+      return Graph::is_to_come(ref) || (slot.node != kHost && ref.id > newest_);
     }
     beneath_step = beneath_step || slot.is_step;
     const auto [known, is_new] = held_up_.at(beneath_step ? 1 : 0).try_emplace(ref.id, false);
@@ -126,16 +128,13 @@ bool HandBack::is_held_up(TaskRef task) {
 }
 
 bool HandBackCost::add(Clock::time_point start, double upload_us) {
-  // Fewer waits are no loop, and less time is not worth a change to the program.
-  constexpr std::size_t kFewestWaits = 8;
-  constexpr double kLeastUs = 50000;
-  constexpr double kLeastShare = 0.2;
   using Microseconds = std::chrono::duration<double, std::micro>;
   const Clock::time_point now = Clock::now();
   if (waits_++ == 0) first_ = start;
   us_ += Microseconds(now - start).count() + upload_us;
-  return waits_ >= kFewestWaits && us_ >= kLeastUs &&
-         us_ >= kLeastShare * Microseconds(now - first_).count() && !std::exchange(warned_, true);
+  return waits_ >= tuning::kFewestCostlyWaits && us_ >= tuning::kLeastCostlyWaitsUs &&
+         us_ >= tuning::kLeastCostlyWaitsShare * Microseconds(now - first_).count() &&
+         !std::exchange(warned_, true);
 }
 
 }  // namespace yoke::runtime

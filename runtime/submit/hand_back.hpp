@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <unordered_map>
 #include <vector>
 
@@ -19,11 +18,9 @@ namespace yoke::runtime {
 /// one writes are left alone, so the wait never depends on tasks that it does not cover.
 class HandBack {
  public:
-  static constexpr std::uint64_t kNoTask = std::numeric_limits<std::uint64_t>::max();
-
-  /// `awaited` is the id of the one task that was waited for, or `kNoTask`.
-  HandBack(Submission& submission, Reductions& reductions, bool has_gpus, std::uint64_t awaited)
-      : submission_(submission), reductions_(reductions), has_gpus_(has_gpus), awaited_(awaited) {}
+  /// `newest` is the id of the newest task that the wait covered.
+  HandBack(Submission& submission, Reductions& reductions, bool has_gpus, std::uint64_t newest)
+      : submission_(submission), reductions_(reductions), has_gpus_(has_gpus), newest_(newest) {}
 
   /// Returns whether the elements will be wholly the program's once `steps` have ended.
   bool add(Whole& whole, const Box& box);
@@ -45,7 +42,7 @@ class HandBack {
   Submission& submission_;
   Reductions& reductions_;
   const bool has_gpus_;
-  const std::uint64_t awaited_;
+  const std::uint64_t newest_;
   std::vector<Handle*> overlapping_;
   std::unordered_map<const Handle*, bool> outcomes_;
   /// By task id: outside a reduction's steps, and beneath one.

@@ -18,11 +18,11 @@ class Lending {
   /// the submit lock.
   void lend(std::span<const Use> uses, TaskRecord& record);
 
-  /// For the wait of one task, or else with `HandBack::kNoTask`. Returns the loans that are over.
-  std::vector<Loan> hand_back(std::span<const Loan> loans, std::uint64_t awaited);
-  /// For a group's wait. Returns all the loans that it found.
-  std::vector<Loan> hand_back(Loans& loans);
-  void hand_back_all() { hand_back(loans_); }
+  /// `newest` is the id of the newest task that the wait covered. Returns the loans that are over.
+  std::vector<Loan> hand_back(std::span<const Loan> loans, std::uint64_t newest);
+  /// The same for a group's wait, but it returns all the loans that it found.
+  std::vector<Loan> hand_back(Loans& loans, std::uint64_t newest);
+  void hand_back_all(std::uint64_t newest) { hand_back(loans_, newest); }
 
  private:
   Engine& engine_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "runtime/platform/tuning.hpp"
+
 namespace yoke::runtime {
 namespace {
 
@@ -114,17 +116,13 @@ void OperandPlanner::find_overlapping(Handle& handle) {
 }
 
 void OperandPlanner::forget_old_partitions(Submission& submission, Handle& handle) {
-  // A loop may well cut its data in a few ways at each step, and drop the parts in between.
-  constexpr std::size_t kKept = 4;
-  // Beyond this, one goes even while it has tasks, and all that overlaps the handle follows those.
-  constexpr std::size_t kMostClosing = 32;
-  if (handle.partitions.size() <= kKept) return;
+  if (handle.partitions.size() <= tuning::kDroppedPartitionsKept) return;
   const auto is_in_use = [](const Partition* partition) { return !partition->in_use.expired(); };
   std::vector<Partition*> dropped = handle.partitions;
   std::erase_if(dropped, is_in_use);
-  for (std::size_t i = 0; i + kKept < dropped.size(); ++i) {
+  for (std::size_t i = 0; i + tuning::kDroppedPartitionsKept < dropped.size(); ++i) {
     Partition& partition = *dropped[i];
-    const bool must_go = dropped.size() - i > kMostClosing;
+    const bool must_go = dropped.size() - i > tuning::kMostClosingPartitions;
     if (partition.is_closing && i > 0 && !must_go) continue;
     const std::vector<Handle*> parts = Whole::parts_under(partition);
     if (std::ranges::any_of(parts, [&](const Handle* part) {

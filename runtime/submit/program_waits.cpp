@@ -48,8 +48,12 @@ void ProgramWaits::wait(GroupState& group, Afterwards afterwards) {
     engine_.waits.wait_for_group(group);
   } while (fold_reductions(group));
   group.cancelled.store(false);
-  const std::vector<Loan> loans =
-      afterwards == Afterwards::hand_back ? lending_.hand_back(group.loans) : std::vector<Loan>();
+  std::unique_lock lock(engine_.submit_lock());
+  const std::uint64_t newest = group.newest_task;
+  lock.unlock();
+  const std::vector<Loan> loans = afterwards == Afterwards::hand_back
+                                      ? lending_.hand_back(group.loans, newest)
+                                      : std::vector<Loan>();
   throw_outcome(engine_.services.failures.take_unreported(group.failures), afterwards,
                 {.group = group.id, .loans = loans});
 }
@@ -62,9 +66,9 @@ void ProgramWaits::wait_for_all(Afterwards afterwards) {
                                    : owner.thread == std::this_thread::get_id();
   };
   fold_reductions(is_complete);
-  engine_.waits.wait_for_all();
+  const std::uint64_t newest = engine_.waits.wait_for_all();
   if (fold_reductions(is_complete)) engine_.waits.wait_for_all();
-  if (afterwards == Afterwards::hand_back) lending_.hand_back_all();
+  if (afterwards == Afterwards::hand_back) lending_.hand_back_all(newest);
   throw_outcome(engine_.services.failures.take_unreported(), afterwards, {});
 }
 

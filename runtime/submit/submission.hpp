@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/exec/dispatcher.hpp"
+#include "runtime/exec/dispatch/dispatcher.hpp"
 #include "runtime/graph/eligibility.hpp"
 #include "runtime/graph/graph.hpp"
 #include "runtime/measure/models.hpp"

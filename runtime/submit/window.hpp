@@ -21,10 +21,10 @@ class Window {
   void wait_for_room(std::unique_lock<std::mutex>& submit_lock);
 
  private:
-  /// These two take what `TaskPool::full_until` gave. The first returns whether it made room.
-  bool widen(std::uint64_t full_until);
+  /// Returns whether it made room.
+  bool widen();
   /// How many tasks beyond the limit may be pending, for the time that none has ended.
-  std::size_t allowance(std::uint64_t full_until);
+  std::size_t allowance();
   std::size_t count_watched() const;
 
   Graph& graph_;
@@ -32,7 +32,6 @@ class Window {
   const Waits& waits_;
   Signal& progress_;
   std::uint64_t widenings_ = 0;
-  std::uint64_t full_until_ = 0;
   /// Later tasks do not count, since a loop of them may run beside the ones that are stuck.
   std::uint64_t newest_watched_ = 0;
   std::size_t watched_ = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/exec/body/thread_context.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/serial.hpp"
 
 namespace yoke::runtime {
@@ -72,6 +73,7 @@ Holds::ThreadId Holds::this_thread() {
 bool Holds::on_own_worker() const { return thread_context().graph == &graph_; }
 
 void Holds::add_guard(TaskSlot& guard) {
+  guard.used_elsewhere.store(false);
   owners_[&guard] = this_thread();
   holders_[this_thread()].guards.insert(&guard);
   any_guard_.store(true);
@@ -90,6 +92,7 @@ void Holds::move_guard(TaskSlot& guard) {
   if (holder.guards.insert(&guard).second) {
     take_from(std::exchange(owners_.at(&guard), this_thread()), guard);
   }
+  guard.used_elsewhere.store(false);
   holder.has_moved_any = true;
   holder.doubt_ends.reset();
 }
@@ -170,9 +173,6 @@ void Holds::add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited)
 }
 
 bool Holds::may_come_free(const Stuck& stuck) {
-  // Long enough for a thread to start and take its guard over, and short enough for a test that
-  // expects the error.
-  constexpr std::chrono::seconds kDoubt(2);
   const Clock::time_point now = Clock::now();
   bool any = false;
   for (TaskSlot* task : stuck.held) {
@@ -180,8 +180,8 @@ bool Holds::may_come_free(const Stuck& stuck) {
     if (owner == owners_.end()) continue;
     Holder& holder = holders_.at(owner->second);
     if (!holder.has_moved_any) continue;
-    holder.doubt_ends = holder.doubt_ends.value_or(now + kDoubt);
-    any = any || now < holder.doubt_ends;
+    holder.doubt_ends = holder.doubt_ends.value_or(now + tuning::kDoubtAboutMovedGuards);
+    any = any || now < holder.doubt_ends || task->used_elsewhere.load();
   }
   return any;
 }

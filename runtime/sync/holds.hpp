@@ -93,8 +93,8 @@ class Holds {
   /// Adds the tasks that a guard's thread is waiting for, without which the guard will not end.
   void add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited) const;
   /// Whether another thread may yet end one of the guards that are held. A guard that has been
-  /// moved may be in another thread's hands unseen, so it gets the benefit of the doubt for a
-  /// while.
+  /// moved may be in another thread's hands unseen, so it gets the benefit of the doubt: for as
+  /// long as it lives if another thread has used it, and otherwise for a while.
   bool may_come_free(const Stuck& stuck);
 
   /// Tells the workers that this thread, which is stopping them, keeps its guards until they have.

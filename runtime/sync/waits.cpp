@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/platform/tuning.hpp"
 #include "runtime/sync/foreign_wait.hpp"
 
 namespace yoke::runtime {
@@ -33,7 +34,7 @@ void Waits::refuse_inside_task(const char* call) const {
               fmt::format("{} was called inside {}, where it might never return", call, place));
 }
 
-void Waits::nap() { std::this_thread::sleep_for(kCycleCheckPeriod / 10); }
+void Waits::nap() { std::this_thread::sleep_for(tuning::kCycleCheckPeriod / 10); }
 
 bool Waits::nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mutex>& submit_lock) {
   if (!holds_.may_come_free(stuck)) return false;
@@ -45,7 +46,7 @@ bool Waits::nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mut
 
 void Waits::sleep_until(const std::function<bool()>& done) {
   if (const ForeignWait* const foreign = ForeignWait::refusable_on(graph_)) {
-    while (!progress_.wait_for(kCycleCheckPeriod, done)) foreign->look_again();
+    while (!progress_.wait_for(tuning::kCycleCheckPeriod, done)) foreign->look_again();
   } else {
     progress_.wait(done);
   }
@@ -80,7 +81,7 @@ bool Waits::wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lo
   }
   // Nobody should wait for a task whose destructor is waiting.
   if (context.being_retired != nullptr && mark_ended(*context.being_retired)) progress_.notify();
-  const auto deadline = Clock::now() + kCycleCheckPeriod;
+  const auto deadline = Clock::now() + tuning::kCycleCheckPeriod;
   while (!has_ended(task) && !Graph::has_released_successors(*task.slot)) {
     if (Clock::now() > deadline) return false;
     // A needed task may have come to wait at a commute lock, for one that is not listed.
@@ -118,9 +119,10 @@ void Waits::wait_for_group(const detail::GroupState& group) {
       [&] { return group.pending.load() == 0; }, lock);
 }
 
-void Waits::wait_for_all() {
+std::uint64_t Waits::wait_for_all() {
   const auto noted = note(trace::WaitKind::all);
   std::unique_lock lock(graph_.submit_lock());
+  const std::uint64_t newest = graph_.last_id();
   const std::vector<Tallies::Closed> tallies = graph_.tallies().close();
   // A reused tally no longer notifies, and its last task may not have told its waiters yet.
   progress_.notify();
@@ -132,6 +134,7 @@ void Waits::wait_for_all() {
   wait_for_many(
       "Runtime::wait", covered,
       [&] { return std::ranges::all_of(tallies, &Tallies::Closed::drained); }, lock);
+  return newest;
 }
 
 void Waits::wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
@@ -146,7 +149,7 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
   }
   // A running task may yet submit one that needs this thread's guard, so keep looking. A short wait
   // is spared the search, which takes as long as the thread has guards and tasks behind them.
-  while (!progress_.wait_for(kCycleCheckPeriod, done)) {
+  while (!progress_.wait_for(tuning::kCycleCheckPeriod, done)) {
     const std::lock_guard lock(graph_.submit_lock());
     const Holds::Stuck stuck = holds_.stuck();
     const auto blocked = std::ranges::find_if(stuck.all, [&](const TaskSlot* task) {

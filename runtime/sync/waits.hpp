@@ -12,8 +12,6 @@
 
 namespace yoke::runtime {
 
-inline constexpr std::chrono::milliseconds kCycleCheckPeriod{50};
-
 /// The ways in which user code waits for tasks. A wait that could never end is refused, or cancels
 /// what it waits for.
 class Waits {
@@ -40,8 +38,8 @@ class Waits {
 
   void wait_for_task(TaskRef task);
   void wait_for_group(const detail::GroupState& group);
-  /// Requires that this thread is not inside.
-  void wait_for_all();
+  /// Requires that this thread is not inside. Returns the id of the last task before the call.
+  std::uint64_t wait_for_all();
 
   /// Returns false if the task cannot end while this thread waits. A worker helps it along, and
   /// counts it as ended once it has released its successors.

@@ -182,6 +182,26 @@ TEST(HandBackMoves, NothingInPlaceAndNothingThatTheTasksDidNotUse) {
   EXPECT_THAT(words, ElementsAre(Each(1), Each(0)));
 }
 
+TEST(HandBackMoves, NothingThatALaterKernelIsStillUsing) {
+  std::vector<Word> words(1, 0);
+  Gate started;
+  Gate gate;
+  yoke::Runtime rt({.cpus = 1, .sim_gpus = 1});
+  yoke::TaskGroup group(rt);
+  const auto data = rt.manage(words);
+  const yoke::Task task = group.submit(kOnGpu, add(), data, 1U);
+  const auto slow = portable<ConstWords>("slow", [&](yoke::Gpu*, ConstWords) {
+    started.open();
+    gate.pass();
+  });
+  rt.submit(kOnGpu, slow, data);
+  started.pass();
+  group.wait();
+  task.wait();
+  EXPECT_EQ(words[0], 1);
+  gate.open();
+}
+
 TEST(HandBackMoves, NeitherCreatedDataNorDeviceMemoryNorConstData) {
   const std::vector<Word> constant(4, 1);
   std::vector<Word> on_device(4, 0);

@@ -209,5 +209,24 @@ TEST(RuntimeWait, ReturnsWhileAnotherThreadKeepsSubmitting) {
   stop = true;
 }
 
+TEST(SlowCallback, HoldsUpNoGpu) {
+  std::vector<Word> words(1, 0);
+  Gate called;
+  Gate gate;
+  yoke::Runtime rt({.cpus = 1, .sim_gpus = 1});
+  const auto data = rt.manage(words);
+  {
+    const auto guard = data.modify();
+    rt.submit(kOnGpu, add(), data, 1U).on_end([&](const std::exception_ptr&) {
+      called.open();
+      gate.pass();
+    });
+  }
+  called.pass();
+  rt.submit(kOnGpu, add(), data, 1U).wait();
+  EXPECT_EQ(words[0], 2);
+  gate.open();
+}
+
 }  // namespace
 }  // namespace test

@@ -346,6 +346,18 @@ TEST_P(Waiting, AGuardMayEndWhileTheThreadThatTookItWaits) {
   mine.reset();
 }
 
+TEST(MovedGuard, ThatAnotherThreadUsesIsWaitedForHoweverLongThatTakes) {
+  std::vector<Word> words(1, 0);
+  yoke::Runtime rt({.gpus = 0});
+  const auto data = rt.manage(words);
+  const std::jthread other([guard = data.modify()] {
+    (*guard)[0] = 5;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2300));
+  });
+  rt.submit(add(), data, 1U).wait();
+  EXPECT_EQ(words[0], 6);
+}
+
 TEST(MovedGuard, ThatStaysOnItsThreadStillHasItsWaitsRefused) {
   yoke::Runtime rt({.gpus = 0});
   const auto token = rt.create<yoke::Token>();

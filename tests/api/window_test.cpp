@@ -71,16 +71,15 @@ TEST_F(Window, GrowsThoughOtherTasksKeepEnding) {
   Gate gate;
   std::atomic<bool> done = false;
   const std::function<void()> poll = [&] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (!done) rt.submit([&] { poll(); });
   };
   hold_up_the_data(gate);
   poll();
-  flood(kWindow + 1000);
+  flood(2 * kWindow);
   done = true;
   gate.open();
   rt.wait();
-  EXPECT_EQ(runs, kWindow + 1000);
+  EXPECT_EQ(runs, 2 * kWindow);
 }
 
 TEST_F(Window, GrowsForAGuardWhoseThreadWaitsForTheSubmitter) {

@@ -78,12 +78,12 @@ TEST_F(RealGpu, APatternCrossesASoundPeerLink) {
 }
 
 TEST_F(RealGpu, APeerCopyTakesAnyStridesFromPoolMemory) {
-  constexpr std::size_t kWords = 4096;
-  std::vector<Word> source(kWords);
+  constexpr std::size_t kCopiedWords = 4096;
+  std::vector<Word> source(kCopiedWords);
   std::iota(source.begin(), source.end(), 1);
-  Word* const from = allocate_from_pool(kWords);
-  Word* const to = allocate_on_device(kWords);
-  copy_words(from, source.data(), kWords);
+  Word* const from = allocate_from_pool(kCopiedWords);
+  Word* const to = allocate_on_device(kCopiedWords);
+  copy_words(from, source.data(), kCopiedWords);
   const auto device = drivers::cuda::open_gpu(0, {});
   const auto bytes_at = [](Word* words) { return reinterpret_cast<std::byte*>(words); };
   for (const auto [rows, planes, plane_pitch] :

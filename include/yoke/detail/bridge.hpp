@@ -158,6 +158,8 @@ YOKE_DETAIL_EXPORT Reducer builtin_reducer(Operator op, NumberType type, bool re
 YOKE_DETAIL_EXPORT TaskSlot* begin_host_access(Handle* handle, Access access, Buffer* buffers);
 /// Notes that the guard has been moved, perhaps on its way to another thread.
 YOKE_DETAIL_EXPORT void move_host_access(Handle* handle, TaskSlot* access) noexcept;
+/// Notes that the guard is being used on another thread than the one that moved it.
+YOKE_DETAIL_EXPORT void share_host_access(TaskSlot* access) noexcept;
 YOKE_DETAIL_EXPORT void end_host_access(Handle* handle, TaskSlot* access) noexcept;
 
 YOKE_DETAIL_EXPORT void discard(Handle* handle);

@@ -10,6 +10,7 @@
 #include "runtime/data/whole.hpp"
 #include "runtime/exec/body/body_call.hpp"
 #include "runtime/exec/body/thread_context.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/inline_array.hpp"
 #include "support/text.hpp"
 
@@ -76,7 +77,7 @@ void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu*
       }
       // This check would slow a chain of very short pure kernels by 4%. A body that always fails it
       // is never timed, and so never counts as short.
-      if (device != nullptr && !(task.codelet->pure && task.predicted_us < kVeryShortUs)) {
+      if (device != nullptr && !(task.codelet->pure && task.predicted_us < tuning::kVeryShortUs)) {
         device->after_body(gpu);
       }
     } catch (...) {

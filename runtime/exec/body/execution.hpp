@@ -8,9 +8,6 @@
 
 namespace yoke::runtime {
 
-/// After a kernel this short, any further call to the device costs a good part of its launch.
-inline constexpr double kVeryShortUs = 15;
-
 /// Runs the chosen variant on `task.node`, unless the task has already failed or needs lost data.
 /// The outcome goes to `task.failure` and to what the task writes, except that a fault of `device`
 /// is left to its worker. `gpu` selects the GPU's bodies.

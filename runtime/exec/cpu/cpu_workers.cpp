@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/exec/body/execution.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/clock.hpp"
 
 namespace yoke::runtime {
@@ -30,9 +31,9 @@ bool CpuWorkers::Member::run_or_nap(const TaskIds& needed) {
   return false;
 }
 
-CpuWorkers::CpuWorkers(WorkerHost& host, FailureLog& failures, const Instruments& instruments,
+CpuWorkers::CpuWorkers(Dispatcher& dispatcher, FailureLog& failures, const Instruments& instruments,
                        unsigned count)
-    : host_(host), failures_(failures), parallel_bodies_(count, [this] {
+    : dispatcher_(dispatcher), failures_(failures), parallel_bodies_(count, [this] {
         for (const Member& member : members_) {
           if (member.asleep.load()) wake(member.info.index);
         }
@@ -100,9 +101,9 @@ void CpuWorkers::wake(sched::WorkerId worker) {
 }
 
 void CpuWorkers::work(Member& member) {
-  host_.enter(member.info, &member);
+  dispatcher_.worker_start().enter(member.info, &member);
   thread_context().parallel_bodies = &parallel_bodies_;
-  host_.greet(member.info);
+  dispatcher_.worker_start().greet(member.info);
   while (true) {
     TaskSlot* task = pop(member);
     if (task == nullptr) task = search(member);
@@ -112,7 +113,7 @@ void CpuWorkers::work(Member& member) {
 }
 
 TaskSlot* CpuWorkers::pop(Member& member) {
-  TaskSlot* const popped = host_.pop(member.info.index);
+  TaskSlot* const popped = dispatcher_.scheduler().pop(member.info.index);
   if (set_aside_.empty()) return popped;
   TaskSlot* const task = set_aside_.trade(popped);
   if (!set_aside_.empty()) wake_any();
@@ -123,7 +124,7 @@ TaskSlot* CpuWorkers::pop_needed(Member& member, const TaskIds& needed) {
   TaskSlot* found = set_aside_.take_any_of(needed);
   TaskList for_any_device;
   while (found == nullptr) {
-    TaskSlot* const task = host_.pop(member.info.index);
+    TaskSlot* const task = dispatcher_.scheduler().pop(member.info.index);
     if (task == nullptr) break;
     if (needed.contains(task->sequence)) {
       found = task;
@@ -134,28 +135,27 @@ TaskSlot* CpuWorkers::pop_needed(Member& member, const TaskIds& needed) {
       wake_any();
     }
   }
-  while (TaskSlot* const task = for_any_device.pop_front()) host_.give_back(*task);
+  while (TaskSlot* const task = for_any_device.pop_front()) dispatcher_.give_back(*task);
   return found;
 }
 
 void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
   prefetch_to_run(&task);
   prefetch_successor(task);
-  host_.claim_on_host(task);
+  dispatcher_.claim_on_host(task);
   const Meter::Reading reading = member.meter.plan(task);
   const trace::Stamp start = member.meter.stamp(reading);
   execute(task, failures_);
   if (const auto us = member.meter.end_on_core(task, reading, start)) {
-    host_.record(reading.sample, *us);
+    dispatcher_.scheduler().record(reading.sample, *us);
   }
-  host_.finished(task, pops_next ? std::optional(member.info.index) : std::nullopt);
+  dispatcher_.finished(task, pops_next ? std::optional(member.info.index) : std::nullopt);
 }
 
 TaskSlot* CpuWorkers::spin(Member& member) {
-  constexpr int kPausesBetweenLooks = 8;
-  const auto deadline = Clock::now() + kSearchTime;
+  const auto deadline = Clock::now() + tuning::kSearchTime;
   do {
-    for (int i = 0; i < kPausesBetweenLooks; ++i) relax_cpu();
+    for (int i = 0; i < tuning::kPausesBetweenLooks; ++i) relax_cpu();
     if (TaskSlot* const task = pop(member)) return task;
     std::this_thread::yield();
   } while (Clock::now() < deadline && !parallel_bodies_.any_open());
@@ -184,7 +184,7 @@ TaskSlot* CpuWorkers::serve(Member& member) {
     task = pop(member);
     return task == nullptr;
   });
-  host_.retire_deferred();
+  dispatcher_.retirer().retire_deferred();
   ++searching_;
   return task;
 }

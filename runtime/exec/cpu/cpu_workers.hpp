@@ -8,7 +8,7 @@
 
 #include "runtime/exec/body/parallel_body_pool.hpp"
 #include "runtime/exec/cpu/set_aside.hpp"
-#include "runtime/exec/dispatch/worker_host.hpp"
+#include "runtime/exec/dispatch/dispatcher.hpp"
 #include "runtime/measure/meter.hpp"
 #include "support/signal.hpp"
 #include "support/spin_lock.hpp"
@@ -21,7 +21,7 @@ namespace yoke::runtime {
 /// new work wakes no other.
 class CpuWorkers final : public Cores {
  public:
-  CpuWorkers(WorkerHost& host, FailureLog& failures, const Instruments& instruments,
+  CpuWorkers(Dispatcher& dispatcher, FailureLog& failures, const Instruments& instruments,
              unsigned count);
 
   void start() override;
@@ -62,7 +62,7 @@ class CpuWorkers final : public Cores {
   /// Requires `mutex_`.
   void publish_sleepers();
 
-  WorkerHost& host_;
+  Dispatcher& dispatcher_;
   FailureLog& failures_;
   std::deque<Member> members_;
   std::atomic<bool> stopping_{false};

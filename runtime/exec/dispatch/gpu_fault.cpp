@@ -7,20 +7,20 @@
 
 #include "drivers/device.hpp"
 #include "runtime/data/describe_task.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/text.hpp"
 
 namespace yoke::runtime {
 
 void GpuFault::report_fault(const std::string& gpu, const std::string& cause,
                             std::span<const TaskSlot* const> in_flight) {
-  // Another worker may be held up in a user's callback.
-  constexpr std::chrono::seconds kPatience(2);
   being_heard_.store(true);
   wake_workers_();
   std::unique_lock lock(mutex_);
   for (const TaskSlot* task : in_flight) add_suspect(gpu, *task);
   --unheard_;
-  heard_.wait_for(lock, kPatience, [&] { return unheard_ == 0 || has_retired_gpus(); });
+  heard_.wait_for(lock, tuning::kPatienceAfterFault,
+                  [&] { return unheard_ == 0 || has_retired_gpus(); });
   if (has_retired_gpus()) return;
   const bool is_exit = cause == drivers::kDriverHasExited;
   const std::string message = is_exit ? cause : describe(cause);

@@ -145,7 +145,8 @@ bool LookaheadPlanner::make_plan(std::unique_lock<std::mutex>& submit_lock) try 
   Snapshot snapshot = take_snapshot();
   submit_lock.unlock();
   for (std::size_t i = 0; i < snapshot.handles.size(); ++i) {
-    snapshot.work.data()[i].resident = memories_.front()->holds(snapshot.handles[i]);
+    snapshot.work.data()[i].resident = std::ranges::any_of(
+        memories_, [&](GpuMemory* memory) { return memory->holds(snapshot.handles[i]); });
   }
   const std::optional<sched::MemoryPlan> plan = choose_plan(snapshot.work, gpu, memories_.size());
   if (plan) announce_uses(snapshot, plan->order);

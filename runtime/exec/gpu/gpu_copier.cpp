@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/data/describe_task.hpp"
+#include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
 
@@ -23,7 +24,6 @@ std::string GpuCopier::destination_of(const TaskSlot& task) const {
 }
 
 std::string GpuCopier::try_to_start(Handle& handle, const CopyOrder& order) {
-  constexpr unsigned kSettledPeriod = 61;
   const std::size_t bytes = handle.datum.layout().bytes();
   perf::LinkModel& link = link_for(order.stream, handle);
   Sample sample;
@@ -31,7 +31,7 @@ std::string GpuCopier::try_to_start(Handle& handle, const CopyOrder& order) {
   const bool informative = order.link != drivers::Link::peer && order.transfers.size() == 1 &&
                            order.transfers[0].rows == 1;
   if (perf::Estimate* const estimate = informative ? link.informed_by(bytes) : nullptr) {
-    if (estimate->begun() < perf::Series::kWindow || ++copies_ % kSettledPeriod == 0) {
+    if (estimate->begun() < perf::Series::kWindow || ++copies_ % tuning::kCopyTimingPeriod == 0) {
       sample = {estimate, estimate->begin()};
     }
   }
@@ -84,11 +84,8 @@ bool GpuCopier::write_back() {
   // One copy behind the running one keeps the link busy, and delays a real fetch very little.
   if (results_.empty() || streams_.pending(drivers::kDownloadStream) >= 2) return false;
   Handle& handle = *results_.front();
-  // The two directions slow each other, and the host is not waiting for what is still in use. More
-  // than a few such results would be left to go home after the last task.
-  constexpr std::size_t kMostPutOff = 12;
-  if (results_.size() <= kMostPutOff && streams_.pending(drivers::kUploadStream) > 0 &&
-      handle.datum.has_uses_to_come()) {
+  if (results_.size() <= tuning::kMostWriteBacksPutOff &&
+      streams_.pending(drivers::kUploadStream) > 0 && handle.datum.has_uses_to_come()) {
     return false;
   }
   const Datum::Progress progress = handle.datum.write_back(mover());

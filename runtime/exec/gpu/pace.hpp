@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/measure/trace/timebase.hpp"
+#include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
 
@@ -17,13 +18,12 @@ class Pace {
 
   /// A prediction of 0 means that there was none.
   void kernel_ended(const trace::Timebase& timebase, double predicted_us) {
-    constexpr double kMemory = 1 - 1.0 / 64;
     const trace::Stamp now = timebase.now();
     const double us = timebase.us(now - since_);
     since_ = now;
     if (predicted_us <= 0) return;
-    elapsed_us_ = kMemory * elapsed_us_ + us;
-    predicted_us_ = kMemory * predicted_us_ + predicted_us;
+    elapsed_us_ = tuning::kPaceMemory * elapsed_us_ + us;
+    predicted_us_ = tuning::kPaceMemory * predicted_us_ + predicted_us;
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/platform/tuning.hpp"
+
 namespace yoke::runtime {
 
 using drivers::kComputeStreams;
@@ -57,13 +59,11 @@ Stream StreamSet::best_of(Stream first, Stream end, std::span<const Fence> after
 }
 
 Calls StreamSet::calls_of(const TaskSlot& task) const {
-  constexpr double kLengthyUs = 50;
-  constexpr double kLibraryCallUs = 8;
   if (!task.codelet->pure) return Calls::brief;
   const double us = task.model->call_us();
-  if (us > kLengthyUs) return Calls::lengthy;
+  if (us > tuning::kLengthyCallUs) return Calls::lengthy;
   // Where bodies overlap already, the side streams also take half of those that the host limits.
-  const bool is_host_bound = us > kLibraryCallUs && 2 * us > task.predicted_us;
+  const bool is_host_bound = us > tuning::kLibraryCallUs && 2 * us > task.predicted_us;
   return is_host_bound && has_used_side_stream_ && task.sequence % 2 == 0 ? Calls::lengthy
                                                                           : Calls::brief;
 }
@@ -83,7 +83,6 @@ Stream StreamSet::choose(const sched::Job& job, std::span<const Fence> after, Ca
 }
 
 std::optional<Fence> StreamSet::long_wait(Stream stream, std::span<const Fence> after) const {
-  constexpr double kLongUs = 200;
   for (const Fence fence : after) {
     if (fence.stream() == stream || fence.stream() >= kComputeStreams) continue;
     if (fence.stream() >= kFirstSideStream) return fence;
@@ -91,7 +90,7 @@ std::optional<Fence> StreamSet::long_wait(Stream stream, std::span<const Fence> 
     double us = 0;
     for (std::size_t i = 0; i + lane.issued < fence.ticket + lane.pending.size(); ++i) {
       us += lane.pending[i].predicted_us;
-      if (us > kLongUs) return fence;
+      if (us > tuning::kLongStreamWaitUs) return fence;
     }
   }
   return std::nullopt;

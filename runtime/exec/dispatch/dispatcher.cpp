@@ -1,0 +1,234 @@
+#include "runtime/exec/dispatch/dispatcher.hpp"
+
+#include "runtime/data/describe_task.hpp"
+#include "runtime/exec/body/execution.hpp"
+#include "runtime/exec/dispatch/carrier.hpp"
+#include "runtime/memory/footprint.hpp"
+#include "runtime/memory/staging.hpp"
+#include "support/text.hpp"
+
+namespace yoke::runtime {
+namespace {
+
+/// Returns whether the carrier will end the task.
+bool give_to_carrier(TaskSlot& transfer) {
+  transfer.move_to(TaskState::on_host);
+  return transfer.carrier().take(Turn(transfer));
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Settings& settings, const Machine& machine, Graph& graph,
+                       Models& models, FailureLog& failures, const Instruments& instruments)
+    : settings_(settings),
+      machine_(machine),
+      graph_(graph),
+      failures_(failures),
+      recorder_(instruments.recorder()),
+      scheduler_(settings, machine, graph, models, instruments.timebase()) {}
+
+void Dispatcher::attach(GpuMemory& memory) {
+  memories_.push_back(&memory);
+  scheduler_.attach(memory);
+}
+
+void Dispatcher::dispatch(TaskList ready) {
+  Batch batch{.ready = ready};
+  drain(batch);
+}
+
+void Dispatcher::launched(TaskSlot& task, sched::WorkerId worker) {
+  Batch batch{.releaser = worker};
+  release_followers(task, batch);
+  drain(batch);
+}
+
+void Dispatcher::finished(TaskSlot& task, std::optional<sched::WorkerId> releaser) {
+  // With no GPU's worker to do it, a core refreshes the ranks after a task that is long enough.
+  const bool may_refresh = releaser && task.is_booked && memories_.empty();
+  Batch batch{.releaser = releaser};
+  end(task, batch);
+  drain(batch);
+  if (may_refresh && scheduler_.has_choices()) scheduler_.refresh();
+}
+
+void Dispatcher::end_claimed(TaskSlot& task) {
+  if (recorder_ != nullptr) recorder_->passed(task);
+  finished(task, std::nullopt);
+}
+
+void Dispatcher::pass(TaskSlot& task, Node node) {
+  if (node != kHost && scheduler_.mailbox(node).post(task)) return;
+  // A GPU worker stops only once nothing on it can be in a task's way.
+  Batch batch;
+  arrive(task, batch);
+  drain(batch);
+}
+
+void Dispatcher::give_back(TaskSlot& task) {
+  scheduler_.unbind(task);
+  task.node = kHost;
+  task.move_to(TaskState::ready);
+  Batch batch;
+  route(task, batch);
+  drain(batch);
+}
+
+void Dispatcher::hand_over(TaskSlot& task) {
+  scheduler_.mailbox(first_gpu_that_fits(machine_, task).value_or(1)).offer(task);
+}
+
+void Dispatcher::give_up(TaskSlot& task, ErrorCode code, const std::string& reason) {
+  scheduler_.unbind(task);
+  task.on_gpu = false;
+  if (task.cpu_allowed) {
+    task.on_cpu = true;
+    std::call_once(first_fallback_, [&] { warn(reason + "; such tasks run on the CPUs"); });
+  } else if (task.failure == nullptr) {
+    task.failure =
+        failures_.add(task.sequence, code, describe_task(task) + " cannot run: " + reason);
+  }
+  give_back(task);
+}
+
+void Dispatcher::end_gpu_turn() {
+  gpu_turn_taken_.store(false);
+  scheduler_.wake({.all_gpus = true});
+}
+
+bool Dispatcher::request_on_host(TaskSlot& task) {
+  const TaskState state = task.state();
+  if (state == TaskState::claimed || state == TaskState::on_host)
+    return state == TaskState::on_host;
+  if (state == TaskState::queued && !memories_.empty()) {
+    task.move_to(TaskState::claimed);
+    if (!reach_host(task)) return false;
+  }
+  task.move_to(TaskState::on_host);
+  return true;
+}
+
+void Dispatcher::claim_on_host(TaskSlot& task) {
+  if (memories_.empty()) {
+    if (task.state() != TaskState::on_host) task.move_to(TaskState::on_host);
+    return;
+  }
+  if (!request_on_host(task)) progress_.wait([&] { return task.state() == TaskState::on_host; });
+  if (task.failure == nullptr) commit(task);
+}
+
+void Dispatcher::drain(Batch& batch) {
+  while (TaskSlot* const task = batch.ready.pop_front()) route(*task, batch);
+  // Last, since a user's destructor may wait for any of the tasks above.
+  if (!batch.ended.empty()) retirer_.retire_all(batch.ended);
+}
+
+void Dispatcher::route(TaskSlot& task, Batch& batch) {
+  // These two wait for no fence, so that GPUs keep running ahead through them.
+  if (task.role == TaskRole::join || task.role == TaskRole::discard) {
+    task.move_to(TaskState::ready);
+    arrive(task, batch);
+    return;
+  }
+  if (task.takes_memory && !throttle_.admit(task)) return;
+  if (task.state() == TaskState::blocked) {
+    if (task.commutes && !graph_.commute_locks().enter(task)) return;
+    if (!task.commutes) task.move_to(TaskState::ready);
+  }
+  heed_cancellation(task);
+  if (task.role == TaskRole::codelet && task.on_gpu && gpu_fault_.has_retired_gpus()) {
+    keep_off_gpus(task);
+  }
+  if (task.role == TaskRole::codelet && task.failure == nullptr) {
+    if (task.probe != Probe::none && task.on_gpu) {
+      task.move_to(TaskState::queued);
+      scheduler_.mailbox(task.place).offer(task);
+      return;
+    }
+    if (settings_.calibrate && task.on_cpu && task.on_gpu) {
+      if (const auto side = task.model->claim_calibration_try()) {
+        (*side == perf::ShapeModel::Side::cpu ? task.on_gpu : task.on_cpu) = false;
+      }
+    }
+    if (!scheduler_.bind(task) || memories_.empty()) {
+      task.move_to(TaskState::queued);
+      scheduler_.push(task, batch.releaser);
+      return;
+    }
+  }
+  task.move_to(TaskState::fetching);
+  if (reach_host(task)) arrive(task, batch);
+}
+
+void Dispatcher::keep_off_gpus(TaskSlot& task) {
+  task.on_gpu = false;
+  task.on_cpu = task.cpu_allowed;
+  if (!task.on_cpu && task.failure == nullptr) task.failure = gpu_fault_.blame();
+}
+
+/// Returns false if the task has been handed to a GPU worker, which will pass it back.
+bool Dispatcher::reach_host(TaskSlot& task) {
+  if (memories_.empty()) return true;
+  const auto obstacle = approach(task, nullptr, failures_);
+  return !obstacle || !scheduler_.mailbox(obstacle->node).post(task);
+}
+
+void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
+  if (task.role == TaskRole::guard || task.state() == TaskState::claimed) {
+    task.move_to(TaskState::on_host, std::memory_order_seq_cst);
+    progress_.notify();
+  } else if (task.role == TaskRole::codelet && task.failure == nullptr) {
+    task.move_to(TaskState::queued_with_data);
+    scheduler_.push(task, batch.releaser);
+  } else if (!is_transfer(task.role) || !give_to_carrier(task)) {
+    if (recorder_ != nullptr) recorder_->passed(task);
+    if (task.role == TaskRole::release) throttle_.note_released(task, batch.ready);
+    settle_data(task);
+    end(task, batch);
+  }
+}
+
+/// The effect of a task that runs no body.
+void Dispatcher::settle_data(const TaskSlot& task) {
+  if (task.failure != nullptr) publish_outcome(task);
+  if (task.role == TaskRole::codelet || task.role == TaskRole::join ||
+      task.role == TaskRole::send) {
+    return;
+  }
+  for (const Operand& operand : task.operands) {
+    Handle& handle = *handle_of(operand);
+    if (task.role == TaskRole::flush) {
+      if (task.failure == nullptr) continue;
+      handle.whole.losses().set(handle.box, task.failure);
+      handle.datum.discard();  // Or an eviction could yet write to the home.
+    } else if (task.role == TaskRole::discard) {
+      handle.datum.discard();
+      for (GpuMemory* memory : memories_) memory->demote(handle);
+    } else {
+      handle.datum.defer_to_home();
+      for (GpuMemory* memory : memories_) memory->release(handle);
+      if (task.role == TaskRole::release) handle.whole.let_go();
+    }
+  }
+}
+
+void Dispatcher::release_followers(TaskSlot& task, Batch& batch) {
+  // First, since a successor may free the commute locks.
+  if (task.commutes) graph_.commute_locks().leave(task, batch.ready);
+  Graph::release_successors(task, batch.ready);
+}
+
+void Dispatcher::end(TaskSlot& task, Batch& batch) {
+  task.move_to(TaskState::ended);
+  scheduler_.unbind(task);
+  // A task that ran on a GPU released them when it was launched.
+  if (task.node == kHost) release_followers(task, batch);
+  if (task.role == TaskRole::codelet) {
+    if (task.failure != nullptr) retirer_.note_failure(task);
+    batch.ended.push_back(task);
+  } else {
+    retirer_.retire(task);
+  }
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/exec/dispatch/gpu_fault.hpp"
+#include "runtime/exec/dispatch/retirer.hpp"
+#include "runtime/exec/dispatch/scheduler.hpp"
+#include "runtime/exec/dispatch/throttle.hpp"
+#include "runtime/exec/dispatch/worker_start.hpp"
+#include "support/signal.hpp"
+
+namespace yoke::runtime {
+
+/// Takes tasks from ready to ended: through the policy and the workers for a user's task, and
+/// directly for the rest. Whoever makes a task ready calls it. Never call it under the submit lock.
+class Dispatcher {
+ public:
+  Dispatcher(const Settings& settings, const Machine& machine, Graph& graph, Models& models,
+             FailureLog& failures, const Instruments& instruments);
+
+  /// Call it for each GPU, before the first task.
+  void attach(GpuMemory& memory);
+
+  /// Notified when a watched task ends, one that a thread awaits reaches the host, an awaited tally
+  /// or a group drains, or the window reopens.
+  Signal& progress() { return progress_; }
+  Scheduler& scheduler() { return scheduler_; }
+  Retirer& retirer() { return retirer_; }
+  Throttle& throttle() { return throttle_; }
+  GpuFault& gpu_fault() { return gpu_fault_; }
+  WorkerStart& worker_start() { return worker_start_; }
+
+  // For submitters.
+  /// For tasks that were ready when they were linked.
+  void dispatch(TaskList ready);
+  /// For a guard once it is on the host, and for a transfer that its carrier has taken.
+  void end_claimed(TaskSlot& task);
+
+  // For any worker.
+  /// Takes back a popped task that has not started, to be placed anew.
+  void give_back(TaskSlot& task);
+  /// `releaser` is the CPU worker that ran it, if that worker will pop straight away.
+  void finished(TaskSlot& task, std::optional<sched::WorkerId> releaser);
+
+  // For CPU workers.
+  /// Sends for the data of a popped task. Returns whether it has all come. It may be repeated.
+  bool request_on_host(TaskSlot& task);
+  /// Blocks until that is so, and commits the task.
+  void claim_on_host(TaskSlot& task);
+
+  // For GPU workers.
+  /// Hands a task on to the worker of GPU `node`; or, for the host, says that its data has arrived.
+  void pass(TaskSlot& task, Node node);
+  /// Takes back a task that is too large for the GPU that popped it, for one on which it fits.
+  void hand_over(TaskSlot& task);
+  /// Takes back a task that a GPU popped but cannot run, for a CPU or else to fail.
+  void give_up(TaskSlot& task, ErrorCode code, const std::string& reason);
+  void launched(TaskSlot& task, sched::WorkerId worker);
+  /// In the checking mode, one task at a time has the turn to run on any GPU.
+  bool take_gpu_turn() { return !gpu_turn_taken_.exchange(true); }
+  void end_gpu_turn();
+
+ private:
+  /// Tasks are handled in a loop, not by recursion, because a chain of them can end at once.
+  struct Batch {
+    TaskList ready{};
+    TaskList ended{};
+    std::optional<sched::WorkerId> releaser{};
+  };
+
+  void drain(Batch& batch);
+  void route(TaskSlot& task, Batch& batch);
+  void keep_off_gpus(TaskSlot& task);
+  bool reach_host(TaskSlot& task);
+  void arrive(TaskSlot& task, Batch& batch);
+  void settle_data(const TaskSlot& task);
+  void release_followers(TaskSlot& task, Batch& batch);
+  void end(TaskSlot& task, Batch& batch);
+
+  const Settings& settings_;
+  const Machine& machine_;
+  Graph& graph_;
+  FailureLog& failures_;
+  trace::Recorder* const recorder_;
+  std::vector<GpuMemory*> memories_;  ///< By GPU.
+
+  alignas(kCacheLine) Signal progress_;
+  Scheduler scheduler_;
+  Retirer retirer_{graph_, failures_, scheduler_, progress_};
+  Throttle throttle_{machine_, [this](TaskList ready) { dispatch(ready); }};
+  GpuFault gpu_fault_{failures_, machine_.gpus.size(),
+                      [this] { scheduler_.wake({.all_gpus = true}); }};
+  WorkerStart worker_start_{settings_, graph_};
+  std::once_flag first_fallback_;
+  std::atomic<bool> gpu_turn_taken_{false};
+};
+
+}  // namespace yoke::runtime

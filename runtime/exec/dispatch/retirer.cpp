@@ -1,0 +1,132 @@
+#include "runtime/exec/dispatch/retirer.hpp"
+
+#include <thread>
+#include <utility>
+
+#include "runtime/exec/body/callbacks.hpp"
+#include "runtime/platform/tuning.hpp"
+
+namespace yoke::runtime {
+
+void Retirer::start() {
+  thread_ = Thread([this] { serve(); });
+}
+
+void Retirer::stop() {
+  stopping_.store(true);
+  alarm_.notify();
+  thread_.join();
+}
+
+void Retirer::hand_over(TaskList& ended, const Worker& from) {
+  TaskList plain;
+  while (TaskSlot* const task = ended.pop_front()) {
+    if (task->callbacks.close_if_empty()) {
+      plain.push_back(*task);
+      continue;
+    }
+    {
+      const std::lock_guard lock(mutex_);
+      handed_over_.push_back(*task);
+      stands_for_ = &from;
+      has_work_.store(true);
+    }
+    alarm_.notify();
+  }
+  ended = plain;
+}
+
+void Retirer::serve() {
+  thread_context().graph = &graph_;
+  thread_context().helper = this;
+  do {
+    alarm_.wait([this] { return has_work_.load() || stopping_.load(); });
+  } while (retire_handed_over());
+}
+
+bool Retirer::help(const TaskIds& /*needed*/) {
+  const bool busy = retire_handed_over();
+  if (!busy) std::this_thread::sleep_for(tuning::kNapWhileHelping);
+  return busy;
+}
+
+bool Retirer::retire_handed_over() {
+  bool any = false;
+  // One at a time, since `retire_all` lets the waiters for all but its first task go on at once.
+  for (;; any = true) {
+    TaskList next;
+    {
+      const std::lock_guard lock(mutex_);
+      TaskSlot* const task = handed_over_.pop_front();
+      has_work_.store(!handed_over_.empty());
+      if (task == nullptr) return any;
+      next.push_back(*task);
+      thread_context().worker = stands_for_;
+    }
+    retire_all(next);
+  }
+}
+
+void Retirer::note_failure(const TaskSlot& task) {
+  std::unique_lock lock(graph_.submit_lock());
+  graph_.records().note_failure(task);
+  const bool concerns_group = task.group && task.failure != task.group->cancellation;
+  lock.unlock();
+  if (concerns_group) {
+    failures_.stopped(task.sequence, *task.codelet->kind, task.failure, task.group->failures);
+  }
+}
+
+void Retirer::retire_all(TaskList& ended) {
+  ThreadContext& context = thread_context();
+  if (context.graph != &graph_ || context.helper == nullptr) {
+    while (TaskSlot* const task = ended.pop_front()) retire(*task);
+    return;
+  }
+  if (context.worker->kind == On::gpu && context.helper != this) hand_over(ended, *context.worker);
+  // A destructor may wait. Nested in a body it could wait for that body, and nested in another it
+  // could overflow the stack. So they run at the top, and hold up no waiter meanwhile.
+  const bool nested = context.running != nullptr || context.being_retired != nullptr;
+  TaskSlot* task = nested ? nullptr : ended.pop_front();
+  while (TaskSlot* const later = ended.pop_front()) {
+    later->callbacks.close_if_empty();
+    if (mark_ended(*later)) progress_.notify();
+    context.unretired.push_back(*later);
+  }
+  for (; task != nullptr; task = context.unretired.pop_front()) {
+    context.being_retired = task;
+    retire(*task);
+    context.being_retired = nullptr;
+  }
+}
+
+void Retirer::retire_deferred() {
+  TaskList deferred = std::exchange(thread_context().unretired, {});
+  if (!deferred.empty()) retire_all(deferred);
+}
+
+void Retirer::retire(TaskSlot& task) {
+  task.callbacks.drain([&](CallbackList::Callback callback) {
+    const ThreadContext& context = thread_context();
+    if (context.graph == &graph_ && context.worker->kind == On::cpu) {
+      scheduler_.delayed(context.worker->index);
+    }
+    const std::exception_ptr error =
+        task.failure ? task.failure->show_for(task.sequence, *task.codelet->kind) : nullptr;
+    call_back({std::move(callback), task.sequence, error, task.group}, graph_, task.tally,
+              failures_);
+  });
+  task.boxed_arguments.reset();
+  if (task.failure) task.failure = nullptr;
+  // The slot's next task often has the same codelet, whose count all the cores would fight over.
+  if (task.codelet && !task.codelet->plain) task.codelet.reset();
+  Tally* const tally = task.tally;
+  const std::shared_ptr<detail::GroupState> group = std::move(task.group);
+  bool notify = mark_ended(task);
+  notify = graph_.pool().give_back(task) || notify;
+  if (tally != nullptr) notify = tally->remove() || notify;
+  if (group) notify = --group->pending == 0 || notify;
+  if (notify) progress_.notify();
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "runtime/exec/body/thread_context.hpp"
+#include "runtime/exec/dispatch/scheduler.hpp"
+#include "runtime/graph/failure_log.hpp"
+#include "support/signal.hpp"
+#include "support/thread.hpp"
+
+namespace yoke::runtime {
+
+/// Finishes with tasks that have ended: it runs their callbacks, destroys their arguments, frees
+/// their slots and tells whoever waits. A call may run users' code, which may call the worker's
+/// `help`, so a worker makes it only with its own state in order. Safe to share.
+class Retirer final : private Helper {
+ public:
+  Retirer(Graph& graph, FailureLog& failures, Scheduler& scheduler, Signal& progress)
+      : graph_(graph), failures_(failures), scheduler_(scheduler), progress_(progress) {}
+  ~Retirer() override { stop(); }
+
+  /// Starts a thread for the callbacks of the GPUs' tasks, so that a slow one holds up no GPU.
+  void start();
+  void stop();
+
+  /// Tells a task's Task and its group why it failed or was cancelled.
+  void note_failure(const TaskSlot& task);
+  /// For tasks that have a codelet.
+  void retire_all(TaskList& ended);
+  /// Retires the tasks that ended beneath user code on this worker, which must have left that code.
+  void retire_deferred();
+  /// For any other task.
+  void retire(TaskSlot& task);
+
+ private:
+  /// Moves the tasks that have callbacks to the thread for those.
+  void hand_over(TaskList& ended, const Worker& from);
+  void serve();
+  bool help(const TaskIds& needed) override;
+  /// Returns whether there were any.
+  bool retire_handed_over();
+
+  Graph& graph_;
+  FailureLog& failures_;
+  Scheduler& scheduler_;
+  Signal& progress_;
+
+  std::mutex mutex_;
+  TaskList handed_over_;
+  const Worker* stands_for_ = nullptr;  ///< The GPU's worker that last handed a task over.
+  std::atomic<bool> has_work_{false};
+  std::atomic<bool> stopping_{false};
+  Signal alarm_;
+  Thread thread_;
+};
+
+}  // namespace yoke::runtime

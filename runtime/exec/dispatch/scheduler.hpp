@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "runtime/exec/dispatch/cores.hpp"
+#include "runtime/exec/dispatch/gpu_mailbox.hpp"
+#include "runtime/exec/dispatch/locator.hpp"
+#include "runtime/exec/dispatch/lookahead_planner.hpp"
+#include "runtime/measure/meter.hpp"
+
+namespace yoke::runtime {
+
+/// The policy, with what it needs around it: it learns where data is and how urgent tasks are, and
+/// the workers that it names are woken. Safe to share.
+class Scheduler {
+ public:
+  Scheduler(const Settings& settings, const Machine& machine, Graph& graph, Models& models,
+            const trace::Timebase& timebase);
+
+  /// Call these two, the second for each GPU, before the first task.
+  void attach(Cores& cores) { cores_ = &cores; }
+  void attach(GpuMemory& memory) { lookahead_.add_memory(memory); }
+
+  /// Returns true if the task is meant for a CPU. It stays bound until `unbind`.
+  bool bind(TaskSlot& task) {
+    task.bound = true;
+    return policy_->bind(task);
+  }
+  void unbind(TaskSlot& task) {
+    if (std::exchange(task.bound, false)) wake(policy_->finished(task));
+  }
+  /// `releaser` is the worker that made it ready, if that worker will pop straight away.
+  void push(TaskSlot& task, std::optional<sched::WorkerId> releaser) {
+    wake(policy_->push(task, releaser));
+  }
+  /// Null if the policy has nothing for this worker.
+  TaskSlot* pop(sched::WorkerId worker) { return static_cast<TaskSlot*>(policy_->pop(worker)); }
+  /// For a CPU worker that was a releaser, and will not pop straight away after all.
+  void delayed(sched::WorkerId worker) { wake(policy_->delayed(worker)); }
+
+  /// Requires a sample that has an estimate.
+  void record(const Sample& sample, double us);
+  /// Lets the policy catch up with new tasks and timings, if that is due.
+  void refresh();
+  [[nodiscard]] bool has_choices() const { return policy_->has_choices(); }
+
+  void wake(const sched::Wake& wake) {
+    if (wake.any_cpu) cores_->wake_any();
+    if (wake.all_gpus || wake.worker) wake_named(wake);
+  }
+  GpuMailbox& mailbox(Node gpu) { return mailboxes_[gpu - 1]; }
+  Locator& locator() { return locator_; }
+
+ private:
+  void wake_named(const sched::Wake& wake);
+
+  const Machine& machine_;
+  Locator locator_;
+  const std::unique_ptr<sched::Policy> policy_;
+  const bool uses_ranks_;
+  Cores* cores_ = nullptr;
+  std::vector<GpuMailbox> mailboxes_;
+  LookaheadPlanner lookahead_;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,83 @@
+#include "runtime/exec/gpu/gpu_admission.hpp"
+
+#include <fmt/format.h>
+#include <utility>
+
+#include "runtime/memory/footprint.hpp"
+#include "runtime/platform/tuning.hpp"
+#include "support/text.hpp"
+
+namespace yoke::runtime {
+
+bool GpuAdmission::admit() {
+  if (starved_ != nullptr ||
+      !tuning::kHoldBudget.has_room(gpu_.held, gpu_.held_us * gpu_.pace.value()) ||
+      !tuning::kUploadBudget.has_room(gpu_.held, gpu_.streams.pending_us(drivers::kUploadStream))) {
+    return false;
+  }
+  TaskSlot* task = gpu_.mailbox.take_offer();
+  if (task == nullptr) task = gpu_.scheduler.pop(gpu_.id);
+  if (task == nullptr) return false;
+  if (!fits_on(gpu_.services.machine, *task, gpu_.node)) {
+    gpu_.services.dispatcher.hand_over(*task);
+    return true;
+  }
+  const perf::Forecast forecast = task->model->forecast(gpu_.meter.hardware());
+  // Few tasks of unknown length are taken at once, since the first timing may send the rest away.
+  task->predicted_us = forecast.us.value_or(tuning::kHoldBudget.us / drivers::kOrdinaryStreams);
+  task->popped_rank = task->rank.load(std::memory_order_relaxed);
+  task->node = gpu_.node;
+  task->move_to(TaskState::admitted);
+  ++gpu_.held;
+  gpu_.held_us += task->predicted_us;
+  starved_ = task;
+  feed_starved();
+  return true;
+}
+
+bool GpuAdmission::feed_starved() {
+  using Outcome = GpuMemory::Outcome;
+  if (starved_ == nullptr) return false;
+  if (gpu_.is_retired()) {
+    gpu_.give_back(*std::exchange(starved_, nullptr));
+    return true;
+  }
+  const Outcome outcome =
+      can_load_code(*starved_) ? gpu_.memory.reserve(*starved_) : Outcome::gpu_is_full;
+  if (outcome == Outcome::later) return false;
+  TaskSlot& task = *std::exchange(starved_, nullptr);
+  if (outcome == Outcome::reserved) {
+    launcher_.advance(task);
+  } else if (gpu_.is_retired()) {
+    gpu_.give_back(task);
+  } else {
+    give_up(task, outcome == Outcome::gpu_is_full
+                      ? "other programs or libraries hold the rest of the card"
+                      : "other data cannot be evicted: " + gpu_.memory.spill_error());
+  }
+  return true;
+}
+
+bool GpuAdmission::can_load_code(const TaskSlot& task) {
+  const std::size_t index = task.codelet->kind->index;
+  if (index >= has_run_.size()) has_run_.resize(index + 1);
+  if (has_run_[index]) return true;
+  if (!gpu_.device.has_room_for_code()) {
+    gpu_.memory.trim();
+    // With nowhere else to go, it may as well try.
+    if (task.cpu_allowed && !gpu_.device.has_room_for_code()) return false;
+  }
+  has_run_[index] = true;
+  return true;
+}
+
+void GpuAdmission::give_up(TaskSlot& task, const std::string& reason) {
+  gpu_.let_go(task);
+  gpu_.services.dispatcher.give_up(
+      task, ErrorCode::out_of_resources,
+      fmt::format("{} has no room for {} of operands in its {} of memory, since {}", gpu_.info.name,
+                  format_bytes(footprint_on(task, gpu_.node)),
+                  format_bytes(gpu_.services.machine.gpu_budgets[gpu_.node - 1]), reason));
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,140 @@
+#include "runtime/exec/gpu/gpu_launcher.hpp"
+
+#include <algorithm>
+
+#include "runtime/exec/body/execution.hpp"
+#include "runtime/platform/tuning.hpp"
+
+namespace yoke::runtime {
+
+bool GpuLauncher::advance_next() {
+  if (gpu_.to_advance.empty()) gpu_.to_advance = gpu_.mailbox.take_mail();
+  TaskSlot* const task = gpu_.to_advance.pop_front();
+  if (task != nullptr) advance(*task);
+  return task != nullptr;
+}
+
+void GpuLauncher::advance(TaskSlot& task) {
+  const auto obstacle = approach(task, &gpu_.copier, gpu_.services.failures);
+  const Node next = obstacle ? obstacle->node : task.node;
+  if (next != gpu_.node) {
+    gpu_.services.dispatcher.pass(task, next);
+    return;
+  }
+  if (const std::optional<Fence> fence = obstacle ? obstacle->fence : slow_copy_before(task)) {
+    gpu_.streams.park(task, *fence);
+  } else {
+    launchable(gpu_.streams.calls_of(task)).push_back(&task);
+  }
+}
+
+std::optional<Fence> GpuLauncher::slow_copy_before(const TaskSlot& task) {
+  for (const Stream stream : {drivers::kUploadStream, drivers::kDownloadStream}) {
+    if (!gpu_.streams.has_staged_copy(stream) &&
+        gpu_.streams.pending_us(stream) <= tuning::kShortCopyUs)
+      continue;
+    gather_fences(task);
+    const auto copy = std::ranges::find(fences_, stream, &Fence::stream);
+    if (copy != fences_.end()) return *copy;
+  }
+  return std::nullopt;
+}
+
+void GpuLauncher::gather_fences(const TaskSlot& task) {
+  fences_.clear();
+  for (const Operand& operand : task.operands) {
+    handle_of(operand)->datum.local_fences(gpu_.node, operand.need, fences_);
+  }
+}
+
+TaskSlot* GpuLauncher::take_launchable() {
+  const auto urgency_of = [](const TaskSlot* task) {
+    sched::Urgency urgency(*task);
+    urgency.rank = std::max(urgency.rank, task->popped_rank);
+    return urgency;
+  };
+  const tuning::Budget& budget =
+      gpu_.idler.crowded() ? tuning::kCrowdedLaunchBudget : tuning::kLaunchBudget;
+  std::vector<TaskSlot*>* from = nullptr;
+  std::vector<TaskSlot*>::iterator best;
+  for (const Calls calls : {Calls::brief, Calls::lengthy}) {
+    std::vector<TaskSlot*>& tasks = launchable(calls);
+    if (tasks.empty()) continue;
+    const StreamSet::Load load = gpu_.streams.load_for(calls);
+    if (!budget.has_room(load.kernels, load.us)) continue;
+    const auto most_urgent = std::ranges::min_element(tasks, std::less(), urgency_of);
+    if (from != nullptr && urgency_of(*best) < urgency_of(*most_urgent)) continue;
+    from = &tasks;
+    best = most_urgent;
+  }
+  if (from == nullptr) return nullptr;
+  TaskSlot* const task = *best;
+  from->erase(best);
+  return task;
+}
+
+bool GpuLauncher::launch_next() {
+  TaskSlot* const task = take_launchable();
+  if (task == nullptr) return false;
+  if (gpu_.is_retired()) {
+    gpu_.memory.unpin(*task);
+    gpu_.give_back(*task);
+    return true;
+  }
+  gather_fences(*task);
+  const Stream stream = gpu_.streams.choose(*task, fences_, gpu_.streams.calls_of(*task));
+  // While there is other work, a stream is too precious to spend on waiting.
+  const bool has_other_work = !launchable(Calls::brief).empty() ||
+                              !launchable(Calls::lengthy).empty() ||
+                              gpu_.streams.pending_kernels() >= drivers::kOrdinaryStreams;
+  if (const auto fence = has_other_work ? gpu_.streams.long_wait(stream, fences_) : std::nullopt) {
+    gpu_.streams.park(*task, *fence);
+  } else if (task->check == Check::none || gpu_.services.dispatcher.take_gpu_turn()) {
+    issue(command_for(*task, stream));
+  } else {
+    launchable(gpu_.streams.calls_of(*task)).push_back(task);
+    return false;
+  }
+  return true;
+}
+
+KernelCommand GpuLauncher::command_for(TaskSlot& task, Stream stream) {
+  const Meter::Reading reading = gpu_.meter.plan(task);
+  const bool is_sample = reading.sample.estimate != nullptr;
+  drivers::Watch watch = drivers::Watch::timed;
+  if (!is_sample && !gpu_.services.instruments.times_kernels_singly()) {
+    watch = task.predicted_us < tuning::kVeryShortUs ? drivers::Watch::loosely
+                                                     : drivers::Watch::exactly;
+  }
+  // Timed kernels keep to one stream, whose library handles are then warm.
+  return {task, is_sample ? 0 : stream, fences_, reading, watch};
+}
+
+void GpuLauncher::issue(const KernelCommand& command) {
+  TaskSlot& task = command.task;
+  const Stream stream = command.stream;
+  prefetch_successor(task);
+  task.move_to(TaskState::launched);
+  if (gpu_.streams.pending_kernels() == 0)
+    gpu_.pace.start(gpu_.services.instruments.timebase().now());
+  gpu_.streams.place_kernel(stream, command.after, command.reading.sample.estimate != nullptr);
+  commit(task, gpu_.streams.next_fence(stream));
+  gpu_.memory.unpin(task);
+  const auto kernel = [this, &task](Gpu* gpu) {
+    prefetch_to_read_all(task);
+    if (gpu_.device.fault().empty()) execute(task, gpu_.services.failures, &gpu_.device, gpu);
+  };
+  const trace::Call call = gpu_.tracer.call([&] {
+    if (task.codelet->pure) {
+      gpu_.device.launch(stream, kernel, command.watch);
+    } else {
+      gpu_.device.launch_impure(stream, kernel, command.watch);
+    }
+  });
+  gpu_.streams.add(stream, {&task, nullptr, command.reading, task.predicted_us, call});
+  gpu_.scheduler.locator().set_launched_us(gpu_.node, gpu_.streams.pending_kernel_us());
+  gpu_.copier.consider_write_back(task);
+  gpu_.services.dispatcher.launched(task, gpu_.id);
+}
+
+}  // namespace yoke::runtime

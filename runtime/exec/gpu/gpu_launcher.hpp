@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/exec/gpu/gpu_state.hpp"
+
+namespace yoke::runtime {
+
+/// All that the device needs to start one kernel. Making it decides everything, and calls no
+/// device.
+struct KernelCommand {
+  TaskSlot& task;
+  Stream stream;
+  std::span<const Fence> after;
+  Meter::Reading reading;
+  drivers::Watch watch;
+};
+
+/// Takes tasks that have their memory on to the GPU: it starts their copies, waits for what is in
+/// their way, and turns the most urgent into a command for a stream.
+class GpuLauncher {
+ public:
+  explicit GpuLauncher(GpuState& gpu) : gpu_(gpu) {}
+
+  /// Takes a task as far as it can go. That may be another GPU's, which only needs data from this
+  /// one.
+  void advance(TaskSlot& task);
+  /// These two return whether they did anything.
+  bool advance_next();
+  bool launch_next();
+
+ private:
+  /// One that the task should wait for on the host, if there is any.
+  std::optional<Fence> slow_copy_before(const TaskSlot& task);
+  std::vector<TaskSlot*>& launchable(Calls calls) {
+    return launchable_[static_cast<std::size_t>(calls)];
+  }
+  /// The most urgent whose streams have room, or null.
+  TaskSlot* take_launchable();
+  void gather_fences(const TaskSlot& task);
+  /// Requires the task's `fences_`.
+  KernelCommand command_for(TaskSlot& task, Stream stream);
+  void issue(const KernelCommand& command);
+
+  GpuState& gpu_;
+  std::array<std::vector<TaskSlot*>, 2> launchable_;
+  std::vector<Fence> fences_;
+};
+
+}  // namespace yoke::runtime

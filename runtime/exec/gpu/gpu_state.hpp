@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/exec/dispatch/dispatcher.hpp"
+#include "runtime/exec/gpu/gpu_copier.hpp"
+#include "runtime/exec/gpu/pace.hpp"
+#include "runtime/exec/gpu/stream_set.hpp"
+#include "runtime/memory/gpu_memory.hpp"
+#include "support/idler.hpp"
+
+namespace yoke::runtime {
+
+/// What the parts of one GPU's worker share. Only that worker's thread may use it.
+struct GpuState {
+  struct Services {
+    const Machine& machine;
+    Dispatcher& dispatcher;
+    FailureLog& failures;
+    Models& models;
+    const Instruments& instruments;
+  };
+
+  GpuState(const Services& its_services, unsigned index);
+
+  /// Whether the GPUs are retired. At the first sign of a fault, it sees to that.
+  bool is_retired() {
+    if (!retired && !device.fault().empty()) report_fault();
+    return retired;
+  }
+  void report_fault();
+
+  /// These two are for a task that leaves the GPU. The second has it placed anew.
+  void let_go(const TaskSlot& task) { held_us = --held == 0 ? 0 : held_us - task.predicted_us; }
+  void give_back(TaskSlot& task) {
+    let_go(task);
+    services.dispatcher.give_back(task);
+  }
+
+  const Services services;
+  Scheduler& scheduler;
+  drivers::Device& device;
+  const sched::WorkerId id;
+  const Node node;
+  const Worker info;
+  GpuMailbox& mailbox;
+  Meter meter;
+  GpuTracer tracer;
+  StreamSet streams;
+  GpuCopier copier;
+  GpuMemory memory;
+  Pace pace;
+  Idler idler;
+
+  std::size_t held = 0;  ///< Tasks popped and not finished.
+  double held_us = 0;
+  TaskList to_advance;  ///< Tasks whose next obstacle may be gone.
+  bool retired = false;
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,52 @@
+#include "runtime/exec/worker_team.hpp"
+
+#include "runtime/measure/stats.hpp"
+
+namespace yoke::runtime {
+
+WorkerTeam::WorkerTeam(const Settings& settings, const Machine& machine, Graph& graph,
+                       Models& models, FailureLog& failures, const Instruments& instruments,
+                       const MakeCores& make_cores)
+    : machine_(machine),
+      dispatcher_(settings, machine, graph, models, failures, instruments),
+      cpus_(make_cores(dispatcher_)) {
+  dispatcher_.scheduler().attach(*cpus_);
+  for (unsigned i = 0; i < machine.gpus.size(); ++i) {
+    gpus_.push_back(std::make_unique<GpuWorker>(
+        GpuState::Services{machine, dispatcher_, failures, models, instruments}, i));
+    dispatcher_.attach(gpus_.back()->memory());
+  }
+}
+
+void WorkerTeam::start() {
+  dispatcher_.throttle().start();
+  if (!gpus_.empty()) dispatcher_.retirer().start();
+  cpus_->start();
+  for (const auto& gpu : gpus_) gpu->start();
+  dispatcher_.worker_start().wait_for(machine_.workers.count());
+}
+
+void WorkerTeam::stop() {
+  dispatcher_.throttle().stop();
+  dispatcher_.retirer().stop();
+  for (const auto& gpu : gpus_) gpu->stop();
+  cpus_->stop();
+}
+
+Stats WorkerTeam::stats() {
+  std::vector<const Ledger*> ledgers;
+  std::vector<GpuCounters> counters;
+  ledgers.reserve(machine_.workers.count());
+  for (unsigned cpu = 0; cpu < machine_.workers.cpus; ++cpu) ledgers.push_back(&cpus_->ledger(cpu));
+  for (const auto& gpu : gpus_) {
+    ledgers.push_back(&gpu->ledger());
+    counters.push_back(gpu->counters());
+  }
+  return sum_up(machine_, ledgers, counters);
+}
+
+void WorkerTeam::trim() {
+  for (const auto& gpu : gpus_) gpu->trim();
+}
+
+}  // namespace yoke::runtime

@@ -1,0 +1,153 @@
+// The engine's tuning constants, each with its reason. None affects a result. Those of the policies
+// are in sched_policies/tuning.hpp.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "drivers/device.hpp"
+
+namespace yoke::runtime::tuning {
+
+// ---- Pending tasks ----
+
+/// The pending tasks at which `submit` blocks. Their slots take 16 MiB, and they reach far enough
+/// ahead for the critical path of a large factorisation.
+inline constexpr std::size_t kWindow = 32768;
+/// Tasks that end at least this often never make the window grow.
+inline constexpr std::chrono::milliseconds kWindowPatience{200};
+/// A task that is stuck cannot be told from one that is slow. Growing with the square root of the
+/// time lets in 400,000 tasks within 3 s, yet a task of a minute costs under 1 GiB of slots.
+inline constexpr std::chrono::duration<double> kWindowFirstDoubling{0.025};
+/// A commuting task that has missed this many turns takes its locks one by one, which bounds the
+/// work for each task.
+inline constexpr unsigned kMostMissedTurns = 16;
+
+// ---- Waits ----
+
+/// A long wait looks for a deadlock this often. That is soon enough for a person, and costs nothing
+/// to speak of.
+inline constexpr std::chrono::milliseconds kCycleCheckPeriod{50};
+/// Long enough for a thread to start and use a guard that was moved to it, and short enough for a
+/// test that expects the error.
+inline constexpr std::chrono::seconds kDoubtAboutMovedGuards{2};
+/// Between looks, for a thread that waits in a destructor and has nothing to do. It is about the
+/// shortest sleep that the kernel gives.
+inline constexpr std::chrono::microseconds kNapWhileHelping{50};
+/// How long a GPU's worker waits to hear what the others had in flight. One may be held up in a
+/// user's destructor.
+inline constexpr std::chrono::seconds kPatienceAfterFault{2};
+/// A program that learns of its failures from tasks or callbacks may never call the wait that would
+/// throw them again.
+inline constexpr std::size_t kMostShownFailuresKept = 1024;
+/// Handing back is warned of only in a loop, and only if it takes enough time, and a large enough
+/// share, to be worth a change to the program.
+inline constexpr std::size_t kFewestCostlyWaits = 8;
+inline constexpr double kLeastCostlyWaitsUs = 50000;
+inline constexpr double kLeastCostlyWaitsShare = 0.2;
+
+// ---- Parts ----
+
+/// For each handle. A loop may well cut its data in a few ways at each step, and drop the parts in
+/// between.
+inline constexpr std::size_t kDroppedPartitionsKept = 4;
+/// Beyond this, a dropped partition goes even while it has tasks, and all that overlaps its handle
+/// follows those.
+inline constexpr std::size_t kMostClosingPartitions = 32;
+/// For each whole. Beyond this a wait hands all of it back, which costs less than keeping the list.
+inline constexpr std::ptrdiff_t kMostLoansOfDroppedParts = 1024;
+
+// ---- CPU workers ----
+
+/// A core that has looked for a task for this long sleeps. Waking it takes about as long.
+inline constexpr std::chrono::microseconds kSearchTime{50};
+/// Each look takes the queues' cache lines from the cores that fill them.
+inline constexpr int kPausesBetweenLooks = 8;
+
+// ---- Feeding a GPU ----
+
+/// Bounds work by its predicted time, so that late decisions stay late, within limits by count.
+struct Budget {
+  std::size_t fewest;
+  std::size_t most;
+  double us;
+
+  [[nodiscard]] bool has_room(std::size_t count, double used_us) const {
+    return count < fewest || (count < most && used_us < us);
+  }
+};
+
+/// What is launched ahead, for brief calls and again for lengthy ones. It covers the worker's naps,
+/// and no more, since an urgent task cannot overtake it.
+inline constexpr Budget kLaunchBudget{std::size_t{2} * drivers::kOrdinaryStreams, 128, 1200};
+/// When every core is busy, the worker may have to wait a few milliseconds for one.
+inline constexpr Budget kCrowdedLaunchBudget{kLaunchBudget.fewest, kLaunchBudget.most, 16000};
+/// Covers launched tasks too. The difference is how far copies run ahead of kernels.
+inline constexpr Budget kHoldBudget{drivers::kOrdinaryStreams, 256, 12000};
+/// Uploads cannot overtake each other, so a long queue of them would hold up urgent tasks.
+inline constexpr Budget kUploadBudget{kHoldBudget.fewest, kHoldBudget.most, 3000};
+
+/// After a kernel this short, any further call to the device costs a good part of its launch.
+inline constexpr double kVeryShortUs = 15;
+/// Behind copies that end within this time, a kernel waits on its stream. Behind longer ones it
+/// waits on the host, and leaves the stream to kernels that have their data.
+inline constexpr double kShortCopyUs = 100;
+/// The same for a wait behind the kernels of another stream.
+inline constexpr double kLongStreamWaitUs = 200;
+/// Asking the device takes longer than a launch, so a busy worker asks only this often.
+inline constexpr unsigned kStepsBetweenPolls = 16;
+/// A pure body that takes the host this long would hold up a dozen launches, so another thread
+/// calls it.
+inline constexpr double kLengthyCallUs = 50;
+/// A call this long is a library's, and not a bare launch, so several threads can make more of
+/// them.
+inline constexpr double kLibraryCallUs = 8;
+/// A GPU's pace follows about its latest 64 kernels, which is several rounds of its streams.
+inline constexpr double kPaceMemory = 1 - 1.0 / 64;
+/// This many threads that copy pageable memory fill a PCIe 5 link.
+inline constexpr unsigned kMostStagingThreads = 12;
+
+// ---- Memory ----
+
+/// A GPU's chunks double between these sizes. Small programs then take little of the card, and
+/// large ones seldom call its slow allocator.
+inline constexpr std::size_t kSmallestChunk = std::size_t{8} << 20U;
+inline constexpr std::size_t kLargestChunk = std::size_t{512} << 20U;
+/// After a GPU has refused memory, Yoke evicts for this long before it asks again, since asking is
+/// slow.
+inline constexpr std::chrono::milliseconds kPatienceAfterRefusal{100};
+/// So many of the next buffers to be evicted are written back early, so that no upload waits for
+/// them.
+inline constexpr std::size_t kVictimsCleanedAhead = 8;
+/// Smaller data is not sent home unasked, since it costs no more to fetch on demand.
+inline constexpr std::size_t kSmallestWriteBack = 65536;
+/// Results that tasks still read wait for uploads to end, since the two directions slow each other.
+/// More than a few would be left to go home after the last task.
+inline constexpr std::size_t kMostWriteBacksPutOff = 12;
+/// A copy's cost is shared among the tasks in a row that did without it. Beyond this many, that
+/// share is as good as nothing.
+inline constexpr unsigned kLongestStreak = 1000;
+/// Pinning is slow and commits all the memory, so Yoke pins only its larger host buffers, and only
+/// once one part in so many has been spilled into.
+inline constexpr std::size_t kSmallestPinned = std::size_t{1} << 20U;
+inline constexpr std::size_t kSpilledShareThatPaysForPinning = 16;
+
+// ---- Timing ----
+
+/// Reading the clock costs a core about a thousandth of a task this long.
+inline constexpr double kAlwaysTimedUs = 50;
+/// A timed kernel runs alone on its GPU. So a settled model is checked only after this much work,
+/// and at least so many tasks.
+inline constexpr double kLongestUntimedUs = 1e6;
+inline constexpr double kFewestUntimedTasks = 100;
+/// One copy in so many is timed once the bus model has settled. It is prime, so that it keeps step
+/// with no loop.
+inline constexpr unsigned kCopyTimingPeriod = 61;
+/// A calibration spends about this long on one size and variant, but takes at least so many
+/// timings, for a median that means something.
+inline constexpr double kCalibrationUs = 2e6;
+inline constexpr std::size_t kFewestCalibrationTimings = 5;
+/// While energy is measured, tasks are queued in batches this long, so that the device never rests.
+inline constexpr double kEnergyBatchUs = 10000;
+
+}  // namespace yoke::runtime::tuning
