@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 
@@ -45,6 +46,10 @@ constinit thread_local bool is_yoke_thread = false;
 void* run_thread(void* work) {
   is_yoke_thread = true;
   const std::unique_ptr<std::function<void()>> owned(static_cast<std::function<void()>*>(work));
+  // A thread's first allocation gives it a heap. If that came once memory had run out, the thread
+  // would have none, and so no use of the memory reserve.
+  void* const volatile first = std::malloc(1);
+  std::free(first);
   (*owned)();
   return nullptr;
 }

@@ -39,6 +39,12 @@ yoke_test_program(api_tests
           api/growth_test.cpp api/hand_back_test.cpp api/lost_data_test.cpp api/window_test.cpp
   LIBRARIES yoke_test_chunks yoke_test_kernels yoke::yoke)
 
+# The sanitizers bring an allocator of their own.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  yoke_test_program(out_of_memory_tests
+    SOURCES api/out_of_memory_test.cpp LIBRARIES yoke_test_kernels yoke::yoke)
+endif()
+
 # At this level g++ 12 could miss that tasks reach the caller's variables.
 add_executable(escape api/escape.cpp)
 target_link_libraries(escape PRIVATE yoke::yoke)

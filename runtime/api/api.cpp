@@ -5,6 +5,7 @@
 #include "runtime/api/exit_handler.hpp"
 #include "runtime/api/inheritance.hpp"
 #include "runtime/api/model_queries.hpp"
+#include "runtime/api/out_of_memory.hpp"
 #include "runtime/sync/foreign_wait.hpp"
 #include "support/thread.hpp"
 #include "yoke/runtime.hpp"
@@ -30,18 +31,18 @@ detail::Core& core_of(const detail::Handle* handle) {
 
 void wait_for_all(detail::Core& core, Afterwards afterwards) {
   const ForeignWait foreign(unless_inherited(core).graph(), "Runtime::wait");
-  core.waits.wait_for_all(afterwards);
+  runtime::reporting_memory([&] { core.waits.wait_for_all(afterwards); });
 }
 
 void wait_for_group(detail::Core& core, detail::GroupState& group, Afterwards afterwards) {
   const ForeignWait foreign(unless_inherited(core).graph(), "TaskGroup::wait");
-  core.waits.wait(group, afterwards);
+  runtime::reporting_memory([&] { core.waits.wait(group, afterwards); });
 }
 
 void wait_for_task(const detail::TaskRecord* record, Afterwards afterwards) {
   if (record == nullptr) return;
   const ForeignWait foreign(unless_inherited(*record->core).graph(), "Task::wait");
-  record->core->waits.wait(*record, afterwards);
+  runtime::reporting_memory([&] { record->core->waits.wait(*record, afterwards); });
 }
 
 }  // namespace
@@ -61,7 +62,8 @@ std::shared_ptr<detail::Core> detail::Core::start(const Config& config,
 
 Runtime::Runtime() : Runtime(Config{}) {}
 
-Runtime::Runtime(const Config& config) : Runtime(detail::Core::start(config)) {
+Runtime::Runtime(const Config& config)
+    : Runtime(runtime::needing_memory([&] { return detail::Core::start(config); })) {
   runtime::bring_home_at_exit(*this, core());
 }
 
@@ -91,12 +93,13 @@ Stats Runtime::stats() const { return unless_inherited(*core()).stats(); }
 void Runtime::run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet,
                         detail::CopyArguments copy, const detail::SpecimenMaker& make) {
   const ForeignWait foreign(unless_inherited(*core()).graph(), "Runtime::calibrate");
-  detail::calibrate(core(), sweep, codelet, copy, make);
+  runtime::reporting_memory([&] { detail::calibrate(core(), sweep, codelet, copy, make); });
 }
 
 std::vector<Prediction> Runtime::predict_task(const detail::CodeletPtr& codelet,
                                               const detail::Specimen& task) {
-  return detail::predict(unless_inherited(*core()), codelet, task);
+  return runtime::reporting_memory(
+      [&] { return detail::predict(unless_inherited(*core()), codelet, task); });
 }
 
 TaskGroup::TaskGroup(Runtime& runtime)
@@ -112,15 +115,18 @@ void TaskGroup::cancel() { unless_inherited(*core()).tasks.cancel(*group()); }
 
 std::shared_ptr<detail::Handle> detail::Submitter::add_data(const DataDescription& data,
                                                             Origin origin) {
-  return unless_inherited(*core_).data.add(core_, data, origin);
+  return runtime::needing_memory(
+      [&] { return unless_inherited(*core_).data.add(core_, data, origin); });
 }
 
 Task detail::Submitter::enqueue(const TaskOptions& options, const CodeletPtr& codelet,
                                 std::span<const Use> uses, Arguments arguments) {
   unless_inherited(*core_);
   // The record keeps these two alive, should the task destroy this object at once.
-  return Task(submit_to(core_, options, codelet, uses, std::move(arguments),
-                        group_ ? group_ : core_->tasks.inherited_group()));
+  return runtime::needing_memory([&] {
+    return Task(submit_to(core_, options, codelet, uses, std::move(arguments),
+                          group_ ? group_ : core_->tasks.inherited_group()));
+  });
 }
 
 void Task::wait() const { wait_for_task(record_.get(), Afterwards::hand_back); }
@@ -134,11 +140,13 @@ void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
     return;
   }
   const std::shared_ptr<const detail::TaskRecord> record = record_;  // The callback may destroy it.
-  unless_inherited(*record->core).tasks.on_end(*record, std::move(callback));
+  runtime::reporting_memory(
+      [&] { unless_inherited(*record->core).tasks.on_end(*record, std::move(callback)); });
 }
 
 detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffer* buffers) {
-  return &core_of(handle).guards.begin(*handle, access, buffers);
+  return runtime::reporting_memory(
+      [&] { return &core_of(handle).guards.begin(*handle, access, buffers); });
 }
 
 void detail::move_host_access(Handle* handle, TaskSlot* access) noexcept try {
@@ -155,6 +163,8 @@ void detail::end_host_access(Handle* handle, TaskSlot* access) noexcept {
   if (!handle->core->is_inherited()) handle->core->guards.end(*access);
 }
 
-void detail::discard(Handle* handle) { core_of(handle).data.discard(*handle); }
+void detail::discard(Handle* handle) {
+  runtime::reporting_memory([&] { core_of(handle).data.discard(*handle); });
+}
 
 }  // namespace yoke

@@ -3,6 +3,7 @@
 
 #include "runtime/api/core.hpp"
 #include "runtime/api/inheritance.hpp"
+#include "runtime/api/out_of_memory.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -28,12 +29,12 @@ const Partition& having(const Partition* partition, std::size_t index) {
 std::shared_ptr<const Partition> split(Handle* handle, std::size_t parts) {
   const runtime::DataLayout& layout = layout_of(handle);
   const auto grid = runtime::Grid::split(layout.extents(), layout.array(0).dimensions - 1, parts);
-  return handle->core->data.cut(*handle, grid);
+  return runtime::needing_memory([&] { return handle->core->data.cut(*handle, grid); });
 }
 
 std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents) {
   const auto grid = runtime::Grid::tiles(layout_of(handle).extents(), extents);
-  return handle->core->data.cut(*handle, grid);
+  return runtime::needing_memory([&] { return handle->core->data.cut(*handle, grid); });
 }
 
 Index3 part_counts(const Partition* partition) noexcept {

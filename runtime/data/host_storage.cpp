@@ -8,6 +8,7 @@
 
 #include "drivers/gpu_driver.hpp"
 #include "runtime/platform/tuning.hpp"
+#include "support/memory_reserve.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -32,6 +33,7 @@ std::size_t size_for(std::size_t bytes) {
 }
 
 HostBlock new_block(std::size_t bytes) {
+  if (!fill_memory_reserve()) return {};  // That is for the bookkeeping alone.
   const std::align_val_t alignment{alignment_for(bytes)};
   return {static_cast<std::byte*>(::operator new(size_for(bytes), alignment, std::nothrow)),
           {alignment}};
@@ -55,8 +57,10 @@ std::byte* HostStorage::allocate() {
     block = new_block(bytes_);
   }
   if (!block) {
-    throw Error(ErrorCode::out_of_resources,
-                "cannot allocate " + format_bytes(bytes_) + " of host memory");
+    throw with_memory_reserve([&] {
+      return Error(ErrorCode::out_of_resources,
+                   "cannot allocate " + format_bytes(bytes_) + " of host memory");
+    });
   }
   std::byte* existing = nullptr;
   return data_.compare_exchange_strong(existing, block.get()) ? block.release() : existing;

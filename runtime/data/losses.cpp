@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "support/memory_reserve.hpp"
+
 namespace yoke::runtime {
 
 Losses::~Losses() {
@@ -36,9 +38,10 @@ void Losses::assign(const Box& box, const FailurePtr& cause, const LostWrite& wr
   lock.unlock();
   if (!owner_ || !is_news) return;
   const DataLayout& layout = owner_->layout;
-  owner_->log.add({owner_->whole, box},
-                  {this, number, cause, write,
-                   fmt::format("shape {} at {}", layout.describe(), layout.array(0).buffer.data)});
+  std::string name = with_memory_reserve([&] {
+    return fmt::format("shape {} at {}", layout.describe(), layout.array(0).buffer.data);
+  });
+  owner_->log.add({owner_->whole, box}, {this, number, cause, write, std::move(name)});
 }
 
 void Losses::note_reported(const Box& box) {

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "support/memory_reserve.hpp"
+
 namespace yoke::runtime {
 
 std::exception_ptr nest(const Error& error, const std::exception_ptr& cause) {
@@ -61,9 +63,11 @@ std::exception_ptr Failure::show() const {
 std::exception_ptr Failure::show_for(std::uint64_t task, const CodeletKind& codelet) const {
   std::exception_ptr error = show();
   if (is_own_of(task)) return error;
-  return std::make_exception_ptr(
-      Error(ErrorCode::cancelled,
-            fmt::format("a task of {} was cancelled, because {}", codelet.describe(), message_)));
+  return with_memory_reserve([&] {
+    return std::make_exception_ptr(
+        Error(ErrorCode::cancelled,
+              fmt::format("a task of {} was cancelled, because {}", codelet.describe(), message_)));
+  });
 }
 
 Error Failure::show_as_loss(const std::string& what) const {

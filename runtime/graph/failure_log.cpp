@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/platform/tuning.hpp"
+#include "support/memory_reserve.hpp"
 #include "support/text.hpp"
 
 namespace yoke::runtime {
@@ -39,10 +40,27 @@ FailurePtr FailureLog::Queue::take_first() {
 
 FailurePtr FailureLog::add(std::uint64_t task_id, ErrorCode code, const std::string& message,
                            const std::exception_ptr& cause, GroupLog* group) {
-  FailurePtr failure = std::make_shared<Failure>(std::vector{task_id}, code, message, cause);
+  FailurePtr failure = with_memory_reserve(
+      [&] { return std::make_shared<Failure>(std::vector{task_id}, code, message, cause); });
   const std::lock_guard lock(mutex_);
   unreported_.add(failure);
   if (group != nullptr) adopt(failure, *group);
+  return failure;
+}
+
+FailurePtr FailureLog::add(std::uint64_t task_id, ErrorCode code,
+                           const std::function<std::string()>& describe,
+                           const std::exception_ptr& cause) {
+  const bool shares = code == ErrorCode::out_of_resources && !fill_memory_reserve();
+  if (shares) {
+    const std::lock_guard lock(mutex_);
+    if (out_of_memory_ && !out_of_memory_->was_shown()) return out_of_memory_;
+  }
+  FailurePtr failure = add(task_id, code, with_memory_reserve(describe), cause);
+  if (shares) {
+    const std::lock_guard lock(mutex_);
+    out_of_memory_ = failure;
+  }
   return failure;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <set>
@@ -54,6 +55,11 @@ class FailureLog {
   /// in the Error.
   FailurePtr add(std::uint64_t task_id, ErrorCode code, const std::string& message,
                  const std::exception_ptr& cause = nullptr, GroupLog* group = nullptr);
+  /// The same for a task that must end whatever happens. While host memory is short, one task fails
+  /// for lack of it and the others are cancelled by that failure, which takes no more memory.
+  FailurePtr add(std::uint64_t task_id, ErrorCode code,
+                 const std::function<std::string()>& describe,
+                 const std::exception_ptr& cause = nullptr);
   /// Has `Runtime::wait` throw a failure that may have harmed any number of tasks and groups.
   void report_shared(const FailurePtr& failure);
 
@@ -75,6 +81,7 @@ class FailureLog {
 
   std::mutex mutex_;
   Queue unreported_;
+  FailurePtr out_of_memory_;  ///< Until it has been thrown.
   std::set<std::weak_ptr<const Failure>, std::owner_less<>> shared_;
   TidySchedule schedule_;
 };

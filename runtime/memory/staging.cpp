@@ -51,13 +51,18 @@ std::optional<Obstacle> approach_operands(TaskSlot& task, Copier* copier) {
 std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& failures) {
   try {
     return approach_operands(task, copier);
-  } catch (const Error& error) {
-    std::string subject = "bringing data back failed";
-    if (task.role == TaskRole::codelet) {
-      subject = describe_task(task) + " failed";
-      if (copier != nullptr) subject += " on " + copier->destination_of(task);
-    }
-    task.failure = failures.add(task.sequence, error.code(), subject + ": " + error.what());
+  } catch (const std::exception& error) {
+    const auto* const own = dynamic_cast<const Error*>(&error);
+    const auto describe = [&] {
+      std::string subject = "bringing data back failed";
+      if (task.role == TaskRole::codelet) {
+        subject = describe_task(task) + " failed";
+        if (copier != nullptr) subject += " on " + copier->destination_of(task);
+      }
+      return subject + ": " + error.what();
+    };
+    task.failure = failures.add(
+        task.sequence, own != nullptr ? own->code() : ErrorCode::out_of_resources, describe);
     return approach_operands(task, copier);
   }
 }

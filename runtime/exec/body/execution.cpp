@@ -83,10 +83,11 @@ void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu*
     } catch (...) {
       if (device == nullptr || !device->has_faulted(gpu)) {
         const std::exception_ptr cause = std::current_exception();
-        const std::string message =
-            fmt::format("{} failed on {}: {}", describe_task(task),
-                        describe_place(context.worker->name, task.variant), text_of(cause));
-        task.failure = failures.add(task.sequence, code, message, cause);
+        const auto describe = [&] {
+          return fmt::format("{} failed on {}: {}", describe_task(task),
+                             describe_place(context.worker->name, task.variant), text_of(cause));
+        };
+        task.failure = failures.add(task.sequence, code, describe, cause);
       }
     }
     if (context.forked) [[unlikely]]

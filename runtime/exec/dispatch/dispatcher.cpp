@@ -85,8 +85,8 @@ void Dispatcher::give_up(TaskSlot& task, ErrorCode code, const std::string& reas
     task.on_cpu = true;
     std::call_once(first_fallback_, [&] { warn(reason + "; such tasks run on the CPUs"); });
   } else if (task.failure == nullptr) {
-    task.failure =
-        failures_.add(task.sequence, code, describe_task(task) + " cannot run: " + reason);
+    task.failure = failures_.add(task.sequence, code,
+                                 [&] { return describe_task(task) + " cannot run: " + reason; });
   }
   give_back(task);
 }

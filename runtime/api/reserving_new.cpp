@@ -1,0 +1,26 @@
+// The linker sends the shared library's own calls of `operator new` here, and nobody else's.
+#include <cstddef>
+#include <new>
+
+#include "support/memory_reserve.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
+extern "C" {
+
+void* __real__Znwm(std::size_t bytes);
+void* __real__Znam(std::size_t bytes);
+void* __real__ZnwmSt11align_val_t(std::size_t bytes, std::align_val_t alignment);
+
+void* __wrap__Znwm(std::size_t bytes) {
+  return yoke::with_memory_reserve([&] { return __real__Znwm(bytes); });
+}
+
+void* __wrap__Znam(std::size_t bytes) {
+  return yoke::with_memory_reserve([&] { return __real__Znam(bytes); });
+}
+
+void* __wrap__ZnwmSt11align_val_t(std::size_t bytes, std::align_val_t alignment) {
+  return yoke::with_memory_reserve([&] { return __real__ZnwmSt11align_val_t(bytes, alignment); });
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
