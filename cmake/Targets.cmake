@@ -6,6 +6,8 @@ function(yoke_warnings target)
   # Clang warns about the insides of libstdc++ 12's std::stable_sort.
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
+  # Checks that members are touched only under the locks that they name.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wthread-safety>)
 endfunction()
 
 # Adds a library that is part of Yoke's insides, and includes by paths from the project's root.

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <thread>
 
+#include "support/mutex.hpp"
+
 namespace yoke {
 
 inline constexpr std::size_t kCacheLine = 64;
@@ -17,9 +19,9 @@ inline void relax_cpu() noexcept {
 }
 
 /// For sections of a few instructions. It yields soon, in case the holder was preempted.
-class SpinLock {
+class YOKE_LOCK_TYPE SpinLock {
  public:
-  void lock() noexcept {
+  void lock() noexcept YOKE_ACQUIRES() {
     unsigned spins = 0;
     while (held_.exchange(true, std::memory_order_acquire)) {
       while (held_.load(std::memory_order_relaxed)) {
@@ -31,7 +33,7 @@ class SpinLock {
       }
     }
   }
-  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+  void unlock() noexcept YOKE_RELEASES() { held_.store(false, std::memory_order_release); }
 
  private:
   static constexpr unsigned kSpinsBeforeYield = 128;

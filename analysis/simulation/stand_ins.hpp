@@ -24,12 +24,13 @@ class StandIns {
 
   /// Prepares a recorded task. Throws a std::runtime_error if nothing in the scenario can run it.
   runtime::TaskSlot& prepare(runtime::Submission& submission, trace::TaskId id,
-                             std::span<const runtime::TaskRef> after);
+                             std::span<const runtime::TaskRef> after)
+      YOKE_REQUIRES(runtime::kSubmitLock);
 
   /// Call for each task once it is added. A reduction has more lanes on a larger machine, and those
   /// go when its first does.
-  void release_added_lanes(runtime::Submission& submission, trace::TaskId id,
-                           runtime::TaskRef task);
+  void release_added_lanes(runtime::Submission& submission, trace::TaskId id, runtime::TaskRef task)
+      YOKE_REQUIRES(runtime::kSubmitLock);
 
   /// The codelets that were kept off the CPUs, or off the GPUs, for want of a time there.
   [[nodiscard]] const std::set<std::string>& untimed(bool on_gpu) const {
@@ -50,9 +51,11 @@ class StandIns {
   };
 
   runtime::Handle& make_whole(const trace::Data& data);
-  Pool& pool_of(runtime::Submission& submission, const trace::Data& lane);
+  Pool& pool_of(runtime::Submission& submission, const trace::Data& lane)
+      YOKE_REQUIRES(runtime::kSubmitLock);
   void add_shape(unsigned index);
-  void add_data(runtime::Submission& submission, const trace::Data& data);
+  void add_data(runtime::Submission& submission, const trace::Data& data)
+      YOKE_REQUIRES(runtime::kSubmitLock);
   runtime::Devices devices_for(const trace::Task& task);
 
   Stage& stage_;

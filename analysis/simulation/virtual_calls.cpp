@@ -27,6 +27,7 @@ bool VirtualCalls::may_submit(trace::TaskId id) {
     return submitted_up_to_ + 1 == id;
   }
   if (task.role != trace::Role::codelet || task.parent != 0 || !guards_.empty()) return true;
+  const runtime::SubmitLock lock(engine_.graph.submit_lock());
   runtime::TaskPool& pool = engine_.graph.pool();
   if (full_until_ && !pool.has_returned(*full_until_)) return false;
   full_until_ = pool.full_until();

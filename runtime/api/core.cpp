@@ -64,7 +64,7 @@ void Core::trim() {
   spare_blocks.free_all();
   runtime::Failure::destroy_old_exceptions();
   {
-    const std::lock_guard lock(graph_.submit_lock());
+    const runtime::SubmitLock lock(graph_.submit_lock());
     graph_.pool().trim();
   }
   ::malloc_trim(0);
@@ -73,7 +73,7 @@ void Core::trim() {
 void Core::bring_home_before_exit(bool may_wait_for_tasks) {
   if (is_inherited() || is_inside()) return;
   {
-    const std::lock_guard lock(graph_.submit_lock());
+    const runtime::SubmitLock lock(graph_.submit_lock());
     if (engine.stopped) return;
     if (!may_wait_for_tasks && !std::ranges::all_of(graph_.pending_in_order(), runtime::has_ended))
       return;
@@ -100,12 +100,12 @@ void Core::publish_measurements() {
 void Core::shut_down() noexcept {
   try {
     {
-      const std::lock_guard lock(graph_.submit_lock());
+      const runtime::SubmitLock lock(graph_.submit_lock());
       engine.holds.hold_until_workers_stop();
     }
     waits.finish_tasks();
     {
-      const std::lock_guard lock(graph_.submit_lock());
+      const runtime::SubmitLock lock(graph_.submit_lock());
       engine.stopped = true;
     }
     waits.finish_tasks();  // For what another thread gave a group meanwhile.
@@ -116,7 +116,7 @@ void Core::shut_down() noexcept {
     }
     workers_.stop();
     {
-      const std::lock_guard lock(graph_.submit_lock());
+      const runtime::SubmitLock lock(graph_.submit_lock());
       graph_.records().set_latest_aside();
     }
     data.release_claims();

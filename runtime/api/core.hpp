@@ -70,7 +70,9 @@ class Core {
   runtime::Guards guards{engine};
   runtime::Lending lending{engine, data};
   runtime::TaskSubmitter tasks{engine, lending,
-                               [this](TaskSlot& task) { compared_tasks_.consider(task); }};
+                               [this](TaskSlot& task) YOKE_REQUIRES(runtime::kSubmitLock) {
+                                 compared_tasks_.consider(task);
+                               }};
   runtime::ProgramWaits waits{engine, lending, losses_};
   runtime::Transfers transfers{engine};
 

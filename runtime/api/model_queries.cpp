@@ -103,7 +103,7 @@ decltype(auto) with_models(Core& core, const CodeletPtr& codelet, const Specimen
   if (codelet->describes_tasks()) {
     traits = runtime::traits_of(*codelet, specimen.uses, specimen.arguments);
   }
-  std::unique_lock lock(core.engine.submit_lock());
+  runtime::SubmitLock lock(core.engine.submit_lock());
   core.engine.services.models.load(kind, lock);
   return use(kind, specimen.uses, traits ? &*traits : nullptr);
 }
@@ -119,7 +119,7 @@ void calibrate(const std::shared_ptr<Core>& core, const Sweep& sweep, const Code
     warn_once("YOKE_CHECK is set, so what a calibration measures is not saved");
   }
   const auto refuse_guards = [&] {
-    const std::lock_guard lock(engine.submit_lock());
+    const runtime::SubmitLock lock(engine.submit_lock());
     if (!engine.holds.this_thread_holds_any()) return;
     throw Error(ErrorCode::deadlock,
                 "Runtime::calibrate waits for tasks, so its thread must hold no guard");

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "runtime/platform/machine.hpp"
 
@@ -16,7 +17,7 @@ class ComparedTasks {
 
   /// For a prepared task. One that is picked goes to a GPU if its codelet can, since only there can
   /// every implementation be called.
-  void consider(TaskSlot& task);
+  void consider(TaskSlot& task) YOKE_REQUIRES(kSubmitLock);
 
  private:
   struct Seen {
@@ -25,7 +26,7 @@ class ComparedTasks {
   };
 
   const Machine& machine_;
-  std::unordered_map<const CodeletKind*, Seen> seen_;
+  std::unordered_map<const CodeletKind*, Seen> seen_ YOKE_GUARDED_BY(kSubmitLock);
 };
 
 }  // namespace yoke::runtime

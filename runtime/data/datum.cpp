@@ -1,7 +1,6 @@
 #include "runtime/data/datum.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "runtime/platform/tuning.hpp"
@@ -78,7 +77,7 @@ std::optional<Fence> Datum::foreign_fence(Node node, Need need) const {
 
 /// The fences of the `observer` are no obstacle, since it awaits them on its streams.
 Datum::Progress Datum::step_toward(Node target, Node observer, Need need, const Mover* mover) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (need.writes && !need.reads) invalidate();
   if (const auto fence = foreign_fence(observer, {})) return {behind(*fence), std::nullopt};
   Progress progress;
@@ -130,13 +129,13 @@ void Datum::local_fences(Node node, Need need, std::vector<Fence>& fences) {
   const auto add = [&](Fence fence) {
     if (!fence.passed()) fences.push_back(fence);
   };
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   add(replicas_[node].ready);
   if (need.writes) std::ranges::for_each(users_, add);
 }
 
 void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   streak_ = flexible ? std::min(streak_ + 1, tuning::kLongestStreak) : 0;
   // Cancelled tasks never come here, so the newest one settles the count.
   const unsigned submitted = uses_submitted_.load(std::memory_order_relaxed);
@@ -156,17 +155,17 @@ void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence 
 }
 
 void Datum::cancel_copy(Node node, Fence end) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (replicas_[node].ready == end) replicas_[node].valid = false;
 }
 
 bool Datum::is_coming_by(Fence end) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return replicas_[kHost].valid && replicas_[kHost].ready == end;
 }
 
 bool Datum::was_last_written_by(std::uint64_t id) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return last_writer_ == id;
 }
 
@@ -175,18 +174,18 @@ void Datum::invalidate() {
 }
 
 void Datum::discard() {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   invalidate();
 }
 
 bool Datum::is_only_at_home() {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return replicas_[home_.node].valid &&
          std::ranges::all_of(replicas_, [](const Replica& copy) { return copy.data == nullptr; });
 }
 
 void Datum::defer_to_home() {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   for (Node node = 0; node < replicas_.size(); ++node) replicas_[node].valid = node == home_.node;
 }
 
@@ -198,12 +197,12 @@ bool Datum::wants_write_back() const {
 bool Datum::worth_writing_back() {
   if (storage_ != nullptr || copies_block() || layout_.bytes() < tuning::kSmallestWriteBack)
     return false;
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return wants_write_back();
 }
 
 Datum::Progress Datum::write_back(const Mover& mover) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (!wants_write_back() || !is_sole_copy(mover.node())) return {};
   if (!written_.passed()) return {behind(written_), std::nullopt};
   written_back_ = true;
@@ -211,12 +210,12 @@ Datum::Progress Datum::write_back(const Mover& mover) {
 }
 
 bool Datum::has_uses_to_come() {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return uses_to_come() > 0;
 }
 
 Datum::Eviction Datum::try_to_evict(Node node) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   const Replica& replica = replicas_[node];
   const auto runs_here = [&](Fence fence) { return !fence.passed() && fence.node() == node; };
   if (!replica.ready.passed()) return Eviction::busy;
@@ -231,23 +230,23 @@ Datum::Eviction Datum::try_to_evict(Node node) {
 }
 
 bool Datum::is_ready_to_spill(Node node) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return is_sole_copy(node) && replicas_[node].ready.passed();
 }
 
 std::optional<CopyOrder> Datum::spill(const Mover& mover) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (!is_sole_copy(mover.node())) return std::nullopt;
   return start_copy(mover.node(), kHost, mover.next_download);
 }
 
 void Datum::detach(Node node) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (node != home_.node) replicas_[node] = {};
 }
 
 Whereabouts Datum::locate(Node node, Need need) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   Whereabouts result;
   result.streak = streak_;
   result.uses = std::max(1U, uses_to_come());

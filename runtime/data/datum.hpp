@@ -12,6 +12,7 @@
 #include "runtime/graph/resource.hpp"
 #include "runtime/platform/routes.hpp"
 #include "support/inline_array.hpp"
+#include "support/mutex.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::runtime {
@@ -196,16 +197,16 @@ class Datum {
   }
 
   Progress step_toward(Node target, Node observer, Need need, const Mover* mover);
-  [[nodiscard]] std::optional<Node> nearest_copy(Node target) const;
-  [[nodiscard]] bool is_sole_copy(Node node) const;
-  [[nodiscard]] std::optional<Fence> foreign_fence(Node node, Need need) const;
-  [[nodiscard]] bool wants_write_back() const;
-  [[nodiscard]] unsigned uses_to_come() const {
+  [[nodiscard]] std::optional<Node> nearest_copy(Node target) const YOKE_REQUIRES(lock_);
+  [[nodiscard]] bool is_sole_copy(Node node) const YOKE_REQUIRES(lock_);
+  [[nodiscard]] std::optional<Fence> foreign_fence(Node node, Need need) const YOKE_REQUIRES(lock_);
+  [[nodiscard]] bool wants_write_back() const YOKE_REQUIRES(lock_);
+  [[nodiscard]] unsigned uses_to_come() const YOKE_REQUIRES(lock_) {
     return uses_submitted_.load(std::memory_order_relaxed) - uses_made_;
   }
-  Progress fetch(Node target, Node source, const Mover* mover);
-  CopyOrder start_copy(Node from, Node to, Fence end);
-  void invalidate();
+  Progress fetch(Node target, Node source, const Mover* mover) YOKE_REQUIRES(lock_);
+  CopyOrder start_copy(Node from, Node to, Fence end) YOKE_REQUIRES(lock_);
+  void invalidate() YOKE_REQUIRES(lock_);
 
   const Home home_;
   HostStorage* const storage_;  ///< Null for borrowed host memory. A part may share the whole's.
@@ -214,17 +215,18 @@ class Datum {
   const Routes& routes_;
 
   alignas(kCacheLine) SpinLock lock_;
-  std::vector<Replica> replicas_;  ///< By node.
-  Fence written_;                  ///< The end of the last write.
-  std::vector<Fence> users_;       ///< The latest read or copy on each stream.
+  std::vector<Replica> replicas_;                    ///< By node.
+  Fence written_ YOKE_GUARDED_BY(lock_);             ///< The end of the last write.
+  std::vector<Fence> users_ YOKE_GUARDED_BY(lock_);  ///< The latest read or copy on each stream.
   std::atomic<std::uint64_t> expected_writer_{0};
   std::atomic<std::uint64_t> newest_user_{0};
   std::atomic<unsigned> uses_submitted_{0};
-  unsigned uses_made_ = 0;
-  std::uint64_t last_writer_ = 0;
-  unsigned streak_ = 0;
-  bool written_back_ = false;       ///< Unasked, and the host has not used it since.
-  bool write_back_wasted_ = false;  ///< A GPU wrote it again after that.
+  unsigned uses_made_ YOKE_GUARDED_BY(lock_) = 0;
+  std::uint64_t last_writer_ YOKE_GUARDED_BY(lock_) = 0;
+  unsigned streak_ YOKE_GUARDED_BY(lock_) = 0;
+  bool written_back_ YOKE_GUARDED_BY(lock_) =
+      false;  ///< Unasked, and the host has not used it since.
+  bool write_back_wasted_ YOKE_GUARDED_BY(lock_) = false;  ///< A GPU wrote it again after that.
 };
 
 }  // namespace yoke::runtime

@@ -13,7 +13,7 @@ Losses::~Losses() {
 }
 
 FailurePtr Losses::find_cause(const Box& box) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   FailurePtr earliest;
   lost_.find_if(box, [&](const FailurePtr& failure) {
     earliest = earlier(earliest, failure);
@@ -24,13 +24,13 @@ FailurePtr Losses::find_cause(const Box& box) {
 
 bool Losses::cover(const Box& box) {
   if (!any_.load(std::memory_order_acquire)) return false;
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return lost_.covers(box);
 }
 
 void Losses::assign(const Box& box, const FailurePtr& cause, const LostWrite& write) {
   const bool is_news = owner_ && cause && !write.expected;
-  std::unique_lock lock(lock_);
+  Hold lock(lock_);
   const std::uint64_t number = is_news ? ++last_number_ : 0;
   lost_.assign(box, cause ? std::optional(cause) : std::nullopt);
   unreported_.assign(box, is_news ? std::optional(number) : std::nullopt);
@@ -45,12 +45,12 @@ void Losses::assign(const Box& box, const FailurePtr& cause, const LostWrite& wr
 }
 
 void Losses::note_reported(const Box& box) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   unreported_.remove(box);
 }
 
 bool Losses::still_suffers(const Box& box, std::uint64_t number) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   bool found = false;
   unreported_.for_each(box, [&](const Box& piece, std::uint64_t latest) {
     found = found || (latest == number && owner_ && !owner_->discarded.covers(piece));
@@ -59,7 +59,7 @@ bool Losses::still_suffers(const Box& box, std::uint64_t number) {
 }
 
 void UnreportedLosses::add(const Loan& elements, Entry entry) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   if (const auto old = entries_.find(elements); old != entries_.end()) erase(old);
   by_task_.emplace(entry.write.task, elements);
   by_group_.emplace(entry.write.group, elements);
@@ -74,7 +74,7 @@ UnreportedLosses::Entries::iterator UnreportedLosses::erase(Entries::iterator en
 }
 
 void UnreportedLosses::forget_whole(std::uint64_t whole) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   auto entry = entries_.lower_bound({whole, {}});
   while (entry != entries_.end() && entry->first.whole == whole) {
     Losses* const losses = std::exchange(entry->second.losses, nullptr);
@@ -105,7 +105,7 @@ std::optional<UnreportedLosses::Report> UnreportedLosses::take(const Scope& scop
   constexpr std::size_t kMostNamed = 8;
   std::map<std::uint64_t, std::string> names;
   FailurePtr cause;
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   for (const Loan& elements : find(scope)) {
     const auto entry = entries_.find(elements);
     Losses* const losses = entry->second.losses;

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
@@ -15,6 +14,7 @@
 #include "runtime/data/data_layout.hpp"
 #include "runtime/graph/failure.hpp"
 #include "runtime/graph/loans.hpp"
+#include "support/mutex.hpp"
 #include "support/region.hpp"
 #include "support/spin_lock.hpp"
 
@@ -74,8 +74,9 @@ class Losses {
 
   std::atomic<bool> any_{false};
   SpinLock lock_;
-  Region<FailurePtr> lost_;
-  Region<std::uint64_t> unreported_;  ///< With the number of each element's latest loss.
+  Region<FailurePtr> lost_ YOKE_GUARDED_BY(lock_);
+  Region<std::uint64_t> unreported_
+      YOKE_GUARDED_BY(lock_);  ///< With the number of each element's latest loss.
   std::uint64_t last_number_ = 0;
   std::optional<Owner> owner_;
   bool dropped_ = false;
@@ -119,14 +120,14 @@ class UnreportedLosses {
   /// Replaces any earlier loss of just those elements.
   void add(const Loan& elements, Entry entry);
   void forget_whole(std::uint64_t whole);
-  Entries::iterator erase(Entries::iterator entry);
-  [[nodiscard]] std::set<Loan> find(const Scope& scope) const;
+  Entries::iterator erase(Entries::iterator entry) YOKE_REQUIRES(mutex_);
+  [[nodiscard]] std::set<Loan> find(const Scope& scope) const YOKE_REQUIRES(mutex_);
 
   std::atomic<bool> any_{false};
-  std::mutex mutex_;
-  Entries entries_;
-  Index by_task_;
-  Index by_group_;
+  Mutex mutex_;
+  Entries entries_ YOKE_GUARDED_BY(mutex_);
+  Index by_task_ YOKE_GUARDED_BY(mutex_);
+  Index by_group_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::runtime

@@ -8,7 +8,7 @@ namespace yoke::runtime {
 
 HostBlock SpareBlocks::take(std::size_t bytes) {
   if (bytes < kSmallestBytes) return {};
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   const auto found = std::ranges::find(spares_.rbegin(), spares_.rend(), bytes, &Spare::bytes);
   if (found == spares_.rend()) return {};
   HostBlock block = std::move(found->block);
@@ -19,7 +19,7 @@ HostBlock SpareBlocks::take(std::size_t bytes) {
 
 void SpareBlocks::keep(HostBlock block, std::size_t bytes) noexcept {
   if (bytes < kSmallestBytes || bytes > kMostBytes) return;
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   if (closed_) return;
   for (; bytes_ + bytes > kMostBytes; spares_.pop_front()) bytes_ -= spares_.front().bytes;
   try {
@@ -31,14 +31,14 @@ void SpareBlocks::keep(HostBlock block, std::size_t bytes) noexcept {
 }
 
 void SpareBlocks::free_all() noexcept {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   spares_.clear();
   bytes_ = 0;
 }
 
 void SpareBlocks::close() noexcept {
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     closed_ = true;
   }
   free_all();

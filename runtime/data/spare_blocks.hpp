@@ -3,8 +3,9 @@
 #include <cstddef>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <new>
+
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -36,10 +37,10 @@ class SpareBlocks {
     std::size_t bytes;
   };
 
-  std::mutex mutex_;
-  std::deque<Spare> spares_;
-  std::size_t bytes_ = 0;
-  bool closed_ = false;
+  Mutex mutex_;
+  std::deque<Spare> spares_ YOKE_GUARDED_BY(mutex_);
+  std::size_t bytes_ YOKE_GUARDED_BY(mutex_) = 0;
+  bool closed_ YOKE_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace yoke::runtime

@@ -34,7 +34,7 @@ void move_to_free_lanes(TaskSlot& task) {
 }  // namespace
 
 bool CommuteLocks::enter(TaskSlot& task) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   task.missed_turns = 0;
   task.keeps_lanes = false;
   for (const Operand& operand : task.operands) {
@@ -89,7 +89,7 @@ CommuteLocks::Waiting::iterator CommuteLocks::front_of(const void* queue) {
 }
 
 void CommuteLocks::leave(TaskSlot& task, TaskList& ready) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   for (const Operand& operand : task.operands) {
     if (operand.commutes) operand.resource->commute_lock.holder = nullptr;
   }
@@ -108,7 +108,7 @@ void CommuteLocks::leave(TaskSlot& task, TaskList& ready) {
 }
 
 std::vector<TaskSlot*> CommuteLocks::waiters_at(const CommuteLock& commute_lock) {
-  const auto tasks_in = [&](const void* queue) {
+  const auto tasks_in = [&](const void* queue) YOKE_REQUIRES(mutex_) {
     std::vector<Waiting::iterator> all;
     for (auto waiter = front_of(queue);
          waiter != waiting_.end() && std::get<0>(waiter->first) == address_of(queue); ++waiter) {
@@ -129,21 +129,21 @@ std::vector<TaskSlot*> CommuteLocks::waiters_at(const CommuteLock& commute_lock)
 
 std::vector<TaskSlot*> CommuteLocks::behind(const TaskSlot& holder) {
   std::vector<TaskSlot*> found;
-  const auto add_waiters = [&](const TaskSlot& task) {
+  const auto add_waiters = [&](const TaskSlot& task) YOKE_REQUIRES(mutex_) {
     for (const Operand& operand : task.operands) {
       const CommuteLock& commute_lock = operand.resource->commute_lock;
       if (!operand.commutes || commute_lock.holder != &task) continue;
       for (TaskSlot* waiter : waiters_at(commute_lock)) found.push_back(waiter);
     }
   };
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   add_waiters(holder);
   for (std::size_t visited = 0; visited < found.size();) add_waiters(*found[visited++]);
   return found;
 }
 
 void CommuteLocks::add_ahead_of(const TaskSlot& task, std::vector<TaskRef>& ahead) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   if (task.waits_at != nullptr) ahead.push_back(task.waits_at->holder->ref());
 }
 

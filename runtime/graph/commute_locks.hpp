@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <memory_resource>
-#include <mutex>
 #include <tuple>
 #include <vector>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/graph/task_slot.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -30,23 +31,23 @@ class CommuteLocks {
   /// The tasks that cannot go on until this one leaves. They keep to their lanes from now on, so
   /// that this stays true.
   std::vector<TaskSlot*> behind(const TaskSlot& holder);
-  /// Adds the task that this one is waiting for, if any. Requires the submit lock.
-  void add_ahead_of(const TaskSlot& task, std::vector<TaskRef>& ahead);
+  /// Adds the task that this one is waiting for, if any.
+  void add_ahead_of(const TaskSlot& task, std::vector<TaskRef>& ahead) YOKE_REQUIRES(kSubmitLock);
 
  private:
   /// A queue's address, then the negated priority, then the task's id.
   using Place = std::tuple<std::uintptr_t, std::int64_t, std::uint64_t>;
   using Waiting = std::pmr::map<Place, TaskSlot*>;
 
-  bool try_to_enter(TaskSlot& task);
-  void wait_in(const void* queue, TaskSlot& task);
+  bool try_to_enter(TaskSlot& task) YOKE_REQUIRES(mutex_);
+  void wait_in(const void* queue, TaskSlot& task) YOKE_REQUIRES(mutex_);
   /// The end if the queue is empty.
-  Waiting::iterator front_of(const void* queue);
-  std::vector<TaskSlot*> waiters_at(const CommuteLock& commute_lock);
+  Waiting::iterator front_of(const void* queue) YOKE_REQUIRES(mutex_);
+  std::vector<TaskSlot*> waiters_at(const CommuteLock& commute_lock) YOKE_REQUIRES(mutex_);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::pmr::unsynchronized_pool_resource nodes_;
-  Waiting waiting_{&nodes_};
+  Waiting waiting_ YOKE_GUARDED_BY(mutex_){&nodes_};
   std::atomic<bool> any_waiting_{false};
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "drivers/gpu_driver.hpp"
+#include "yoke/error.hpp"
 
 namespace yoke::runtime {
 namespace {

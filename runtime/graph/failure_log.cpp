@@ -42,7 +42,7 @@ FailurePtr FailureLog::add(std::uint64_t task_id, ErrorCode code, const std::str
                            const std::exception_ptr& cause, GroupLog* group) {
   FailurePtr failure = with_memory_reserve(
       [&] { return std::make_shared<Failure>(std::vector{task_id}, code, message, cause); });
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   unreported_.add(failure);
   if (group != nullptr) adopt(failure, *group);
   return failure;
@@ -53,20 +53,20 @@ FailurePtr FailureLog::add(std::uint64_t task_id, ErrorCode code,
                            const std::exception_ptr& cause) {
   const bool shares = code == ErrorCode::out_of_resources && !fill_memory_reserve();
   if (shares) {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     if (out_of_memory_ && !out_of_memory_->was_shown()) return out_of_memory_;
   }
   FailurePtr failure = add(task_id, code, with_memory_reserve(describe), cause);
   if (shares) {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     out_of_memory_ = failure;
   }
   return failure;
 }
 
 void FailureLog::report_shared(const FailurePtr& failure) {
-  const std::lock_guard lock(mutex_);
-  schedule_.tidy(shared_, [&] { std::erase_if(shared_, is_gone); });
+  const Hold lock(mutex_);
+  schedule_.tidy(shared_, [&]() YOKE_REQUIRES(mutex_) { std::erase_if(shared_, is_gone); });
   shared_.insert(failure);
   unreported_.add(failure);
 }
@@ -83,7 +83,7 @@ void FailureLog::adopt(const FailurePtr& failure, GroupLog& group) {
 
 void FailureLog::stopped(std::uint64_t task_id, const CodeletKind& codelet,
                          const FailurePtr& failure, GroupLog& group) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   if (failure->is_own_of(task_id)) {
     adopt(failure, group);
   } else if (!group.own_.contains(failure)) {
@@ -92,13 +92,13 @@ void FailureLog::stopped(std::uint64_t task_id, const CodeletKind& codelet,
 }
 
 std::exception_ptr FailureLog::take_unreported() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   const FailurePtr failure = unreported_.take_first();
   return failure ? failure->show() : nullptr;
 }
 
 std::exception_ptr FailureLog::take_unreported(GroupLog& group) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   for (const auto& unanswered : std::exchange(group.unanswered_, {})) {
     const FailurePtr failure = unanswered.lock();
     if (!failure) continue;
@@ -115,7 +115,7 @@ std::exception_ptr FailureLog::take_unreported(GroupLog& group) {
 
 void FailureLog::warn_of_unseen() {
   constexpr std::size_t kMostListed = 20;
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   std::vector<std::string_view> messages;
   std::unordered_map<std::string_view, std::size_t> counts;
   for (const auto& [task_id, failure] : unreported_.all()) {

@@ -4,13 +4,13 @@
 #include <exception>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "runtime/graph/failure.hpp"
+#include "support/mutex.hpp"
 #include "support/tidy_schedule.hpp"
 
 namespace yoke::runtime {
@@ -79,10 +79,10 @@ class FailureLog {
  private:
   static void adopt(const FailurePtr& failure, GroupLog& group);
 
-  std::mutex mutex_;
-  Queue unreported_;
-  FailurePtr out_of_memory_;  ///< Until it has been thrown.
-  std::set<std::weak_ptr<const Failure>, std::owner_less<>> shared_;
+  Mutex mutex_;
+  Queue unreported_ YOKE_GUARDED_BY(mutex_);
+  FailurePtr out_of_memory_ YOKE_GUARDED_BY(mutex_);  ///< Until it has been thrown.
+  std::set<std::weak_ptr<const Failure>, std::owner_less<>> shared_ YOKE_GUARDED_BY(mutex_);
   TidySchedule schedule_;
 };
 

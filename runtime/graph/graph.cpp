@@ -52,7 +52,7 @@ TaskSlot& Graph::take_slot(TaskRole role) {
 
 void Graph::find_predecessors(TaskSlot& task, std::span<const TaskRef> after) {
   predecessors_.clear();
-  const auto add = [&](TaskRef other) {
+  const auto add = [&](TaskRef other) YOKE_REQUIRES(kSubmitLock) {
     if (!has_ended(other)) predecessors_.push_back(other.slot);
   };
   std::ranges::for_each(after, add);

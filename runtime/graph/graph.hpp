@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/graph/commute_locks.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/graph/tally.hpp"
 #include "runtime/graph/task_pool.hpp"
 #include "runtime/graph/task_record.hpp"
@@ -18,14 +19,13 @@ namespace yoke::runtime {
 using TaskIds = std::unordered_set<std::uint64_t>;
 
 /// Infers dependencies from the order of submission. One lock covers a whole submit, because two
-/// submitters that ordered their tasks handle by handle could build a cycle. Members that are not
-/// static require that lock.
+/// submitters that ordered their tasks handle by handle could build a cycle.
 class Graph {
  public:
-  std::mutex& submit_lock() { return submit_lock_; }
+  SubmitMutex& submit_lock() { return submit_lock_; }
   TaskPool& pool() { return pool_; }
-  TaskRecords& records() { return records_; }
-  Tallies& tallies() { return tallies_; }
+  TaskRecords& records() YOKE_REQUIRES(kSubmitLock) { return records_; }
+  Tallies& tallies() YOKE_REQUIRES(kSubmitLock) { return tallies_; }
   /// Needs no lock.
   CommuteLocks& commute_locks() { return commute_locks_; }
 
@@ -34,7 +34,7 @@ class Graph {
   /// commutes must do so in all its uses, and a task may join only sharers of its own kind.
   template <class Target>
   TaskSlot& prepare(TaskRole role, std::span<const detail::UseOf<Target>> uses,
-                    std::span<const TaskRef> after = {}) {
+                    std::span<const TaskRef> after = {}) YOKE_REQUIRES(kSubmitLock) {
     TaskSlot& task = take_slot(role);
     try {
       task.operands.reset(uses.size());
@@ -48,13 +48,15 @@ class Graph {
     }
     return task;
   }
-  [[nodiscard]] std::uint64_t last_id() const { return last_id_; }
+  [[nodiscard]] std::uint64_t last_id() const YOKE_REQUIRES(kSubmitLock) { return last_id_; }
   /// Of the task last prepared.
-  [[nodiscard]] std::span<TaskSlot* const> predecessors() const { return predecessors_; }
+  [[nodiscard]] std::span<TaskSlot* const> predecessors() const YOKE_REQUIRES(kSubmitLock) {
+    return predecessors_;
+  }
 
   /// Puts the prepared task in the graph. Returns whether it is ready; if not, `release_successors`
   /// will hand it to whoever launches its last predecessor.
-  bool link(TaskSlot& task) noexcept;
+  bool link(TaskSlot& task) noexcept YOKE_REQUIRES(kSubmitLock);
 
   /// Call once, when the task is launched on a GPU or has ended.
   static void release_successors(TaskSlot& task, TaskList& ready);
@@ -66,7 +68,8 @@ class Graph {
 
   /// Adds to `reached` the root and all that depends on it. The root must not release its
   /// successors meanwhile. Like the next, it requires the submit lock.
-  static void add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached);
+  static void add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached)
+      YOKE_REQUIRES(kSubmitLock);
   /// The task at the other end of one of a live task's edges, or none if it has ended.
   static TaskRef predecessor(const TaskSlot& task, const Edge& edge) {
     const std::uint64_t id = edge.predecessor->live_id.load();
@@ -79,18 +82,19 @@ class Graph {
   void keep_order() { keeps_order_ = true; }
   /// Releases aside, and with no GPU the short tasks that are far from any long one. Valid while
   /// the lock is held.
-  std::span<const TaskRef> pending_in_order();
+  std::span<const TaskRef> pending_in_order() YOKE_REQUIRES(kSubmitLock);
   /// Sets each one's rank to the cost of the longest chain that starts with it, and clears its
   /// stage. It visits `most` tasks, newest first, and the next call goes on from there. Returns how
   /// many it visited, which is fewer once it has done them all.
-  std::size_t update_ranks(const std::function<double(const TaskSlot&)>& cost_us, std::size_t most);
+  std::size_t update_ranks(const std::function<double(const TaskSlot&)>& cost_us, std::size_t most)
+      YOKE_REQUIRES(kSubmitLock);
   /// Changes when a task is added to the order. Needs no lock.
   [[nodiscard]] std::uint64_t order_version() const {
     return order_version_.load(std::memory_order_relaxed);
   }
 
  private:
-  TaskSlot& take_slot(TaskRole role);
+  TaskSlot& take_slot(TaskRole role) YOKE_REQUIRES(kSubmitLock);
   static void set_operand(TaskSlot& task, std::uint32_t index, Resource& resource,
                           detail::Access access) {
     const bool commutes = access == detail::Access::commute;
@@ -105,20 +109,21 @@ class Graph {
     need.reads = need.reads || access != detail::Access::overwrite;
     need.writes = need.writes || access != detail::Access::read;
   }
-  void find_predecessors(TaskSlot& task, std::span<const TaskRef> after);
-  bool is_worth_ranking(const TaskSlot& task);
+  void find_predecessors(TaskSlot& task, std::span<const TaskRef> after) YOKE_REQUIRES(kSubmitLock);
+  bool is_worth_ranking(const TaskSlot& task) YOKE_REQUIRES(kSubmitLock);
 
-  std::mutex submit_lock_;
-  std::uint64_t last_id_ = 0;
-  std::vector<TaskSlot*> predecessors_;
+  SubmitMutex submit_lock_;
+  std::uint64_t last_id_ YOKE_GUARDED_BY(kSubmitLock) = 0;
+  std::vector<TaskSlot*> predecessors_ YOKE_GUARDED_BY(kSubmitLock);
   bool feeds_gpus_ = false;
   bool keeps_order_ = false;
-  unsigned short_tasks_to_rank_ = 0;
-  std::vector<TaskRef> order_;
-  std::uint64_t ranked_down_to_ = 0;  ///< The id at which `update_ranks` paused, or 0.
+  unsigned short_tasks_to_rank_ YOKE_GUARDED_BY(kSubmitLock) = 0;
+  std::vector<TaskRef> order_ YOKE_GUARDED_BY(kSubmitLock);
+  std::uint64_t ranked_down_to_ YOKE_GUARDED_BY(kSubmitLock) =
+      0;  ///< The id at which `update_ranks` paused, or 0.
   std::atomic<std::uint64_t> order_version_{0};
-  TaskRecords records_;
-  Tallies tallies_;
+  TaskRecords records_ YOKE_GUARDED_BY(kSubmitLock);
+  Tallies tallies_ YOKE_GUARDED_BY(kSubmitLock);
   CommuteLocks commute_locks_;
   TaskPool pool_;
 };

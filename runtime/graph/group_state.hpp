@@ -8,6 +8,7 @@
 
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/loans.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "support/serial.hpp"
 #include "yoke/detail/bridge.hpp"
 
@@ -23,10 +24,10 @@ struct GroupState {
   runtime::FailurePtr cancellation;
   runtime::FailureLog::GroupLog failures;
 
-  // These are guarded by the submit lock.
   runtime::Loans loans;
-  std::uint64_t newest_task = 0;
-  std::map<std::uint64_t, Handle*> reducing;  ///< The data of its open reductions, oldest first.
+  std::uint64_t newest_task YOKE_GUARDED_BY(runtime::kSubmitLock) = 0;
+  std::map<std::uint64_t, Handle*> reducing
+      YOKE_GUARDED_BY(runtime::kSubmitLock);  ///< The data of its open reductions, oldest first.
 };
 
 /// Null for no group.

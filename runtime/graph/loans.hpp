@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/platform/tuning.hpp"
 #include "support/box.hpp"
 #include "support/serial.hpp"
@@ -24,7 +25,6 @@ struct Loan {
 };
 
 /// What the tasks of a runtime or a group have been given, and their next wait must hand back.
-/// Requires the submit lock.
 class Loans {
  public:
   /// The loans as one wait found them.
@@ -34,7 +34,7 @@ class Loans {
   };
 
   /// `mark` is kept with the handle, and spares a search until the next wait.
-  void add(const Loan& loan, std::uint64_t& mark) {
+  void add(const Loan& loan, std::uint64_t& mark) YOKE_REQUIRES(kSubmitLock) {
     if (mark == period_) return;
     periods_[loan] = period_;
     mark = period_;
@@ -50,8 +50,8 @@ class Loans {
   /// Keeps the loans from piling up in a program that never has its memory handed back. It forgets
   /// those of wholes that are gone, and trades those of many dropped parts for one of their whole.
   template <class Find>
-  void tidy(const Find& find) {
-    schedule_.tidy(periods_, [&] {
+  void tidy(const Find& find) YOKE_REQUIRES(kSubmitLock) {
+    schedule_.tidy(periods_, [&]() YOKE_REQUIRES(kSubmitLock) {
       for (auto first = periods_.begin(); first != periods_.end();) {
         const std::uint64_t whole = first->first.whole;
         const auto last = periods_.lower_bound({whole + 1, {}});
@@ -68,7 +68,7 @@ class Loans {
 
   /// The loans stay until `settle`, since a second wait must not return while the first is still
   /// bringing their data home.
-  Statement begin_wait() {
+  Statement begin_wait() YOKE_REQUIRES(kSubmitLock) {
     Statement statement{{}, period_};
     statement.loans.reserve(periods_.size());
     for (const auto& [loan, period] : periods_) statement.loans.push_back(loan);
@@ -77,7 +77,7 @@ class Loans {
   }
 
   /// Ends these loans, except for those that were made again since the statement of that period.
-  void settle(std::span<const Loan> returned, std::uint64_t period) {
+  void settle(std::span<const Loan> returned, std::uint64_t period) YOKE_REQUIRES(kSubmitLock) {
     for (const Loan& loan : returned) {
       const auto found = periods_.find(loan);
       if (found != periods_.end() && found->second <= period) periods_.erase(found);

@@ -65,7 +65,7 @@ void TaskPool::trim() {
       link = &(*link)->next;
     }
   }
-  std::erase_if(blocks_, [&](const Block& block) {
+  std::erase_if(blocks_, [&](const Block& block) YOKE_REQUIRES(kSubmitLock) {
     if (!goes(block.data())) return false;
     std::ranges::destroy(block);
     ::madvise(block.data(), kBlockBytes, MADV_DONTNEED);

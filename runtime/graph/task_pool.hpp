@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "runtime/platform/tuning.hpp"
 
@@ -25,7 +26,7 @@ class TaskPool {
   ~TaskPool();
 
   /// If the window is full, the count of returned slots to wait for.
-  std::optional<std::uint64_t> full_until() {
+  std::optional<std::uint64_t> full_until() YOKE_REQUIRES(kSubmitLock) {
     if (taken_ < room_until_) return std::nullopt;
     const std::uint64_t returns = returns_.load();
     room_until_ = returns + tuning::kWindow;
@@ -34,12 +35,14 @@ class TaskPool {
     return resume_at_.load();
   }
   /// Lets in this many more tasks before the window is next looked at, however full it is.
-  void admit(std::size_t tasks) { room_until_ = taken_ + tasks; }
-  [[nodiscard]] std::size_t pending() const { return taken_ - returns_.load(); }
+  void admit(std::size_t tasks) YOKE_REQUIRES(kSubmitLock) { room_until_ = taken_ + tasks; }
+  [[nodiscard]] std::size_t pending() const YOKE_REQUIRES(kSubmitLock) {
+    return taken_ - returns_.load();
+  }
   [[nodiscard]] bool has_returned(std::uint64_t count) const { return returns_.load() >= count; }
 
   /// Grows beyond the window if it must.
-  TaskSlot& take() {
+  TaskSlot& take() YOKE_REQUIRES(kSubmitLock) {
     if (free_ == nullptr && (capacity() < kFewestSlots || !refill())) grow();
     auto* const slot = static_cast<TaskSlot*>(free_);
     free_ = slot->next;
@@ -65,7 +68,7 @@ class TaskPool {
   }
 
   template <class Visitor>
-  void for_each_live(Visitor visit) {
+  void for_each_live(Visitor visit) YOKE_REQUIRES(kSubmitLock) {
     for (const Block& block : blocks_) {
       for (TaskSlot& slot : block) {
         if (slot.live_id.load() != 0) visit(slot);
@@ -75,16 +78,18 @@ class TaskPool {
 
   /// Gives the memory of unused slots back to the system. Their addresses stay valid, and read as
   /// those of ended tasks.
-  void trim();
+  void trim() YOKE_REQUIRES(kSubmitLock);
 
  private:
   static constexpr std::size_t kBlockSlots = 128;
   /// With fewer, slots would come back from the workers a handful at a time.
   static constexpr std::size_t kFewestSlots = 2 * kBlockSlots;
 
-  [[nodiscard]] std::size_t capacity() const { return blocks_.size() * kBlockSlots; }
+  [[nodiscard]] std::size_t capacity() const YOKE_REQUIRES(kSubmitLock) {
+    return blocks_.size() * kBlockSlots;
+  }
 
-  bool refill() {
+  bool refill() YOKE_REQUIRES(kSubmitLock) {
     if (returned_.load(std::memory_order_relaxed) == nullptr) return false;
     free_ = returned_.exchange(nullptr, std::memory_order_acquire);
     return true;
@@ -92,13 +97,14 @@ class TaskPool {
 
   using Block = std::span<TaskSlot, kBlockSlots>;
 
-  void grow();
+  void grow() YOKE_REQUIRES(kSubmitLock);
 
-  std::vector<Block> blocks_;
-  std::vector<Block> trimmed_;  ///< All zeros, with no slot constructed.
-  sched::Job* free_ = nullptr;
-  std::uint64_t taken_ = 0;
-  std::uint64_t room_until_ = 0;  ///< A value of `taken_`.
+  std::vector<Block> blocks_ YOKE_GUARDED_BY(kSubmitLock);
+  std::vector<Block> trimmed_
+      YOKE_GUARDED_BY(kSubmitLock);  ///< All zeros, with no slot constructed.
+  sched::Job* free_ YOKE_GUARDED_BY(kSubmitLock) = nullptr;
+  std::uint64_t taken_ YOKE_GUARDED_BY(kSubmitLock) = 0;
+  std::uint64_t room_until_ YOKE_GUARDED_BY(kSubmitLock) = 0;  ///< A value of `taken_`.
 
   alignas(kCacheLine) std::atomic<sched::Job*> returned_{nullptr};
   std::atomic<std::uint64_t> returns_{0};

@@ -70,9 +70,9 @@ Instruments::Instruments(const Settings& settings, const Machine& machine, Model
   }
 }
 
-void Instruments::finish_trace(std::mutex& submit_lock, const Stats& stats) {
+void Instruments::finish_trace(SubmitMutex& submit_lock, const Stats& stats) {
   if (!recorder_) return;
-  std::unique_lock lock(submit_lock);
+  SubmitLock lock(submit_lock);
   recorder_->end_submissions();
   lock.unlock();
   std::vector<std::size_t> evictions;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/models.hpp"
 #include "runtime/measure/trace/recorder.hpp"
 #include "runtime/platform/machine.hpp"
@@ -32,7 +33,7 @@ class Instruments {
   [[nodiscard]] bool times_kernels_singly() const { return times_kernels_singly_; }
 
   /// Requires that the workers have stopped. Throws an Error if the trace cannot be written.
-  void finish_trace(std::mutex& submit_lock, const Stats& stats);
+  void finish_trace(SubmitMutex& submit_lock, const Stats& stats);
 
  private:
   bool calibrating_;

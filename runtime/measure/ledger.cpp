@@ -4,12 +4,12 @@ namespace yoke::runtime {
 
 Ledger::Account& Ledger::open(const CodeletKind& codelet) {
   if (codelet.index >= by_index_.size()) by_index_.resize(codelet.index + 1);
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   return *(by_index_[codelet.index] = &by_name_[codelet.name]);
 }
 
 void Ledger::add_to(std::map<std::string, Account>& by_name) const {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   for (const auto& [name, own] : by_name_) {
     Account& sum = by_name[name];
     sum.tasks += own.tasks.get();

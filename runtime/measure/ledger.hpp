@@ -3,11 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "runtime/graph/codelet_state.hpp"
+#include "support/mutex.hpp"
 #include "support/spin_lock.hpp"
 
 namespace yoke::runtime {
@@ -46,8 +46,8 @@ class Ledger {
   Account& open(const CodeletKind& codelet);
 
   std::vector<Account*> by_index_;
-  mutable std::mutex mutex_;
-  std::map<std::string, Account> by_name_;
+  mutable Mutex mutex_;
+  std::map<std::string, Account> by_name_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::runtime

@@ -60,7 +60,7 @@ Models::Models(const Machine& machine, const std::filesystem::path& sampling_dir
   }
 }
 
-void Models::read(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
+void Models::read(const CodeletKind& codelet, SubmitLock& submit_lock) {
   submit_lock.unlock();
   std::vector<unsigned> variants(machine_.hardware.size(), gpu_variants(machine_, codelet));
   variants[perf::kCpuHardware] = static_cast<unsigned>(codelet.cpu_variants);
@@ -108,9 +108,9 @@ void Models::check_energies(const CodeletKind& codelet) {
   }
 }
 
-void Models::save(std::mutex& submit_lock) {
+void Models::save(SubmitMutex& submit_lock) {
   perf::Collection fresh{{}, bus_.take_unsaved()};
-  std::unique_lock lock(submit_lock);
+  SubmitLock lock(submit_lock);
   for (const auto& [model, submitted] : codelets_) {
     if (!model) continue;
     perf::CodeletRecord record = model->take_unsaved();

@@ -11,6 +11,7 @@
 #include "perfmodels/codelet_model.hpp"
 #include "perfmodels/store.hpp"
 #include "runtime/graph/codelet_state.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/platform/machine.hpp"
 #include "support/periodic.hpp"
 
@@ -21,21 +22,23 @@ class Models {
  public:
   Models(const Machine& machine, const std::filesystem::path& sampling_dir);
 
-  /// Requires the submit lock, which it drops while it reads a new codelet's file.
-  void load(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock) {
+  /// Drops the lock while it reads a new codelet's file.
+  void load(const CodeletKind& codelet, SubmitLock& submit_lock) YOKE_REQUIRES(kSubmitLock) {
     if (codelet.index >= codelets_.size() || !codelets_[codelet.index].model)
       read(codelet, submit_lock);
   }
 
-  // These three require the submit lock, and `load`.
+  // These three require `load`.
   perf::ShapeModel& model_for(const CodeletKind& codelet, std::span<const detail::Use> uses,
-                              const detail::TaskTraits* traits = nullptr);
+                              const detail::TaskTraits* traits = nullptr)
+      YOKE_REQUIRES(kSubmitLock);
   /// The same for a task that will not run. It leaves the models as they are.
   std::shared_ptr<perf::ShapeModel> preview(const CodeletKind& codelet,
                                             std::span<const detail::Use> uses,
-                                            const detail::TaskTraits* traits);
+                                            const detail::TaskTraits* traits)
+      YOKE_REQUIRES(kSubmitLock);
   /// Warns, once in a run, if energy has a weight that cannot apply to a user's task.
-  void note_submitted(const CodeletKind& codelet) {
+  void note_submitted(const CodeletKind& codelet) YOKE_REQUIRES(kSubmitLock) {
     if (!std::exchange(codelets_[codelet.index].submitted, true)) check_energies(codelet);
   }
 
@@ -45,7 +48,7 @@ class Models {
 
   /// Adds what has been measured since the last call to the sampling directory. Tasks may be
   /// running.
-  void save(std::mutex& submit_lock);
+  void save(SubmitMutex& submit_lock);
 
  private:
   struct Loaded {
@@ -53,15 +56,15 @@ class Models {
     bool submitted = false;
   };
 
-  void check_energies(const CodeletKind& codelet);
-  void read(const CodeletKind& codelet, std::unique_lock<std::mutex>& submit_lock);
+  void check_energies(const CodeletKind& codelet) YOKE_REQUIRES(kSubmitLock);
+  void read(const CodeletKind& codelet, SubmitLock& submit_lock) YOKE_REQUIRES(kSubmitLock);
 
   const Machine& machine_;
   perf::Store store_;
   perf::BusModel bus_;
   std::vector<perf::LinkModel*> links_;
-  std::vector<Loaded> codelets_;  ///< By `CodeletKind::index`.
-  bool warned_of_energy_ = false;
+  std::vector<Loaded> codelets_ YOKE_GUARDED_BY(kSubmitLock);  ///< By `CodeletKind::index`.
+  bool warned_of_energy_ YOKE_GUARDED_BY(kSubmitLock) = false;
 };
 
 /// Calls `save` now and then during a run, so that a run that is killed loses few of its timings.

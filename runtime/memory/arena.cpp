@@ -45,14 +45,14 @@ bool Arena::consolidate(std::size_t aligned_bytes) {
 }
 
 std::size_t Arena::unused_bytes() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   return unused_bytes_;
 }
 
 void Arena::free(void* buffer, std::size_t bytes) {
   auto* start = static_cast<std::byte*>(buffer);
   std::size_t size = round_up(bytes);
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   // Chunks may be adjacent, but a buffer must never span two.
   if (const auto after = gaps_by_address_.find(start + size);
       after != gaps_by_address_.end() && !chunks_.contains(after->first)) {
@@ -73,7 +73,7 @@ void Arena::free(void* buffer, std::size_t bytes) {
 void Arena::trim() {
   std::vector<std::byte*> unused;
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     for (const auto& [start, size] : chunks_) {
       if (gaps_by_size_.contains({size, start})) unused.push_back(start);
     }
@@ -88,7 +88,7 @@ void Arena::trim() {
 }
 
 void* Arena::carve(std::size_t size) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   const auto best = gaps_by_size_.lower_bound({size, nullptr});
   if (best == gaps_by_size_.end()) return nullptr;
   const auto [gap_size, start] = *best;
@@ -102,7 +102,7 @@ bool Arena::grow(std::size_t size) {
   if (start == nullptr) return false;
   reserved_bytes_ += size;
   peak_bytes_.store(std::max(peak_bytes_.load(), reserved_bytes_));
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   chunks_.emplace(start, size);
   add_gap(start, size);
   return true;

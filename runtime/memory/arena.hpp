@@ -3,12 +3,12 @@
 #include <atomic>
 #include <cstddef>
 #include <map>
-#include <mutex>
 #include <set>
 #include <utility>
 
 #include "drivers/device.hpp"
 #include "support/clock.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -36,9 +36,9 @@ class Arena {
   bool grow_for(std::size_t size);
   bool grow(std::size_t size);
   [[nodiscard]] std::size_t unused_bytes();
-  [[nodiscard]] bool is_chunk(std::byte* start, std::size_t size) const;
-  void add_gap(std::byte* start, std::size_t size);
-  void remove_gap(std::byte* start, std::size_t size);
+  [[nodiscard]] bool is_chunk(std::byte* start, std::size_t size) const YOKE_REQUIRES(mutex_);
+  void add_gap(std::byte* start, std::size_t size) YOKE_REQUIRES(mutex_);
+  void remove_gap(std::byte* start, std::size_t size) YOKE_REQUIRES(mutex_);
 
   drivers::Device& device_;
   const std::size_t budget_;
@@ -48,11 +48,11 @@ class Arena {
   std::size_t given_bytes_ = 0;
   Clock::time_point ask_again_at_;
 
-  std::mutex mutex_;
-  std::map<std::byte*, std::size_t> chunks_;
-  std::size_t unused_bytes_ = 0;  ///< In chunks that are one gap.
-  std::map<std::byte*, std::size_t> gaps_by_address_;
-  std::set<std::pair<std::size_t, std::byte*>> gaps_by_size_;
+  Mutex mutex_;
+  std::map<std::byte*, std::size_t> chunks_ YOKE_GUARDED_BY(mutex_);
+  std::size_t unused_bytes_ YOKE_GUARDED_BY(mutex_) = 0;  ///< In chunks that are one gap.
+  std::map<std::byte*, std::size_t> gaps_by_address_ YOKE_GUARDED_BY(mutex_);
+  std::set<std::pair<std::size_t, std::byte*>> gaps_by_size_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::runtime

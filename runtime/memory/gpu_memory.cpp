@@ -41,7 +41,7 @@ GpuMemory::Outcome GpuMemory::find_room(const TaskSlot& task) {
 std::size_t GpuMemory::pin_resident(const TaskSlot& task) {
   std::size_t pinned = 0;
   missing_.clear();
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   for (const Operand& operand : task.operands) {
     if (!operand.need.any() || size_of(*handle_of(operand)) == 0) continue;
     const auto found = positions_.find(handle_of(operand));
@@ -68,7 +68,7 @@ bool GpuMemory::allocate_missing() {
     if (missing.buffer == nullptr) break;
     wanted -= size;
   }
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   for (const Resident& missing : missing_) {
     if (wanted == 0) {
       missing.handle->datum.attach(node_, missing.buffer);
@@ -86,7 +86,7 @@ bool GpuMemory::evict(std::size_t wanted) {
   std::vector<std::shared_ptr<Handle>> dirty;
   bool evicted = false;
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     if (coming_uses_ && evictions_ >= next_sort_) sort_by_next_use();
     std::size_t leaving = 0;
     for (auto next = order_.begin(); next != order_.end() && leaving < wanted && !evicted;) {
@@ -114,7 +114,7 @@ bool GpuMemory::evict(std::size_t wanted) {
 
 void GpuMemory::evict_spare_copies() {
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     for (auto next = order_.begin(); next != order_.end();) {
       const auto resident = next++;
       if (resident->pins == 0 &&
@@ -135,7 +135,7 @@ void GpuMemory::sort_by_next_use() {
 void GpuMemory::clean_ahead() {
   std::shared_ptr<Handle> dirty;
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     if (!coming_uses_) return;
     const std::size_t count = std::min(tuning::kVictimsCleanedAhead, order_.size() / 16);
     for (const Resident& resident : order_ | std::views::take(count)) {
@@ -151,12 +151,12 @@ void GpuMemory::clean_ahead() {
 }
 
 bool GpuMemory::holds(const Handle* handle) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   return positions_.contains(handle);
 }
 
 void GpuMemory::expect(std::shared_ptr<const ComingUses> uses) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   coming_uses_.swap(uses);
   next_sort_ = 0;
 }
@@ -169,17 +169,17 @@ void GpuMemory::drop(Order::iterator resident) {
 }
 
 std::size_t GpuMemory::residents() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   return order_.size();
 }
 
 std::size_t GpuMemory::resident_bytes() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   return resident_bytes_;
 }
 
 void GpuMemory::unpin(const TaskSlot& task) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   for (const Operand& operand : task.operands) {
     const auto found = operand.need.any() ? positions_.find(handle_of(operand)) : positions_.end();
     if (found != positions_.end()) --found->second->pins;
@@ -188,7 +188,7 @@ void GpuMemory::unpin(const TaskSlot& task) {
 
 void GpuMemory::release(Handle& handle) {
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     handle.datum.detach(node_);
     if (const auto found = positions_.find(&handle); found != positions_.end()) drop(found->second);
   }
@@ -196,13 +196,13 @@ void GpuMemory::release(Handle& handle) {
 }
 
 void GpuMemory::demote(const Handle& handle) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   const auto found = positions_.find(&handle);
   if (found != positions_.end()) order_.splice(order_.begin(), order_, found->second);
 }
 
 void GpuMemory::count(GpuCounters& counters) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   counters.allocations = allocations_;
   counters.evictions = evictions_;
   counters.peak_bytes = arena_.peak_bytes();

@@ -4,7 +4,6 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -15,6 +14,7 @@
 #include "runtime/memory/coming_uses.hpp"
 #include "runtime/memory/gpu_counters.hpp"
 #include "runtime/memory/staging.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -68,11 +68,10 @@ class GpuMemory {
   bool allocate_missing();
   /// Evicts one buffer, or else starts write-backs toward `wanted` bytes and returns false.
   bool evict(std::size_t wanted);
-  /// Requires the lock.
-  void sort_by_next_use();
+  void sort_by_next_use() YOKE_REQUIRES(mutex_);
   /// Starts to write back the next victim that needs it, so that no upload will wait for that.
   void clean_ahead();
-  void drop(Order::iterator resident);
+  void drop(Order::iterator resident) YOKE_REQUIRES(mutex_);
   std::size_t residents();
   void note_level() const {
     if (on_change_) on_change_();
@@ -88,14 +87,14 @@ class GpuMemory {
   std::vector<Resident> missing_;
   std::string spill_error_;
 
-  std::mutex mutex_;
-  Order order_;  ///< The next to be evicted first.
-  std::shared_ptr<const ComingUses> coming_uses_;
-  std::size_t next_sort_ = 0;  ///< In evictions.
-  std::unordered_map<const Handle*, Order::iterator> positions_;
-  std::size_t allocations_ = 0;
+  Mutex mutex_;
+  Order order_ YOKE_GUARDED_BY(mutex_);  ///< The next to be evicted first.
+  std::shared_ptr<const ComingUses> coming_uses_ YOKE_GUARDED_BY(mutex_);
+  std::size_t next_sort_ YOKE_GUARDED_BY(mutex_) = 0;  ///< In evictions.
+  std::unordered_map<const Handle*, Order::iterator> positions_ YOKE_GUARDED_BY(mutex_);
+  std::size_t allocations_ YOKE_GUARDED_BY(mutex_) = 0;
   std::size_t evictions_ = 0;
-  std::size_t resident_bytes_ = 0;
+  std::size_t resident_bytes_ YOKE_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace yoke::runtime

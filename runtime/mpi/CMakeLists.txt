@@ -1,25 +1,26 @@
 yoke_internal_library(yoke_mpi_parts OBJECT
   api.cpp
-  chunks.cpp
-  communicator.cpp
   coordinator.cpp
   coordinator_data.cpp
   copies.cpp
-  progress_thread.cpp
   departures.cpp
-  exchange.cpp
   failures.cpp
-  journal.cpp
   library.cpp
   lookahead.cpp
-  messages.cpp
   partials.cpp
   placement.cpp
   record.cpp
   record_pool.cpp
-  stand_in.cpp
   station.cpp
-  wire.cpp)
+  transport/chunks.cpp
+  transport/communicator.cpp
+  transport/exchange.cpp
+  transport/journal.cpp
+  transport/messages.cpp
+  transport/progress_thread.cpp
+  transport/stand_in.cpp
+  transport/status.cpp
+  transport/wire.cpp)
 target_link_libraries(yoke_mpi_parts PUBLIC yoke yoke_support MPI::MPI_CXX)
 
 # A library of its own, so that the core never links MPI.

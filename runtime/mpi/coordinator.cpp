@@ -35,10 +35,15 @@ class LocalLaunch final : public Launch {
   std::vector<std::shared_ptr<Handle>> scratch_;
 };
 
+std::shared_ptr<Station> open_station(MPI_Comm communicator, const Config& config) {
+  require_mpi();
+  return std::make_shared<Station>(communicator, config, forget_departures);
+}
+
 }  // namespace
 
 Coordinator::Coordinator(MPI_Comm communicator, const Config& config)
-    : shared_station_(std::make_shared<Station>(communicator, config)) {
+    : shared_station_(open_station(communicator, config)) {
   station_.stand_in.set_work([this] { end_reductions_as_stand_in(); });
 }
 

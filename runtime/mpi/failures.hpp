@@ -3,7 +3,7 @@
 #include <deque>
 #include <exception>
 
-#include "runtime/mpi/exchange.hpp"
+#include "runtime/mpi/transport/exchange.hpp"
 
 namespace yoke::mpi::detail {
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "runtime/mpi/departures.hpp"
+#include "runtime/mpi/transport/status.hpp"
 #include "support/thread.hpp"
 #include "yoke/error.hpp"
 
@@ -98,14 +99,6 @@ const char* name_of_level(int level) {
 }
 
 }  // namespace
-
-void check(int status, const char* call) {
-  if (status == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(status, text.data(), &length);
-  throw Error(ErrorCode::mpi_failed, fmt::format("MPI failed in {}: {}", call, text.data()));
-}
 
 void require_mpi() {
   static std::mutex mutex;

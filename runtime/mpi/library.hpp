@@ -1,4 +1,4 @@
-// The MPI library's own life, and its errors.
+// The MPI library's own life.
 #pragma once
 
 #include <mpi.h>
@@ -6,9 +6,6 @@
 #include <functional>
 
 namespace yoke::mpi::detail {
-
-/// Throws an Error that names the call, unless `status` is MPI_SUCCESS.
-void check(int status, const char* call);
 
 /// Starts MPI unless the program has. Throws an Error if any thread may not call it.
 void require_mpi();

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/mpi/journal.hpp"
 #include "runtime/mpi/record_pool.hpp"
+#include "runtime/mpi/transport/journal.hpp"
 
 namespace yoke::mpi::detail {
 

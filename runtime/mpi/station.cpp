@@ -3,8 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/mpi/departures.hpp"
-
 namespace yoke::mpi::detail {
 namespace {
 
@@ -30,9 +28,10 @@ Note merge_over_ranks(const Station& station, const Note& own, std::uint64_t rou
 
 }  // namespace
 
-Station::Station(MPI_Comm given, const Config& config) : communicator(given) {
+Station::Station(MPI_Comm given, const Config& config, const std::function<void()>& on_meeting)
+    : communicator(given) {
   const runtime::HostShare share = communicator.share_host(runtime::Port::visible_gpus(config));
-  forget_departures();
+  on_meeting();
   try {
     port = std::make_unique<runtime::Port>(config, share);
     progress_thread = std::make_unique<ProgressThread>(communicator, journal, stand_in);

@@ -6,15 +6,16 @@
 #include <span>
 
 #include "runtime/mpi/failures.hpp"
-#include "runtime/mpi/progress_thread.hpp"
 #include "runtime/mpi/record.hpp"
+#include "runtime/mpi/transport/progress_thread.hpp"
 
 namespace yoke::mpi::detail {
 
 /// One rank's parts, and the ways to give them the work of the journal's current call.
 struct Station {
-  /// Collective: if any rank cannot start, all throw its Error.
-  Station(MPI_Comm given, const Config& config);
+  /// Collective: if any rank cannot start, all throw its Error. It calls `on_meeting` once all
+  /// ranks have come.
+  Station(MPI_Comm given, const Config& config, const std::function<void()>& on_meeting);
 
   [[nodiscard]] Key key(Purpose purpose, int peer, std::uint64_t record = 0) const {
     return {{journal.current(), record, purpose}, peer};

@@ -46,7 +46,7 @@ std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& c
   std::shared_ptr<Handle> shared(&root, [this, core](Handle* last) {
     if (generation_ == fork_generation()) drop(*last);
   });
-  const std::lock_guard lock(engine_.submit_lock());
+  const SubmitLock lock(engine_.submit_lock());
   root.whole.set_program_handle(shared);
   roots_.emplace(root.whole.serial(), &root);
   return shared;
@@ -94,7 +94,7 @@ void DataRegistry::drop(Handle& root) noexcept {
 }
 
 void DataRegistry::note_release(const Whole& whole, TaskRef release) {
-  releases_schedule_.tidy(releases_, [&] {
+  releases_schedule_.tidy(releases_, [&]() YOKE_REQUIRES(kSubmitLock) {
     std::erase_if(releases_, [](const auto& entry) { return has_ended(entry.second); });
   });
   releases_.emplace(whole.serial(), release);
@@ -102,7 +102,7 @@ void DataRegistry::note_release(const Whole& whole, TaskRef release) {
 
 /// The memory is about to go, so the tasks that cannot run first must never touch it.
 void DataRegistry::abandon(Whole& whole) {
-  std::unique_lock lock(engine_.submit_lock());
+  SubmitLock lock(engine_.submit_lock());
   const std::vector<std::shared_ptr<Handle>> all = whole.keep_all();
   lock.unlock();
   std::unordered_set<const Handle*> handles;
@@ -129,7 +129,7 @@ TaskRef DataRegistry::start_recall(std::span<const std::shared_ptr<Handle>> hand
 void DataRegistry::recall_all() {
   std::vector<std::vector<std::shared_ptr<Handle>>> wholes;
   {
-    const std::lock_guard lock(engine_.submit_lock());
+    const SubmitLock lock(engine_.submit_lock());
     for (const auto& [serial, root] : roots_) wholes.push_back(root->whole.keep_all());
     const Holds::Stuck stuck = engine_.holds.stuck();
     for (const TaskSlot* task : stuck.all) {
@@ -152,7 +152,7 @@ void DataRegistry::recall_all() {
 }
 
 void DataRegistry::release_claims() {
-  const std::lock_guard lock(engine_.submit_lock());
+  const SubmitLock lock(engine_.submit_lock());
   for (const auto& [serial, root] : roots_) root->whole.claim().release();
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/engine.hpp"
 #include "support/fork.hpp"
 #include "support/tidy_schedule.hpp"
@@ -29,15 +30,16 @@ class DataRegistry {
   /// Once the data is home for good, lets other runtimes manage it while its handles live on.
   void release_claims();
 
-  // These two require the submit lock, and take a whole's serial number.
+  // These two take a whole's serial number.
   /// Null once it has been dropped.
-  [[nodiscard]] Whole* find(std::uint64_t whole) const;
+  [[nodiscard]] Whole* find(std::uint64_t whole) const YOKE_REQUIRES(kSubmitLock);
   /// The task that brings it home, if it is managed memory whose drop may not have ended.
-  [[nodiscard]] std::optional<TaskRef> release_of(std::uint64_t whole) const;
+  [[nodiscard]] std::optional<TaskRef> release_of(std::uint64_t whole) const
+      YOKE_REQUIRES(kSubmitLock);
 
  private:
   void drop(Handle& root) noexcept;
-  void note_release(const Whole& whole, TaskRef release);
+  void note_release(const Whole& whole, TaskRef release) YOKE_REQUIRES(kSubmitLock);
   void abandon(Whole& whole);
   TaskRef start_recall(std::span<const std::shared_ptr<Handle>> handles);
 
@@ -45,10 +47,9 @@ class DataRegistry {
   UnreportedLosses& losses_;
   const unsigned generation_ = fork_generation();
 
-  // These are guarded by the submit lock.
-  std::unordered_map<std::uint64_t, Handle*> roots_;
-  std::unordered_map<std::uint64_t, TaskRef> releases_;
-  TidySchedule releases_schedule_;
+  std::unordered_map<std::uint64_t, Handle*> roots_ YOKE_GUARDED_BY(kSubmitLock);
+  std::unordered_map<std::uint64_t, TaskRef> releases_ YOKE_GUARDED_BY(kSubmitLock);
+  TidySchedule releases_schedule_ YOKE_GUARDED_BY(kSubmitLock);
 };
 
 }  // namespace yoke::runtime

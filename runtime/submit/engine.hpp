@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/operand_planner.hpp"
 #include "runtime/submit/submission.hpp"
 #include "runtime/submit/window.hpp"
@@ -17,7 +18,7 @@ struct Engine {
   Engine(const Settings& its_settings, const Submission::Services& its_services)
       : settings(its_settings), services(its_services) {}
 
-  [[nodiscard]] std::mutex& submit_lock() const { return services.graph.submit_lock(); }
+  [[nodiscard]] SubmitMutex& submit_lock() const { return services.graph.submit_lock(); }
   [[nodiscard]] bool has_gpus() const { return !services.machine.gpus.empty(); }
 
   const Settings& settings;
@@ -26,10 +27,12 @@ struct Engine {
   Waits waits{services.graph, holds, services.failures, services.dispatcher.progress(),
               services.recorder};
 
-  // These are guarded by the submit lock.
-  Window window{services.graph, holds, waits, services.dispatcher.progress()};
-  OperandPlanner planner{services.machine, services.recorder != nullptr};
-  bool stopped = false;  ///< The runtime has been destroyed, though handles may outlive it.
+  Window window YOKE_GUARDED_BY(kSubmitLock){services.graph, holds, waits,
+                                             services.dispatcher.progress()};
+  OperandPlanner planner YOKE_GUARDED_BY(kSubmitLock){services.machine,
+                                                      services.recorder != nullptr};
+  bool stopped YOKE_GUARDED_BY(kSubmitLock) =
+      false;  ///< The runtime has been destroyed, though handles may outlive it.
 };
 
 }  // namespace yoke::runtime

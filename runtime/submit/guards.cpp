@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include "runtime/exec/body/execution.hpp"
 #include "runtime/memory/staging.hpp"
@@ -29,27 +28,45 @@ TaskSlot* Guards::prepare(Submission& submission, Handle& handle, Access access)
                 "the data has elements that were discarded or have never been written: use "
                 "modify(), or yoke::overwrite in a task");
   }
-  const auto give_up_on = [&](const Holds::Inquiry& inquiry) {
+  const auto give_up_on = [&](const Holds::Inquiry& inquiry) YOKE_REQUIRES(kSubmitLock) {
     if (!engine_.holds.may_come_free(inquiry.stuck())) refuse_guard();
     return nullptr;
   };
   // Early, since a switch that is stuck would hold up readers that are not.
   if (Holds::Inquiry early(engine_.holds);
       access == Access::modify && engine_.holds.any_guard() &&
-      engine_.planner.writer_would_follow(handle,
-                                          [&](TaskRef task) { return early.is_stuck(task); })) {
+      engine_.planner.writer_would_follow(
+          handle, [&](TaskRef task) YOKE_REQUIRES(kSubmitLock) { return early.is_stuck(task); })) {
     return give_up_on(early);
   }
   engine_.planner.clear_way(submission, handle, access);
   TaskSlot& guard = submission.prepare(TaskRole::guard, std::array{Use{&handle, access}});
   Holds::Inquiry inquiry(engine_.holds);
   if (std::ranges::any_of(engine_.services.graph.predecessors(),
-                          [&](TaskSlot* task) { return inquiry.is_stuck(task->ref()); })) {
+                          [&](TaskSlot* task) YOKE_REQUIRES(kSubmitLock) {
+                            return inquiry.is_stuck(task->ref());
+                          })) {
     engine_.services.graph.pool().give_back(guard);
     return give_up_on(inquiry);
   }
   handle.whole.note_written(handle);
   return &guard;
+}
+
+TaskSlot& Guards::wait_for_turn(Handle& handle, Access access) {
+  for (;; Waits::nap()) {
+    Submission submission(engine_.services);
+    TaskSlot* const guard = prepare(submission, handle, access);
+    if (guard == nullptr) continue;
+    engine_.holds.add_guard(*guard);
+    const Holds::Announcement announcement(engine_.holds, guard->ref());
+    submission.add(*guard);
+    submission.finish();
+    const auto noted = engine_.waits.note(trace::WaitKind::guard, guard->sequence);
+    const auto is_granted = [&] { return guard->state() == TaskState::on_host; };
+    if (!is_granted()) engine_.services.dispatcher.progress().wait(is_granted);
+    return *guard;
+  }
 }
 
 TaskSlot& Guards::begin(Handle& handle, Access access, detail::Buffer* buffers) {
@@ -59,24 +76,7 @@ TaskSlot& Guards::begin(Handle& handle, Access access, detail::Buffer* buffers) 
   const ForeignWait foreign(engine_.services.graph, call);
   // If this fails it must be now, before the data counts as written.
   if (!reads_only) handle.datum.allocate_on_host();
-  std::optional<Submission> submission(std::in_place, engine_.services);
-  TaskSlot* prepared = nullptr;
-  while ((prepared = prepare(*submission, handle, access)) == nullptr) {
-    submission.reset();
-    Waits::nap();
-    submission.emplace(engine_.services);
-  }
-  TaskSlot& guard = *prepared;
-  engine_.holds.add_guard(guard);
-  const Holds::Announcement announcement(engine_.holds, guard.ref());
-  submission->add(guard);
-  submission.reset();
-  {
-    const auto noted = engine_.waits.note(trace::WaitKind::guard, guard.sequence);
-    const auto is_granted = [&] { return guard.state() == TaskState::on_host; };
-    if (!is_granted()) engine_.services.dispatcher.progress().wait(is_granted);
-  }
-
+  TaskSlot& guard = wait_for_turn(handle, access);
   try {
     if (guard.failure != nullptr) std::rethrow_exception(guard.failure->show());
     const FailurePtr cause = handle.whole.losses().cause(handle.box);
@@ -95,16 +95,16 @@ TaskSlot& Guards::begin(Handle& handle, Access access, detail::Buffer* buffers) 
 }
 
 void Guards::move(TaskSlot& guard) {
-  const std::lock_guard lock(engine_.submit_lock());
+  const SubmitLock lock(engine_.submit_lock());
   engine_.holds.move_guard(guard);
 }
 
 void Guards::end(TaskSlot& guard) {
   {
-    const std::lock_guard lock(engine_.submit_lock());
+    const SubmitLock lock(engine_.submit_lock());
     engine_.holds.remove_guard(guard);
-    engine_.services.graph.pool().admit(
-        0);  // The tasks behind the guard count toward the window again.
+    // The tasks behind the guard count toward the window again.
+    engine_.services.graph.pool().admit(0);
   }
   engine_.services.dispatcher.end_claimed(guard);
 }

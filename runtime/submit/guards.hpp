@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/engine.hpp"
 
 namespace yoke::runtime {
@@ -15,8 +16,10 @@ class Guards {
   void end(TaskSlot& guard);
 
  private:
+  TaskSlot& wait_for_turn(Handle& handle, Access access);
   /// Null if it would wait for a guard that another thread may or may not be about to end.
-  TaskSlot* prepare(Submission& submission, Handle& handle, Access access);
+  TaskSlot* prepare(Submission& submission, Handle& handle, Access access)
+      YOKE_REQUIRES(kSubmitLock);
 
   Engine& engine_;
 };

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/reductions.hpp"
 #include "runtime/submit/submission.hpp"
 #include "support/clock.hpp"
@@ -23,7 +24,7 @@ class HandBack {
       : submission_(submission), reductions_(reductions), has_gpus_(has_gpus), newest_(newest) {}
 
   /// Returns whether the elements will be wholly the program's once `steps` have ended.
-  bool add(Whole& whole, const Box& box);
+  bool add(Whole& whole, const Box& box) YOKE_REQUIRES(kSubmitLock);
   /// Makes a step of a task that is in the graph already. Returns false instead if it is held up.
   bool await(TaskRef task);
 
@@ -32,8 +33,8 @@ class HandBack {
   [[nodiscard]] const std::vector<const Handle*>& repeats() const { return repeats_; }
 
  private:
-  bool add(Handle& handle);
-  bool close(Handle& handle);
+  bool add(Handle& handle) YOKE_REQUIRES(kSubmitLock);
+  bool close(Handle& handle) YOKE_REQUIRES(kSubmitLock);
   bool await_former_parts(const Handle& handle);
   /// Whether it is one of the program's pending tasks or guards, or has to wait for one.
   bool is_held_up(TaskRef task);

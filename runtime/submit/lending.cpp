@@ -5,7 +5,7 @@
 namespace yoke::runtime {
 
 void Lending::lend(std::span<const Use> uses, TaskRecord& record) {
-  const auto find = [&](std::uint64_t whole) -> Loans::Lender {
+  const auto find = [&](std::uint64_t whole) YOKE_REQUIRES(kSubmitLock) -> Loans::Lender {
     Whole* const found = data_.find(whole);
     if (found == nullptr) return {data_.release_of(whole).has_value()};
     return {true, found->root().box, found->handles()};
@@ -55,7 +55,7 @@ std::vector<Loan> Lending::hand_back(std::span<const Loan> loans, std::uint64_t 
     }
   }
   if (plan.repeats().empty()) return returned;
-  std::unique_lock lock(engine_.submit_lock());
+  SubmitLock lock(engine_.submit_lock());
   const bool is_costly = hand_back_cost_.add(start, upload_us);
   lock.unlock();
   if (is_costly) {
@@ -68,12 +68,12 @@ std::vector<Loan> Lending::hand_back(std::span<const Loan> loans, std::uint64_t 
 }
 
 std::vector<Loan> Lending::hand_back(Loans& loans, std::uint64_t newest) {
-  std::unique_lock lock(engine_.submit_lock());
+  SubmitLock lock(engine_.submit_lock());
   Loans::Statement statement = loans.begin_wait();
   lock.unlock();
   const std::vector<Loan> returned = hand_back(statement.loans, newest);
   if (!returned.empty()) {
-    lock.lock();
+    const SubmitLock again(engine_.submit_lock());
     loans.settle(returned, statement.period);
   }
   return std::move(statement.loans);

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/data_registry.hpp"
 #include "runtime/submit/hand_back.hpp"
 
@@ -14,9 +15,8 @@ class Lending {
  public:
   Lending(Engine& engine, const DataRegistry& data) : engine_(engine), data_(data) {}
 
-  /// Notes the managed memory among the uses, for the waits that will cover their task. Requires
-  /// the submit lock.
-  void lend(std::span<const Use> uses, TaskRecord& record);
+  /// Notes the managed memory among the uses, for the waits that will cover their task.
+  void lend(std::span<const Use> uses, TaskRecord& record) YOKE_REQUIRES(kSubmitLock);
 
   /// `newest` is the id of the newest task that the wait covered. Returns the loans that are over.
   std::vector<Loan> hand_back(std::span<const Loan> loans, std::uint64_t newest);
@@ -28,9 +28,8 @@ class Lending {
   Engine& engine_;
   const DataRegistry& data_;
 
-  // These are guarded by the submit lock.
   Loans loans_;
-  HandBackCost hand_back_cost_;
+  HandBackCost hand_back_cost_ YOKE_GUARDED_BY(kSubmitLock);
 };
 
 }  // namespace yoke::runtime

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/reductions.hpp"
 #include "runtime/submit/submission.hpp"
 
@@ -38,15 +39,17 @@ class OperandPlanner {
   std::optional<Fault> check(std::span<const Use> uses);
   /// Returns what the task must use in place of the uses just checked. Valid until the next
   /// `check`.
-  std::span<const Use> clear_way(Submission& submission, const Contributor& task);
+  std::span<const Use> clear_way(Submission& submission, const Contributor& task)
+      YOKE_REQUIRES(kSubmitLock);
 
   /// The same for a task of the runtime's own, which needs no check.
-  void clear_way(Submission& submission, Handle& handle, Access access);
+  void clear_way(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
   /// Closes every part, so that the root's release comes after all the whole's tasks.
-  void clear_way_for_release(Submission& submission, Handle& root, Access access);
+  void clear_way_for_release(Submission& submission, Handle& root, Access access)
+      YOKE_REQUIRES(kSubmitLock);
 
   /// Frees those partitions of the handle that the program has dropped, all but the latest few.
-  void forget_old_partitions(Submission& submission, Handle& handle);
+  void forget_old_partitions(Submission& submission, Handle& handle) YOKE_REQUIRES(kSubmitLock);
 
   /// Whether writing the handle would wait directly for a task that is `chosen`.
   bool writer_would_follow(Handle& handle, const std::function<bool(TaskRef)>& chosen);
@@ -57,9 +60,10 @@ class OperandPlanner {
   /// Fills `others_`.
   void find_overlapping(Handle& handle);
   /// Flushes the handle unless its contents are dead, and closes it too for a writer.
-  void give_way(Submission& submission, Handle& handle, bool to_writer, bool is_dead);
-  void open(Submission& submission, Handle& handle, Access access);
-  void take_over(Submission& submission, Handle& handle, Access access);
+  void give_way(Submission& submission, Handle& handle, bool to_writer, bool is_dead)
+      YOKE_REQUIRES(kSubmitLock);
+  void open(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
+  void take_over(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
 
   Reductions reductions_;
   const bool is_traced_;

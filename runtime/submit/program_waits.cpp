@@ -19,7 +19,7 @@ void ProgramWaits::throw_outcome(const std::exception_ptr& error, Afterwards aft
   if (!losses_.empty()) {
     scope.hands_back = afterwards == Afterwards::hand_back;
     scope.throws_anyway = error != nullptr;
-    const std::lock_guard lock(engine_.submit_lock());
+    const SubmitLock lock(engine_.submit_lock());
     report = losses_.take(scope);
   }
   Failure::destroy_old_exceptions();
@@ -28,7 +28,7 @@ void ProgramWaits::throw_outcome(const std::exception_ptr& error, Afterwards aft
 }
 
 void ProgramWaits::warn_of_unreported_losses() {
-  std::unique_lock lock(engine_.submit_lock());
+  SubmitLock lock(engine_.submit_lock());
   const auto report = losses_.take({.throws_anyway = true});
   lock.unlock();
   if (report) {
@@ -48,7 +48,7 @@ void ProgramWaits::wait(GroupState& group, Afterwards afterwards) {
     engine_.waits.wait_for_group(group);
   } while (fold_reductions(group));
   group.cancelled.store(false);
-  std::unique_lock lock(engine_.submit_lock());
+  SubmitLock lock(engine_.submit_lock());
   const std::uint64_t newest = group.newest_task;
   lock.unlock();
   const std::vector<Loan> loans = afterwards == Afterwards::hand_back

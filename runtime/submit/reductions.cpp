@@ -104,7 +104,7 @@ void Reductions::fold(Submission& submission, Handle& handle) {
     for (Handle* lane : lanes) all.push_back({lane, Access::modify});
     submission.add(submission.prepare(TaskRole::join, all));
   }
-  const auto fold_lane = [&](Handle& into, std::size_t index) {
+  const auto fold_lane = [&](Handle& into, std::size_t index) YOKE_REQUIRES(kSubmitLock) {
     Handle& lane = *lanes[index];
     add_step(submission, reduction, reduction.reducer.combine,
              std::array{Use{&into, Access::modify}, Use{&lane, Access::read}});

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/submission.hpp"
 
 namespace yoke::runtime {
@@ -43,16 +44,18 @@ class Reductions {
 
   /// Returns what the task uses in place of `use`, whose handle must be exclusive.
   Use contribute(Submission& submission, const Use& use, Operands& operands,
-                 const Contributor& task);
+                 const Contributor& task) YOKE_REQUIRES(kSubmitLock);
 
   /// Does nothing unless the handle is being reduced.
-  void fold(Submission& submission, Handle& handle);
+  void fold(Submission& submission, Handle& handle) YOKE_REQUIRES(kSubmitLock);
   /// For a wait that hands the data back: folds unless a lane `is_busy` with contributions. A
   /// reproducible reduction of this thread's is folded regardless, so that no timing decides it.
   void fold_unless_busy(Submission& submission, Handle& handle,
-                        const std::function<bool(const Handle& lane)>& is_busy);
+                        const std::function<bool(const Handle& lane)>& is_busy)
+      YOKE_REQUIRES(kSubmitLock);
   /// Returns whether it folded any.
-  bool fold_if(Submission& submission, const std::function<bool(const Owner&)>& chosen);
+  bool fold_if(Submission& submission, const std::function<bool(const Owner&)>& chosen)
+      YOKE_REQUIRES(kSubmitLock);
 
  private:
   struct Reduction {
@@ -65,16 +68,17 @@ class Reductions {
     std::uint64_t serial = next_serial<Reduction>();
   };
 
-  Reduction& open(Submission& submission, const Use& use, const Contributor& task);
+  Reduction& open(Submission& submission, const Use& use, const Contributor& task)
+      YOKE_REQUIRES(kSubmitLock);
   [[nodiscard]] bool wants_another_lane(const Reduction& reduction, Devices devices) const;
   void add_lane(Submission& submission, const Handle& handle, Reduction& reduction,
-                Operands& operands);
+                Operands& operands) YOKE_REQUIRES(kSubmitLock);
   void add_step(Submission& submission, const Reduction& reduction,
                 const detail::CodeletPtr& codelet, std::span<const Use> uses,
-                std::span<const TaskRef> after = {});
+                std::span<const TaskRef> after = {}) YOKE_REQUIRES(kSubmitLock);
 
   const Machine& machine_;
-  std::unordered_map<Handle*, Reduction> open_;
+  std::unordered_map<Handle*, Reduction> open_ YOKE_GUARDED_BY(kSubmitLock);
 };
 
 }  // namespace yoke::runtime

@@ -109,9 +109,10 @@ TaskRef Submission::add(TaskRole role, Handle& handle, Access access,
 }
 
 void Submission::finish() {
-  const auto batch =
-      lock_ && services_.recorder != nullptr ? services_.recorder->take_full_batch() : std::nullopt;
-  if (lock_) lock_.unlock();
+  const auto batch = lock_.is_held() && services_.recorder != nullptr
+                         ? services_.recorder->take_full_batch()
+                         : std::nullopt;
+  if (lock_.is_held()) lock_.unlock();
   if (batch) services_.recorder->write(*batch);
   if (!ready_.empty()) services_.dispatcher.dispatch(std::exchange(ready_, {}));
 }

@@ -8,6 +8,7 @@
 #include "runtime/exec/dispatch/dispatcher.hpp"
 #include "runtime/graph/eligibility.hpp"
 #include "runtime/graph/graph.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/models.hpp"
 
 namespace yoke::runtime {
@@ -18,7 +19,7 @@ using detail::Use;
 /// One hold of the submit lock, and the tasks that enter the graph in it: the user's, and those
 /// that clear its way. The ready ones are dispatched when the lock is dropped, so a submission must
 /// not wait for anything once it has added a task.
-class Submission {
+class YOKE_SCOPED_LOCK_TYPE Submission {
  public:
   struct Services {
     const Machine& machine;
@@ -30,26 +31,29 @@ class Submission {
     CheckedCall checked_call = nullptr;  ///< For every body, in the checking mode.
   };
 
-  explicit Submission(const Services& services)
+  explicit Submission(const Services& services) YOKE_ACQUIRES(kSubmitLock)
+      YOKE_THREAD_SAFETY(no_thread_safety_analysis)
       : services_(services), lock_(services.graph.submit_lock()) {}
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
   // NOLINTNEXTLINE(bugprone-exception-escape): `approach` turns a lack of memory into a failure.
-  ~Submission() { finish(); }
+  ~Submission() YOKE_RELEASES() YOKE_THREAD_SAFETY(no_thread_safety_analysis) { finish(); }
 
-  std::unique_lock<std::mutex>& lock() { return lock_; }
+  SubmitLock& lock() { return lock_; }
 
   /// These make a task that nothing can see until `add`. Its handles must stand ready for it.
-  TaskSlot& prepare(TaskRole role, std::span<const Use> uses, std::span<const TaskRef> after = {});
+  TaskSlot& prepare(TaskRole role, std::span<const Use> uses, std::span<const TaskRef> after = {})
+      YOKE_REQUIRES(kSubmitLock);
   /// Requires that the codelet's models are loaded, unless it is given one.
   TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
                             Devices devices, int priority, std::span<const TaskRef> after = {},
-                            perf::ShapeModel* model = nullptr);
+                            perf::ShapeModel* model = nullptr) YOKE_REQUIRES(kSubmitLock);
   /// Requires that what was given as `after` is still there.
-  TaskRef add(TaskSlot& prepared) noexcept;
+  TaskRef add(TaskSlot& prepared) noexcept YOKE_REQUIRES(kSubmitLock);
 
   /// Adds a task of the runtime's own.
-  TaskRef add(TaskRole role, Handle& handle, Access access, std::span<const TaskRef> after = {});
+  TaskRef add(TaskRole role, Handle& handle, Access access, std::span<const TaskRef> after = {})
+      YOKE_REQUIRES(kSubmitLock);
 
   /// Whether a task that comes after this one needs an edge. A trace keeps even those from tasks
   /// that have ended, since in a replay they may not have.
@@ -63,16 +67,17 @@ class Submission {
   /// Users' codelets must not be destroyed under the lock.
   void outlast_lock(const detail::Reducer& reducer) { outlasting_.push_back(reducer); }
 
-  void finish();
+  /// Drops the lock, and dispatches the tasks that are ready. It may be repeated.
+  void finish() YOKE_RELEASES() YOKE_THREAD_SAFETY(no_thread_safety_analysis);
 
  private:
-  void separate_sharers(Handle& handle);
+  void separate_sharers(Handle& handle) YOKE_REQUIRES(kSubmitLock);
   /// The task whose body or callback this thread is in, if it is one of the runtime's workers.
   [[nodiscard]] const TaskSlot* parent() const;
 
   const Services& services_;
   std::vector<detail::Reducer> outlasting_;
-  std::unique_lock<std::mutex> lock_;
+  SubmitLock lock_;
   std::span<const TaskRef> after_;  ///< Of a task between `prepare` and `add`.
   TaskList ready_;
 };

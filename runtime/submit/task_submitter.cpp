@@ -14,7 +14,8 @@ namespace yoke::runtime {
 namespace {
 
 template <class Visitor>
-void for_each_reducing_codelet(std::span<const Use> uses, Visitor visit) {
+void for_each_reducing_codelet(std::span<const Use> uses, Visitor visit)
+    YOKE_REQUIRES(kSubmitLock) {
   for (const Use& use : uses) {
     if (use.access != Access::reduce) continue;
     visit(kind_of(use.reducer->init));
@@ -65,7 +66,7 @@ std::shared_ptr<TaskRecord> TaskSubmitter::submit(
   Submission submission(engine_.services);
   engine_.services.models.load(kind, submission.lock());
   if (probing == nullptr) engine_.services.models.note_submitted(kind);
-  for_each_reducing_codelet(uses, [&](const CodeletKind& step) {
+  for_each_reducing_codelet(uses, [&](const CodeletKind& step) YOKE_REQUIRES(kSubmitLock) {
     devices_for(engine_.services.machine, step, On::any);
     engine_.services.models.load(step, submission.lock());
   });
@@ -118,7 +119,7 @@ void TaskSubmitter::on_end(const TaskRecord& record, CallbackList::Callback call
   auto entry = std::make_unique<CallbackList::Entry>();
   entry->callback = std::move(callback);
   {
-    const std::lock_guard lock(engine_.submit_lock());  // Keeps the slot from being reused.
+    const SubmitLock lock(engine_.submit_lock());  // Keeps the slot from being reused.
     if (task.slot->sequence == task.id) task.slot->callbacks.add(entry);
   }
   if (!entry) return;
@@ -134,7 +135,7 @@ void TaskSubmitter::on_end(const TaskRecord& record, CallbackList::Callback call
 }
 
 void TaskSubmitter::cancel(GroupState& group) {
-  const std::lock_guard lock(engine_.submit_lock());
+  const SubmitLock lock(engine_.submit_lock());
   if (!group.cancellation) {
     group.cancellation = std::make_shared<Failure>(
         std::vector<std::uint64_t>(), ErrorCode::cancelled, "a task group was cancelled");

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/calibrator.hpp"
 #include "runtime/submit/lending.hpp"
 #include "yoke/task.hpp"
@@ -41,7 +42,7 @@ class TaskSubmitter {
   Engine& engine_;
   Lending& lending_;
   const std::function<void(TaskSlot&)> inspect_;
-  bool warned_of_budget_ = false;  ///< Guarded by the submit lock.
+  bool warned_of_budget_ YOKE_GUARDED_BY(kSubmitLock) = false;
 };
 
 [[noreturn]] void refuse_operand(const CodeletKind& codelet, const OperandPlanner::Fault& fault);

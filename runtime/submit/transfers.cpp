@@ -36,14 +36,14 @@ TaskRef Transfers::add_mark(Handle& handle, TaskRef after) {
 }
 
 bool Transfers::is_written(Handle& handle) {
-  const std::lock_guard lock(engine_.submit_lock());
+  const SubmitLock lock(engine_.submit_lock());
   return handle.whole.is_written(handle);
 }
 
 bool Transfers::any_stuck(const std::function<bool(const TaskSlot&)>& chosen) {
   if (!engine_.holds.any_guard()) return false;
   while (true) {
-    std::unique_lock lock(engine_.submit_lock());
+    SubmitLock lock(engine_.submit_lock());
     const Holds::Stuck stuck = engine_.holds.stuck();
     if (std::ranges::none_of(stuck.all, [&](TaskSlot* task) { return chosen(*task); }))
       return false;
@@ -54,7 +54,7 @@ bool Transfers::any_stuck(const std::function<bool(const TaskSlot&)>& chosen) {
 }
 
 bool Transfers::any_behind_guard() {
-  const std::lock_guard lock(engine_.submit_lock());
+  const SubmitLock lock(engine_.submit_lock());
   std::unordered_set<TaskSlot*> behind;
   for (TaskSlot* guard : engine_.holds.guards()) Graph::add_descendants(*guard, behind);
   return std::ranges::any_of(behind, [](const TaskSlot* task) {

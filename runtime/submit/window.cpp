@@ -9,7 +9,7 @@
 
 namespace yoke::runtime {
 
-void Window::wait_for_room(std::unique_lock<std::mutex>& submit_lock) {
+void Window::wait_for_room(SubmitLock& submit_lock) {
   std::optional<std::uint64_t> returns = graph_.pool().full_until();
   if (!returns) return;
   // The tasks that fill the window may be waiting for the task or callback that this thread is in.
@@ -50,7 +50,7 @@ std::size_t Window::count_watched() const {
 
 std::size_t Window::allowance() {
   const Clock::time_point now = Clock::now();
-  const auto watch_anew = [&] {
+  const auto watch_anew = [&]() YOKE_REQUIRES(kSubmitLock) {
     newest_watched_ = graph_.last_id();
     watched_ = graph_.pool().pending();
     last_end_ = now;

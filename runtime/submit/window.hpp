@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "runtime/graph/graph.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/sync/waits.hpp"
 #include "support/clock.hpp"
 
@@ -18,14 +19,14 @@ class Window {
       : graph_(graph), holds_(holds), waits_(waits), progress_(progress) {}
 
   /// Waits, with the lock dropped, until there is room.
-  void wait_for_room(std::unique_lock<std::mutex>& submit_lock);
+  void wait_for_room(SubmitLock& submit_lock) YOKE_REQUIRES(kSubmitLock);
 
  private:
   /// Returns whether it made room.
-  bool widen();
+  bool widen() YOKE_REQUIRES(kSubmitLock);
   /// How many tasks beyond the limit may be pending, for the time that none has ended.
-  std::size_t allowance();
-  std::size_t count_watched() const;
+  std::size_t allowance() YOKE_REQUIRES(kSubmitLock);
+  std::size_t count_watched() const YOKE_REQUIRES(kSubmitLock);
 
   Graph& graph_;
   Holds& holds_;

@@ -24,7 +24,7 @@ Holds::Announcement::Announcement(Holds& holds, TaskRef awaited, const Covers* c
 
 Holds::Announcement::~Announcement() {
   if (!listed_) return;
-  const std::lock_guard lock(holds_.graph_.submit_lock());
+  const SubmitLock lock(holds_.graph_.submit_lock());
   std::erase(holds_.waiting_, this);
 }
 
@@ -149,7 +149,7 @@ Holds::Stuck Holds::stuck() const {
         Graph::add_descendants(*waiter, stuck.all);
       }
     }
-    std::erase_if(others, [&](const Announcement* other) {
+    std::erase_if(others, [&](const Announcement* other) YOKE_REQUIRES(kSubmitLock) {
       if ((other->by_worker_ && !is_worker) || !stuck.contains(other->awaited_)) return false;
       held.insert(held.end(), other->running_.begin(), other->running_.end());
       append_guards_of(other->thread_, held);

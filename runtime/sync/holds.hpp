@@ -9,13 +9,14 @@
 #include <vector>
 
 #include "runtime/graph/graph.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "support/clock.hpp"
 
 namespace yoke::runtime {
 
 /// Finds the waits that could never end. A thread *holds* its guards and the tasks that it is
 /// inside: they cannot end while it waits, and neither can anything behind them, in the graph or at
-/// a commute lock. Requires the submit lock, unless a member says otherwise.
+/// a commute lock.
 ///
 /// A guard belongs to the thread that took it or last moved it. A waiting worker looks for a cycle
 /// again and again, and breaks any that it is part of. A user's thread looks once, and so only for
@@ -30,7 +31,8 @@ class Holds {
   /// of the lock as the check that the wait can end, and destroy it outside the lock.
   class Announcement {
    public:
-    Announcement(Holds& holds, TaskRef awaited, const Covers* covers = nullptr);
+    Announcement(Holds& holds, TaskRef awaited, const Covers* covers = nullptr)
+        YOKE_REQUIRES(kSubmitLock);
     Announcement(const Announcement&) = delete;
     Announcement& operator=(const Announcement&) = delete;
     ~Announcement();
@@ -63,12 +65,12 @@ class Holds {
    public:
     explicit Inquiry(Holds& holds) : holds_(holds) {}
 
-    bool is_stuck(TaskRef task);
+    bool is_stuck(TaskRef task) YOKE_REQUIRES(kSubmitLock);
     /// Requires that a task was found to be.
     [[nodiscard]] const Stuck& stuck() const { return stuck_; }
 
    private:
-    bool follows_a_held_task(TaskRef task);
+    bool follows_a_held_task(TaskRef task) YOKE_REQUIRES(kSubmitLock);
 
     Holds& holds_;
     std::unordered_set<std::uint64_t> visited_;
@@ -78,27 +80,27 @@ class Holds {
 
   explicit Holds(Graph& graph) : graph_(graph) {}
 
-  /// These two need no lock.
   [[nodiscard]] bool on_own_worker() const;
   [[nodiscard]] bool any_guard() const { return any_guard_.load(); }
 
-  void add_guard(TaskSlot& guard);
-  void move_guard(TaskSlot& guard);
-  void remove_guard(TaskSlot& guard);
-  [[nodiscard]] std::vector<TaskSlot*> guards() const;
+  void add_guard(TaskSlot& guard) YOKE_REQUIRES(kSubmitLock);
+  void move_guard(TaskSlot& guard) YOKE_REQUIRES(kSubmitLock);
+  void remove_guard(TaskSlot& guard) YOKE_REQUIRES(kSubmitLock);
+  [[nodiscard]] std::vector<TaskSlot*> guards() const YOKE_REQUIRES(kSubmitLock);
 
-  [[nodiscard]] bool this_thread_holds_any() const;
-  [[nodiscard]] std::vector<TaskSlot*> held_by_this_thread() const;
-  [[nodiscard]] Stuck stuck() const;
+  [[nodiscard]] bool this_thread_holds_any() const YOKE_REQUIRES(kSubmitLock);
+  [[nodiscard]] std::vector<TaskSlot*> held_by_this_thread() const YOKE_REQUIRES(kSubmitLock);
+  [[nodiscard]] Stuck stuck() const YOKE_REQUIRES(kSubmitLock);
   /// Adds the tasks that a guard's thread is waiting for, without which the guard will not end.
-  void add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited) const;
+  void add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited) const
+      YOKE_REQUIRES(kSubmitLock);
   /// Whether another thread may yet end one of the guards that are held. A guard that has been
   /// moved may be in another thread's hands unseen, so it gets the benefit of the doubt: for as
   /// long as it lives if another thread has used it, and otherwise for a while.
-  bool may_come_free(const Stuck& stuck);
+  bool may_come_free(const Stuck& stuck) YOKE_REQUIRES(kSubmitLock);
 
   /// Tells the workers that this thread, which is stopping them, keeps its guards until they have.
-  void hold_until_workers_stop();
+  void hold_until_workers_stop() YOKE_REQUIRES(kSubmitLock);
 
  private:
   struct Holder {
@@ -109,15 +111,17 @@ class Holds {
 
   static ThreadId this_thread();
   [[nodiscard]] std::vector<TaskSlot*> running_on_this_thread() const;
-  void append_guards_of(ThreadId thread, std::vector<TaskSlot*>& held) const;
-  void take_from(ThreadId thread, TaskSlot& guard);
-  [[nodiscard]] bool may_be_held(const TaskSlot& task) const;
+  void append_guards_of(ThreadId thread, std::vector<TaskSlot*>& held) const
+      YOKE_REQUIRES(kSubmitLock);
+  void take_from(ThreadId thread, TaskSlot& guard) YOKE_REQUIRES(kSubmitLock);
+  [[nodiscard]] bool may_be_held(const TaskSlot& task) const YOKE_REQUIRES(kSubmitLock);
 
   Graph& graph_;
-  std::unordered_map<TaskSlot*, ThreadId> owners_;
-  std::unordered_map<ThreadId, Holder> holders_;  ///< Those that have any guard.
-  ThreadId stopper_ = 0;
-  std::vector<const Announcement*> waiting_;
+  std::unordered_map<TaskSlot*, ThreadId> owners_ YOKE_GUARDED_BY(kSubmitLock);
+  std::unordered_map<ThreadId, Holder> holders_
+      YOKE_GUARDED_BY(kSubmitLock);  ///< Those that have any guard.
+  ThreadId stopper_ YOKE_GUARDED_BY(kSubmitLock) = 0;
+  std::vector<const Announcement*> waiting_ YOKE_GUARDED_BY(kSubmitLock);
   std::atomic<bool> any_guard_{false};
 };
 

@@ -36,11 +36,9 @@ void Waits::refuse_inside_task(const char* call) const {
 
 void Waits::nap() { std::this_thread::sleep_for(tuning::kCycleCheckPeriod / 10); }
 
-bool Waits::nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mutex>& submit_lock) {
+bool Waits::nap_if_in_doubt(const Holds::Stuck& stuck, SubmitLock& submit_lock) {
   if (!holds_.may_come_free(stuck)) return false;
-  submit_lock.unlock();
-  nap();
-  submit_lock.lock();
+  submit_lock.without(nap);
   return true;
 }
 
@@ -68,7 +66,7 @@ TaskIds Waits::needed_for(TaskRef task) {
   return needed;
 }
 
-bool Waits::wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock) {
+bool Waits::wait_announced(TaskRef task, SubmitLock& submit_lock) {
   const ThreadContext& context = thread_context();
   const bool helps = holds_.on_own_worker() && context.helper != nullptr;
   const TaskIds needed = helps ? needed_for(task) : TaskIds();
@@ -92,13 +90,13 @@ bool Waits::wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lo
 
 bool Waits::try_wait(TaskRef task) {
   while (!has_ended(task)) {
-    std::unique_lock lock(graph_.submit_lock());
+    SubmitLock lock(graph_.submit_lock());
     Holds::Inquiry inquiry(holds_);
-    if (!inquiry.is_stuck(task)) {
-      if (wait_announced(task, lock)) break;
-    } else if (!nap_if_in_doubt(inquiry.stuck(), lock)) {
+    if (inquiry.is_stuck(task)) {
+      if (nap_if_in_doubt(inquiry.stuck(), lock)) continue;
       return false;
     }
+    if (wait_announced(task, lock)) break;
   }
   return true;
 }
@@ -113,7 +111,7 @@ void Waits::wait_for_group(const detail::GroupState& group) {
   constexpr const char* kCall = "TaskGroup::wait";
   refuse_inside_task(kCall);
   const auto noted = note(trace::WaitKind::group, group.id);
-  std::unique_lock lock(graph_.submit_lock());
+  SubmitLock lock(graph_.submit_lock());
   wait_for_many(
       kCall, [&](const TaskSlot& task) { return task.group.get() == &group; },
       [&] { return group.pending.load() == 0; }, lock);
@@ -121,7 +119,7 @@ void Waits::wait_for_group(const detail::GroupState& group) {
 
 std::uint64_t Waits::wait_for_all() {
   const auto noted = note(trace::WaitKind::all);
-  std::unique_lock lock(graph_.submit_lock());
+  SubmitLock lock(graph_.submit_lock());
   const std::uint64_t newest = graph_.last_id();
   const std::vector<Tallies::Closed> tallies = graph_.tallies().close();
   // A reused tally no longer notifies, and its last task may not have told its waiters yet.
@@ -138,8 +136,7 @@ std::uint64_t Waits::wait_for_all() {
 }
 
 void Waits::wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
-                          const std::function<bool()>& done,
-                          std::unique_lock<std::mutex>& submit_lock) {
+                          const std::function<bool()>& done, SubmitLock& submit_lock) {
   const bool holds_any = holds_.this_thread_holds_any();
   const Holds::Announcement announcement(holds_, {}, &covered);
   submit_lock.unlock();
@@ -150,7 +147,7 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
   // A running task may yet submit one that needs this thread's guard, so keep looking. A short wait
   // is spared the search, which takes as long as the thread has guards and tasks behind them.
   while (!progress_.wait_for(tuning::kCycleCheckPeriod, done)) {
-    const std::lock_guard lock(graph_.submit_lock());
+    const SubmitLock lock(graph_.submit_lock());
     const Holds::Stuck stuck = holds_.stuck();
     const auto blocked = std::ranges::find_if(stuck.all, [&](const TaskSlot* task) {
       return task->role == TaskRole::codelet && covered(*task);
@@ -178,12 +175,12 @@ bool Waits::cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, c
   bool any_stuck = false;
   while (true) {
     std::vector<TaskRef> awaited;
-    std::unique_lock lock(graph_.submit_lock());
+    SubmitLock lock(graph_.submit_lock());
     const std::vector<TaskSlot*> own = holds_.held_by_this_thread();
     const Holds::Stuck stuck = holds_.stuck();
     const auto is_chosen = [&](const TaskSlot* task) { return chosen(*task); };
     if (std::ranges::any_of(stuck.all, is_chosen) && nap_if_in_doubt(stuck, lock)) continue;
-    graph_.pool().for_each_live([&](TaskSlot& task) {
+    graph_.pool().for_each_live([&](TaskSlot& task) YOKE_REQUIRES(kSubmitLock) {
       if (!chosen(task) || std::ranges::count(own, &task) > 0) return;
       // A task that is running on another worker is for that worker to free.
       if (!stuck.all.contains(&task) || std::ranges::count(stuck.held, &task) > 0) {

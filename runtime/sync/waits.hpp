@@ -6,6 +6,7 @@
 #include "runtime/exec/body/thread_context.hpp"
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/graph.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/trace/recorder.hpp"
 #include "runtime/sync/holds.hpp"
 #include "support/signal.hpp"
@@ -55,20 +56,22 @@ class Waits {
  private:
   /// Call it before giving up on what is `stuck`. If another thread may yet free that, it naps with
   /// the lock dropped and returns true, and the caller must look again.
-  bool nap_if_in_doubt(const Holds::Stuck& stuck, std::unique_lock<std::mutex>& submit_lock);
+  bool nap_if_in_doubt(const Holds::Stuck& stuck, SubmitLock& submit_lock)
+      YOKE_REQUIRES(kSubmitLock);
   /// Throws an Error if this thread's own runtime comes to be awaited in turn.
   void sleep_until(const std::function<bool()>& done);
   /// Drops the lock. A worker returns false now and then, so that its caller looks for a cycle.
-  bool wait_announced(TaskRef task, std::unique_lock<std::mutex>& submit_lock);
+  bool wait_announced(TaskRef task, SubmitLock& submit_lock) YOKE_RELEASES(kSubmitLock);
 
   /// Makes `failure` if it is null, for the next task to share.
-  void cancel(TaskSlot& task, const char* reason, FailurePtr& failure);
+  void cancel(TaskSlot& task, const char* reason, FailurePtr& failure) YOKE_REQUIRES(kSubmitLock);
 
   /// What a worker may run to bring a task's end nearer.
-  TaskIds needed_for(TaskRef task);
+  TaskIds needed_for(TaskRef task) YOKE_REQUIRES(kSubmitLock);
   /// Drops the lock, and waits until the tasks that are `covered` are `done`.
   void wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
-                     const std::function<bool()>& done, std::unique_lock<std::mutex>& submit_lock);
+                     const std::function<bool()>& done, SubmitLock& submit_lock)
+      YOKE_RELEASES(kSubmitLock);
 
   Graph& graph_;
   Holds& holds_;

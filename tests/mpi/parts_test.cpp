@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/mpi/chunks.hpp"
 #include "runtime/mpi/record_pool.hpp"
+#include "runtime/mpi/transport/chunks.hpp"
 #include "tests/random/dice.hpp"
 #include "yoke/mpi.hpp"
 

@@ -1,5 +1,5 @@
 // When the thread that drives transfers polls.
-#include "runtime/mpi/rest.hpp"
+#include "runtime/mpi/transport/rest.hpp"
 
 #include <gtest/gtest.h>
 

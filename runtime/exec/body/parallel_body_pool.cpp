@@ -34,7 +34,7 @@ struct ParallelBodyPool::Team {
 void ParallelBodyPool::lead(const std::function<void()>& body) {
   const auto team = std::make_shared<Team>(workers_);
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     open_.push_back(team);
     any_open_.store(true);
   }
@@ -49,7 +49,7 @@ void ParallelBodyPool::lead(const std::function<void()>& body) {
 }
 
 void ParallelBodyPool::close(const std::shared_ptr<Team>& team) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   std::erase(open_, team);
   any_open_.store(!open_.empty());
   if (open_.empty()) any_serving_.store(false);
@@ -62,7 +62,7 @@ void ParallelBodyPool::serve(const std::function<bool()>& still_idle) {
   Seat seat;
   std::shared_ptr<Team> team;
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     if (open_.empty()) return;
     team = *std::ranges::min_element(open_, {}, [](const auto& one) { return one->seats.size(); });
     team->seats.push_back(&seat);
@@ -76,12 +76,12 @@ void ParallelBodyPool::serve(const std::function<bool()>& still_idle) {
     context.running = nullptr;
     context.parent = {};
   }
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   std::erase(team->seats, &seat);
 }
 
 void ParallelBodyPool::dismiss_helpers() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   any_serving_.store(false);
   for (const auto& team : open_) team->dismiss();
 }

@@ -3,9 +3,10 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
+
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -41,8 +42,8 @@ class ParallelBodyPool {
   const std::function<void()> wake_sleepers_;
   std::atomic<bool> any_open_{false};
   std::atomic<bool> any_serving_{false};
-  std::mutex mutex_;
-  std::vector<std::shared_ptr<Team>> open_;
+  Mutex mutex_;
+  std::vector<std::shared_ptr<Team>> open_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::runtime

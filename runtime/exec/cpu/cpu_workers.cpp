@@ -55,7 +55,7 @@ void CpuWorkers::stop() {
 }
 
 void CpuWorkers::watch(const Watcher& watcher) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   watcher_ = watcher;
   watcher_(!sleepers_.empty());
 }
@@ -79,7 +79,7 @@ void CpuWorkers::wake_any() {
     return;
   }
   if (searching_.load() > 0) return;
-  std::unique_lock lock(mutex_);
+  Hold lock(mutex_);
   if (sleepers_.empty() || searching_.load() > 0) return;
   Member& member = *sleepers_.back();
   rouse(member);
@@ -93,7 +93,7 @@ void CpuWorkers::wake(sched::WorkerId worker) {
     if (parallel_bodies_.any_serving()) parallel_bodies_.dismiss_helpers();
     return;
   }
-  std::unique_lock lock(mutex_);
+  Hold lock(mutex_);
   if (!member.asleep.load()) return;
   rouse(member);
   lock.unlock();
@@ -164,7 +164,7 @@ TaskSlot* CpuWorkers::spin(Member& member) {
 
 TaskSlot* CpuWorkers::sleep(Member& member) {
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     sleepers_.push_back(&member);
     publish_sleepers();
     member.asleep.store(true);

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -10,6 +9,7 @@
 #include "runtime/exec/cpu/set_aside.hpp"
 #include "runtime/exec/dispatch/dispatcher.hpp"
 #include "runtime/measure/meter.hpp"
+#include "support/mutex.hpp"
 #include "support/signal.hpp"
 #include "support/spin_lock.hpp"
 #include "support/thread.hpp"
@@ -57,10 +57,9 @@ class CpuWorkers final : public Cores {
   /// These two take a searching member, and leave it searching.
   TaskSlot* sleep(Member& member);
   TaskSlot* serve(Member& member);
-  /// Takes a member off the sleepers' list, and counts it as searching. Requires `mutex_`.
-  void rouse(Member& member);
-  /// Requires `mutex_`.
-  void publish_sleepers();
+  /// Takes a member off the sleepers' list, and counts it as searching.
+  void rouse(Member& member) YOKE_REQUIRES(mutex_);
+  void publish_sleepers() YOKE_REQUIRES(mutex_);
 
   Dispatcher& dispatcher_;
   FailureLog& failures_;
@@ -71,9 +70,9 @@ class CpuWorkers final : public Cores {
 
   alignas(kCacheLine) std::atomic<unsigned> searching_{0};
   alignas(kCacheLine) std::atomic<bool> any_asleep_{false};
-  std::mutex mutex_;
-  std::vector<Member*> sleepers_;
-  Watcher watcher_;
+  Mutex mutex_;
+  std::vector<Member*> sleepers_ YOKE_GUARDED_BY(mutex_);
+  Watcher watcher_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::runtime

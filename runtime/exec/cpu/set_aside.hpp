@@ -3,11 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <set>
 #include <utility>
 
 #include "runtime/graph/graph.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -17,13 +17,13 @@ class SetAside {
   [[nodiscard]] bool empty() const { return !any_.load(); }
 
   void add(TaskSlot& task) {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     insert(task);
   }
 
   /// The most urgent of these and `popped`, which may be null. The other stays here.
   TaskSlot* trade(TaskSlot* popped) {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     if (popped != nullptr) insert(*popped);
     return order_.empty() ? nullptr : take(order_.begin()->second);
   }
@@ -31,7 +31,7 @@ class SetAside {
   /// Null if none of them is here.
   TaskSlot* take_any_of(const TaskIds& ids) {
     if (empty()) return nullptr;
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     for (const std::uint64_t id : ids) {
       if (by_id_.contains(id)) return take(id);
     }
@@ -42,13 +42,13 @@ class SetAside {
   using Key = std::pair<std::int64_t, std::uint64_t>;
   static Key key_of(const TaskSlot& task) { return {-std::int64_t{task.priority}, task.sequence}; }
 
-  void insert(TaskSlot& task) {
+  void insert(TaskSlot& task) YOKE_REQUIRES(mutex_) {
     by_id_.emplace(task.sequence, &task);
     order_.insert(key_of(task));
     any_.store(true);
   }
 
-  TaskSlot* take(std::uint64_t id) {
+  TaskSlot* take(std::uint64_t id) YOKE_REQUIRES(mutex_) {
     TaskSlot* const task = by_id_.extract(id).mapped();
     order_.erase(key_of(*task));
     any_.store(!by_id_.empty());
@@ -56,9 +56,9 @@ class SetAside {
   }
 
   std::atomic<bool> any_{false};
-  std::mutex mutex_;
-  std::map<std::uint64_t, TaskSlot*> by_id_;
-  std::set<Key> order_;
+  Mutex mutex_;
+  std::map<std::uint64_t, TaskSlot*> by_id_ YOKE_GUARDED_BY(mutex_);
+  std::set<Key> order_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::runtime

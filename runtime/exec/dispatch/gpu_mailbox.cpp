@@ -6,7 +6,7 @@ namespace yoke::runtime {
 
 bool GpuMailbox::post(TaskSlot& task) {
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     if (closed_) return false;
     mail_.push_back(task);
     has_mail_.store(true);
@@ -17,7 +17,7 @@ bool GpuMailbox::post(TaskSlot& task) {
 
 void GpuMailbox::offer(TaskSlot& task) {
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     offers_.push_back(task);
     has_offers_.store(true);
   }
@@ -26,7 +26,7 @@ void GpuMailbox::offer(TaskSlot& task) {
 
 TaskSlot* GpuMailbox::take_offer() {
   if (!has_offers_.load()) return nullptr;
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   TaskSlot* const task = offers_.pop_front();
   has_offers_.store(!offers_.empty());
   return task;
@@ -34,13 +34,13 @@ TaskSlot* GpuMailbox::take_offer() {
 
 TaskList GpuMailbox::take_mail() {
   if (!has_mail_.load()) return {};
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   has_mail_.store(false);
   return std::exchange(mail_, {});
 }
 
 bool GpuMailbox::close() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   closed_ = mail_.empty();
   return closed_;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "runtime/graph/task_slot.hpp"
+#include "support/mutex.hpp"
 #include "support/signal.hpp"
 
 namespace yoke::runtime {
@@ -39,10 +39,10 @@ class alignas(kCacheLine) GpuMailbox {
   std::atomic<bool> has_mail_{false};
   std::atomic<bool> has_offers_{false};
   Signal alarm_;
-  std::mutex mutex_;
-  TaskList mail_;
-  TaskList offers_;
-  bool closed_ = false;
+  Mutex mutex_;
+  TaskList mail_ YOKE_GUARDED_BY(mutex_);
+  TaskList offers_ YOKE_GUARDED_BY(mutex_);
+  bool closed_ YOKE_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace yoke::runtime

@@ -26,8 +26,8 @@ bool LookaheadPlanner::rank_some() {
 }
 
 std::optional<std::size_t> LookaheadPlanner::rank_slice() {
-  const std::unique_lock lock(graph_.submit_lock(), std::try_to_lock);
-  if (!lock) return std::nullopt;
+  SubmitLock lock(graph_.submit_lock(), std::defer_lock);
+  if (!lock.try_lock()) return std::nullopt;
   if (phase_.load() == Phase::idle) {
     ranked_version_.store(graph_.order_version(), std::memory_order_relaxed);
     models_changed_.store(false, std::memory_order_relaxed);
@@ -41,8 +41,8 @@ std::optional<std::size_t> LookaheadPlanner::rank() {
     // Its ranks stand, but new timings may change where tasks go.
     return models_changed_.exchange(false) ? std::optional(plan_ ? plan_->tasks : 0) : std::nullopt;
   }
-  std::unique_lock lock(graph_.submit_lock(), std::try_to_lock);
-  if (!lock) return std::nullopt;
+  SubmitLock lock(graph_.submit_lock(), std::defer_lock);
+  if (!lock.try_lock()) return std::nullopt;
   ranked_version_.store(graph_.order_version(), std::memory_order_relaxed);
   models_changed_.store(false, std::memory_order_relaxed);
   unfinished_.store(false);
@@ -138,23 +138,23 @@ bool LookaheadPlanner::submitters_have_paused() {
   return paused;
 }
 
-bool LookaheadPlanner::make_plan(std::unique_lock<std::mutex>& submit_lock) try {
+bool LookaheadPlanner::make_plan(SubmitLock& submit_lock) try {
   constexpr std::size_t kLargeCopy = std::size_t{1} << 30U;
   const sched::GpuLimits gpu{budget_,
                              models_.link(1, true, true).predict_us(kLargeCopy) / kLargeCopy};
   Snapshot snapshot = take_snapshot();
-  submit_lock.unlock();
-  for (std::size_t i = 0; i < snapshot.handles.size(); ++i) {
-    snapshot.work.data()[i].resident = std::ranges::any_of(
-        memories_, [&](GpuMemory* memory) { return memory->holds(snapshot.handles[i]); });
-  }
-  const std::optional<sched::MemoryPlan> plan = choose_plan(snapshot.work, gpu, memories_.size());
-  if (plan) announce_uses(snapshot, plan->order);
-  submit_lock.lock();
+  const std::optional<sched::MemoryPlan> plan = submit_lock.without([&] {
+    for (std::size_t i = 0; i < snapshot.handles.size(); ++i) {
+      snapshot.work.data()[i].resident = std::ranges::any_of(
+          memories_, [&](GpuMemory* memory) { return memory->holds(snapshot.handles[i]); });
+    }
+    std::optional<sched::MemoryPlan> chosen = choose_plan(snapshot.work, gpu, memories_.size());
+    if (chosen) announce_uses(snapshot, chosen->order);
+    return chosen;
+  });
   if (plan) adopt(snapshot, *plan);
   return plan.has_value();
 } catch (const std::bad_alloc&) {
-  if (!submit_lock) submit_lock.lock();
   return false;
 }
 

@@ -11,6 +11,7 @@
 
 #include "runtime/data/whole.hpp"
 #include "runtime/graph/graph.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/models.hpp"
 #include "runtime/measure/trace/timebase.hpp"
 #include "runtime/memory/gpu_memory.hpp"
@@ -83,12 +84,12 @@ class LookaheadPlanner {
   [[nodiscard]] bool plan_still_serves() const;
   /// Since the last call, or else that they have had long enough.
   bool submitters_have_paused();
-  /// These require the submit lock. The first is quick, since it counts data once for each use.
+  /// This is quick, since it counts data once for each use.
   [[nodiscard]] bool moves_much(std::span<const TaskRef> tasks) const;
-  Snapshot take_snapshot();
-  void adopt(const Snapshot& snapshot, const sched::MemoryPlan& plan);
+  Snapshot take_snapshot() YOKE_REQUIRES(kSubmitLock);
+  void adopt(const Snapshot& snapshot, const sched::MemoryPlan& plan) YOKE_REQUIRES(kSubmitLock);
   /// Drops the lock while it works. Returns false if critical paths are the better guide.
-  bool make_plan(std::unique_lock<std::mutex>& submit_lock);
+  bool make_plan(SubmitLock& submit_lock) YOKE_REQUIRES(kSubmitLock);
   void announce_uses(const Snapshot& snapshot, const sched::BlockedOrder& order);
 
   const Machine& machine_;

@@ -26,7 +26,7 @@ void Retirer::hand_over(TaskList& ended, const Worker& from) {
       continue;
     }
     {
-      const std::lock_guard lock(mutex_);
+      const Hold lock(mutex_);
       handed_over_.push_back(*task);
       stands_for_ = &from;
       has_work_.store(true);
@@ -56,7 +56,7 @@ bool Retirer::retire_handed_over() {
   for (;; any = true) {
     TaskList next;
     {
-      const std::lock_guard lock(mutex_);
+      const Hold lock(mutex_);
       TaskSlot* const task = handed_over_.pop_front();
       has_work_.store(!handed_over_.empty());
       if (task == nullptr) return any;
@@ -68,7 +68,7 @@ bool Retirer::retire_handed_over() {
 }
 
 void Retirer::note_failure(const TaskSlot& task) {
-  std::unique_lock lock(graph_.submit_lock());
+  SubmitLock lock(graph_.submit_lock());
   graph_.records().note_failure(task);
   const bool concerns_group = task.group && task.failure != task.group->cancellation;
   lock.unlock();

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "runtime/exec/body/thread_context.hpp"
 #include "runtime/exec/dispatch/scheduler.hpp"
 #include "runtime/graph/failure_log.hpp"
+#include "support/mutex.hpp"
 #include "support/signal.hpp"
 #include "support/thread.hpp"
 
@@ -46,9 +46,10 @@ class Retirer final : private Helper {
   Scheduler& scheduler_;
   Signal& progress_;
 
-  std::mutex mutex_;
-  TaskList handed_over_;
-  const Worker* stands_for_ = nullptr;  ///< The GPU's worker that last handed a task over.
+  Mutex mutex_;
+  TaskList handed_over_ YOKE_GUARDED_BY(mutex_);
+  const Worker* stands_for_ YOKE_GUARDED_BY(mutex_) =
+      nullptr;  ///< The GPU's worker that last handed a task over.
   std::atomic<bool> has_work_{false};
   std::atomic<bool> stopping_{false};
   Signal alarm_;

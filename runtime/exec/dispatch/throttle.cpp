@@ -51,7 +51,7 @@ void Throttle::stop() {
 // Here and below, data or a task that there is no memory to keep track of goes unthrottled.
 void Throttle::note_use(TaskSlot& task, const Handle& handle) noexcept {
   const std::size_t bytes = bytes_of(handle.whole);
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   if (task.role == TaskRole::release) {
     const auto found = lives_.find(&handle.whole);
     if (found == lives_.end()) return;
@@ -91,7 +91,7 @@ void Throttle::count(Life& life) noexcept {
 }
 
 bool Throttle::admit(TaskSlot& task) noexcept {
-  std::unique_lock lock(mutex_);
+  Hold lock(mutex_);
   const auto found = accounts_.find(task.kind);
   if (found == accounts_.end() || task.priority > 0 ||
       found->second.is_before_edge(task.sequence)) {
@@ -133,7 +133,7 @@ void Throttle::let_in_held(Account& account, TaskList& ready) {
 void Throttle::note_released(const TaskSlot& release, TaskList& ready) noexcept {
   const Operand& operand = release.operands[0];
   if (!is_counted(operand)) return;
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   const auto ended = lives_.extract(&handle_of(operand)->whole);
   if (!ended || ended.mapped().codelet == nullptr || ended.mapped().release == 0) return;
   const Life& life = ended.mapped();
@@ -146,7 +146,7 @@ void Throttle::note_released(const TaskSlot& release, TaskList& ready) noexcept 
 void Throttle::tick() {
   TaskList ready;
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     for (auto& [codelet, account] : accounts_) {
       if (account.held.empty() || std::exchange(account.has_moved, false)) continue;
       account.allowance += kAllowance;

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <unordered_map>
 
 #include "runtime/data/whole.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "runtime/platform/machine.hpp"
+#include "support/mutex.hpp"
 #include "support/signal.hpp"
 #include "support/thread.hpp"
 
@@ -98,10 +98,9 @@ class Throttle {
   static std::size_t bytes_of(Whole& whole) { return whole.root().datum.layout().bytes(); }
 
   void note_use(TaskSlot& task, const Handle& handle) noexcept;
-  /// These require the lock.
-  void let_in(TaskSlot& task);
-  void let_in_held(Account& account, TaskList& ready);
-  void count(Life& life) noexcept;
+  void let_in(TaskSlot& task) YOKE_REQUIRES(mutex_);
+  void let_in_held(Account& account, TaskList& ready) YOKE_REQUIRES(mutex_);
+  void count(Life& life) noexcept YOKE_REQUIRES(mutex_);
   void keep_time();
 
   const std::function<void(TaskList)> dispatch_;
@@ -109,10 +108,11 @@ class Throttle {
   const double most_gpu_bytes_;
   bool keeps_time_ = false;
 
-  std::mutex mutex_;
-  std::uint64_t written_bytes_ = 0;  ///< By all the producers submitted so far.
-  std::unordered_map<const Whole*, Life> lives_;
-  std::unordered_map<const void*, Account> accounts_;  ///< By `Job::kind`.
+  Mutex mutex_;
+  std::uint64_t written_bytes_ YOKE_GUARDED_BY(mutex_) =
+      0;  ///< By all the producers submitted so far.
+  std::unordered_map<const Whole*, Life> lives_ YOKE_GUARDED_BY(mutex_);
+  std::unordered_map<const void*, Account> accounts_ YOKE_GUARDED_BY(mutex_);  ///< By `Job::kind`.
 
   std::atomic<std::size_t> held_{0};
   std::atomic<bool> stopping_{false};

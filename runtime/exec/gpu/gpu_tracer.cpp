@@ -15,7 +15,7 @@ GpuTracer::GpuTracer(const Instruments& instruments, sched::WorkerId worker, uns
       streams_(drivers::kStreams, trace::StreamTimes(microsecond_)) {}
 
 void GpuTracer::note_level(GpuMemory& memory) {
-  const std::lock_guard lock(level_mutex_);
+  const Hold lock(level_mutex_);
   const std::size_t bytes = memory.resident_bytes();
   if (std::exchange(level_.bytes, bytes) == bytes) return;
   // In a simulation each worker keeps a time of its own.

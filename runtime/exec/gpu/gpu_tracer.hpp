@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -9,6 +8,7 @@
 #include "runtime/measure/instruments.hpp"
 #include "runtime/measure/trace/stream_times.hpp"
 #include "runtime/memory/gpu_memory.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -55,8 +55,8 @@ class GpuTracer {
   trace::Stamp lead_ = 0;
   std::vector<trace::StreamTimes> streams_;
 
-  std::mutex level_mutex_;
-  trace::MemoryRecord level_{.gpu = gpu_};
+  Mutex level_mutex_;
+  trace::MemoryRecord level_ YOKE_GUARDED_BY(level_mutex_){.gpu = gpu_};
 };
 
 }  // namespace yoke::runtime

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/data/whole.hpp"
+#include "runtime/graph/submit_lock.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "runtime/measure/trace/records.hpp"
 #include "runtime/measure/trace/spool.hpp"
@@ -44,15 +45,17 @@ class Recorder {
 
   /// Call it under the submit lock, just before the task is linked.
   void submitted(const runtime::TaskSlot& task, std::span<const runtime::TaskRef> after,
-                 TaskId parent) noexcept;
+                 TaskId parent) noexcept YOKE_REQUIRES(runtime::kSubmitLock);
   /// Call it under the submit lock, and give the result to `write` outside it.
-  std::optional<Spool::Batch> take_full_batch() noexcept {
+  std::optional<Spool::Batch> take_full_batch() noexcept YOKE_REQUIRES(runtime::kSubmitLock) {
     if (!std::exchange(has_full_batch_, false)) return std::nullopt;
     return seal(submissions_);
   }
   void write(const Spool::Batch& batch) noexcept { spool_.write(batch); }
   /// Call it under the submit lock. Later submissions are left out.
-  void end_submissions() noexcept { takes_submissions_ = false; }
+  void end_submissions() noexcept YOKE_REQUIRES(runtime::kSubmitLock) {
+    takes_submissions_ = false;
+  }
 
   /// Only that worker may call it.
   template <class Record>
@@ -100,11 +103,12 @@ class Recorder {
   /// Writes the file's first lines, and gives the descriptor for the notes that follow them.
   FileDescriptor begin_file();
 
-  void describe(const runtime::TaskSlot& task, std::span<const runtime::TaskRef> after);
-  unsigned shape_of(const runtime::TaskSlot& task);
+  void describe(const runtime::TaskSlot& task, std::span<const runtime::TaskRef> after)
+      YOKE_REQUIRES(runtime::kSubmitLock);
+  unsigned shape_of(const runtime::TaskSlot& task) YOKE_REQUIRES(runtime::kSubmitLock);
   [[nodiscard]] unsigned thread() const;
-  DataId introduce_with_whole(runtime::Handle& handle);
-  void introduce(runtime::Handle& handle);
+  DataId introduce_with_whole(runtime::Handle& handle) YOKE_REQUIRES(runtime::kSubmitLock);
+  void introduce(runtime::Handle& handle) YOKE_REQUIRES(runtime::kSubmitLock);
   [[nodiscard]] std::vector<ShapeRecord::Forecast> forecasts_of(
       const perf::ShapeModel& model) const;
 
@@ -120,12 +124,12 @@ class Recorder {
   std::atomic<Stamp> next_flush_after_wait_{0};
 
   // These are guarded by the submit lock.
-  alignas(kCacheLine) SubmissionRecord submission_;
-  bool has_full_batch_ = false;
-  bool takes_submissions_ = true;
-  DataId last_data_ = 0;
+  alignas(kCacheLine) SubmissionRecord submission_ YOKE_GUARDED_BY(runtime::kSubmitLock);
+  bool has_full_batch_ YOKE_GUARDED_BY(runtime::kSubmitLock) = false;
+  bool takes_submissions_ YOKE_GUARDED_BY(runtime::kSubmitLock) = true;
+  DataId last_data_ YOKE_GUARDED_BY(runtime::kSubmitLock) = 0;
   std::vector<ShapeRecord> shapes_;
-  std::pair<const perf::ShapeModel*, unsigned> last_shape_;
+  std::pair<const perf::ShapeModel*, unsigned> last_shape_ YOKE_GUARDED_BY(runtime::kSubmitLock);
   std::unordered_map<const perf::ShapeModel*, unsigned> shape_indices_;
 
   std::optional<Periodic> flusher_;  ///< A replay has none, so that its file is always the same.

@@ -1,4 +1,4 @@
-#include "runtime/mpi/journal.hpp"
+#include "runtime/mpi/transport/journal.hpp"
 
 #include <fmt/format.h>
 

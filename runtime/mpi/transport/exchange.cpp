@@ -1,4 +1,4 @@
-#include "runtime/mpi/exchange.hpp"
+#include "runtime/mpi/transport/exchange.hpp"
 
 #include <fmt/format.h>
 

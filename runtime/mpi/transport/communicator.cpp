@@ -1,4 +1,4 @@
-#include "runtime/mpi/communicator.hpp"
+#include "runtime/mpi/transport/communicator.hpp"
 
 #include <sched.h>
 
@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/mpi/library.hpp"
+#include "runtime/mpi/transport/status.hpp"
 #include "support/affinity.hpp"
 
 namespace yoke::mpi::detail {
@@ -54,7 +54,6 @@ std::vector<std::vector<Element>> gather_lists(MPI_Comm ranks, const std::vector
 }  // namespace
 
 Communicator::Communicator(MPI_Comm given) {
-  require_mpi();
   int joins_groups = 0;
   if (given != MPI_COMM_NULL) {
     check(MPI_Comm_test_inter(given, &joins_groups), "MPI_Comm_test_inter");

@@ -1,4 +1,4 @@
-#include "runtime/mpi/chunks.hpp"
+#include "runtime/mpi/transport/chunks.hpp"
 
 #include <algorithm>
 #include <cstring>

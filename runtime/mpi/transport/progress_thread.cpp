@@ -1,4 +1,4 @@
-#include "runtime/mpi/progress_thread.hpp"
+#include "runtime/mpi/transport/progress_thread.hpp"
 
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/mpi/rest.hpp"
+#include "runtime/mpi/transport/rest.hpp"
 
 namespace yoke::mpi::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "runtime/exec/dispatch/carrier.hpp"
-#include "runtime/mpi/journal.hpp"
+#include "runtime/mpi/transport/journal.hpp"
 
 namespace yoke::mpi::detail {
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "runtime/api/port.hpp"
-#include "runtime/mpi/exchange.hpp"
+#include "runtime/mpi/transport/exchange.hpp"
 #include "support/thread.hpp"
 
 namespace yoke::mpi::detail {

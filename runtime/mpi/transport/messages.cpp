@@ -1,4 +1,4 @@
-#include "runtime/mpi/messages.hpp"
+#include "runtime/mpi/transport/messages.hpp"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "runtime/mpi/journal.hpp"
+#include "runtime/mpi/transport/journal.hpp"
 #include "support/thread.hpp"
 
 namespace yoke::mpi::detail {

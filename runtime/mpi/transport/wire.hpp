@@ -13,8 +13,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/mpi/chunks.hpp"
-#include "runtime/mpi/messages.hpp"
+#include "runtime/mpi/transport/chunks.hpp"
+#include "runtime/mpi/transport/messages.hpp"
 
 namespace yoke::mpi::detail {
 

@@ -1,9 +1,9 @@
-#include "runtime/mpi/wire.hpp"
+#include "runtime/mpi/transport/wire.hpp"
 
 #include <cstring>
 #include <utility>
 
-#include "runtime/mpi/library.hpp"
+#include "runtime/mpi/transport/status.hpp"
 
 namespace yoke::mpi::detail {
 namespace {

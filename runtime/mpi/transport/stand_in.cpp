@@ -1,4 +1,4 @@
-#include "runtime/mpi/stand_in.hpp"
+#include "runtime/mpi/transport/stand_in.hpp"
 
 #include <chrono>
 #include <exception>

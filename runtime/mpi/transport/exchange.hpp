@@ -8,9 +8,9 @@
 #include <set>
 #include <vector>
 
-#include "runtime/mpi/communicator.hpp"
-#include "runtime/mpi/stand_in.hpp"
-#include "runtime/mpi/wire.hpp"
+#include "runtime/mpi/transport/communicator.hpp"
+#include "runtime/mpi/transport/stand_in.hpp"
+#include "runtime/mpi/transport/wire.hpp"
 
 namespace yoke::mpi::detail {
 
