@@ -1,7 +1,6 @@
 #pragma once
 
 #include "analysis/trace/trace.hpp"
-#include "runtime/exec/dispatch/worker_host.hpp"
 #include "runtime/platform/tuning.hpp"
 
 namespace yoke::simulation {
