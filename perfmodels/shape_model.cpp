@@ -52,6 +52,7 @@ ShapeModel::ShapeModel(std::span<const unsigned> variants) {
     by_hardware_.emplace_back(count);
     energies_.emplace_back(count);
   }
+  if (variants[kCpuHardware] == 1) only_cpu_variant_ = by_hardware_[kCpuHardware].data();
 }
 
 Forecast ShapeModel::forecast_of_best(std::span<const Estimate> variants) {

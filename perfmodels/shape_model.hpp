@@ -49,6 +49,11 @@ class ShapeModel {
     const auto& variants = by_hardware_[hardware];
     return variants.size() == 1 ? forecast_of(variants[0]) : forecast_of_best(variants);
   }
+  /// The time on a core, if there is one variant and its timings are warm and trusted. Otherwise it
+  /// is negative. This is for the path of every task, where a Forecast would cost a few percent.
+  [[nodiscard]] double firm_core_us() const {
+    return only_cpu_variant_ != nullptr ? only_cpu_variant_->firm_value() : -1;
+  }
   /// The variant that the forecast is of. Requires that the hardware has one.
   [[nodiscard]] Estimate& best(HardwareIndex hardware) {
     return by_hardware_[hardware][forecast(hardware).variant];
@@ -91,6 +96,7 @@ class ShapeModel {
   static constexpr unsigned kTimingsEachRun = 4;
 
   std::vector<std::vector<Estimate>> by_hardware_;
+  const Estimate* only_cpu_variant_ = nullptr;
   std::vector<std::vector<Estimate>> energies_;
   std::atomic<double> call_us_{0};
   std::atomic<double> last_call_us_{0};

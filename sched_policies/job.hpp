@@ -48,6 +48,7 @@ struct Job {
 
 /// Its predicted time on a core, or else a guess.
 inline double core_us(const Job& job) {
+  if (const double us = job.model->firm_core_us(); us >= 0) return us;
   const perf::Forecast known = job.model->forecast(perf::kCpuHardware);
   return known.us.value_or(known.rough_us.value_or(kGuessUs));
 }

@@ -69,9 +69,12 @@ class DataLocator {
 
 /// Who may have something new to pop.
 struct Wake {
+  /// With a std::optional in its place, a Wake would not be returned in a register.
+  static constexpr WorkerId kNoWorker = ~WorkerId{0};
+
   bool any_cpu = false;
   bool all_gpus = false;
-  std::optional<WorkerId> worker{};
+  WorkerId worker = kNoWorker;
 };
 
 /// How a queue that the cores share stands beside their own queues.

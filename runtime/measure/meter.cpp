@@ -15,6 +15,14 @@ Meter::Reading Meter::plan(TaskSlot& task) {
   const unsigned period = timing_is_free_ ? 251 : 2039;
   const bool is_due = ++tasks_ % period == 0;
   const bool calibrating = instruments_.calibrating();
+  // Most tasks are short, well known and not timed.
+  if (const double us = task.model->firm_core_us();
+      hardware_ == perf::kCpuHardware && us >= 0 && us < tuning::kAlwaysTimedUs && !is_due &&
+      !calibrating && !task.is_trial && !instruments_.times_all() &&
+      !perf::ShapeModel::wants_timing(task.model->variants(hardware_)[0])) {
+    task.variant = 0;
+    return {{}, false, true, us, waited_};
+  }
   task.variant = task.model->choose_variant(hardware_, calibrating);
   const bool is_retry = !calibrating && task.model->variants(hardware_).size() > 1 &&
                         retry_a_variant(task, is_due ? period : 0);

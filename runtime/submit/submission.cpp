@@ -49,9 +49,15 @@ TaskSlot& Submission::prepare(TaskRole role, std::span<const Use> uses,
   }
   TaskSlot& task = services_.graph.prepare(role, uses, after);
   after_ = after;
+  task.generation = 0;
   if (role == TaskRole::codelet || role == TaskRole::release || is_transfer(role)) {
     Tally* const inherited = parent_tally();
     task.tally = inherited != nullptr ? inherited : &services_.graph.tallies().current();
+    const TaskSlot* const from =
+        inherited != nullptr && role == TaskRole::codelet ? parent() : nullptr;
+    if (from != nullptr && thread_context().worker->kind == On::cpu) {
+      task.descend_from(*from, thread_context().worker->index);
+    }
   }
   return task;
 }
@@ -87,14 +93,9 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::sp
 
 TaskRef Submission::add(TaskSlot& prepared) noexcept {
   const TaskRef ref = prepared.ref();
-  const TaskSlot* const from = parent();
-  prepared.generation = 0;
-  if (from != nullptr && prepared.role == TaskRole::codelet &&
-      thread_context().worker->kind == On::cpu) {
-    prepared.descend_from(*from, thread_context().worker->index);
-  }
   services_.dispatcher.throttle().note_submitted(prepared);
   if (services_.recorder != nullptr) {
+    const TaskSlot* const from = parent();
     services_.recorder->submitted(prepared, std::exchange(after_, {}),
                                   from != nullptr ? from->sequence : 0);
   }

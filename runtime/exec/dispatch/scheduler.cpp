@@ -18,9 +18,9 @@ void Scheduler::wake_named(const sched::Wake& wake) {
   if (wake.all_gpus) {
     for (GpuMailbox& gpu : mailboxes_) gpu.wake();
   }
-  if (!wake.worker) return;
-  if (const Node node = machine_.workers.node_of(*wake.worker); node == kHost) {
-    cores_->wake(*wake.worker);
+  if (wake.worker == sched::Wake::kNoWorker) return;
+  if (const Node node = machine_.workers.node_of(wake.worker); node == kHost) {
+    cores_->wake(wake.worker);
   } else {
     mailbox(node).wake();
   }

@@ -49,7 +49,7 @@ class Scheduler {
 
   void wake(const sched::Wake& wake) {
     if (wake.any_cpu) cores_->wake_any();
-    if (wake.all_gpus || wake.worker) wake_named(wake);
+    if (wake.all_gpus || wake.worker != sched::Wake::kNoWorker) wake_named(wake);
   }
   GpuMailbox& mailbox(Node gpu) { return mailboxes_[gpu - 1]; }
   Locator& locator() { return locator_; }
