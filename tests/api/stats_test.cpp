@@ -22,7 +22,8 @@ TEST_P(StatsOnAGpu, CountTasksBytesAndEvictions) {
   std::vector<Word> first(1024);
   std::vector<Word> second(1024);
   const std::array data{rt.manage(first), rt.manage(second)};
-  for (std::size_t i = 0; i < 3; ++i) rt.submit(far(), add(), data.at(i % 2), 1U).wait(yoke::in_place);
+  for (std::size_t i = 0; i < 3; ++i)
+    rt.submit(far(), add(), data.at(i % 2), 1U).wait(yoke::in_place);
   rt.submit({.on = yoke::On::cpu}, add(), data[1], 1U);
   rt.submit([] { throw std::domain_error("not counted"); });
   EXPECT_THROW(rt.wait(yoke::in_place), yoke::Error);
