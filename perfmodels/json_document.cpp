@@ -47,9 +47,9 @@ class DocumentBuilder final : public json::json_sax_t {
 
   [[nodiscard]] DamagedFile invalid_at(std::size_t byte) const {
     const std::string_view good = text_.substr(0, byte);
-    return DamagedFile(fmt::format("it is not valid JSON at line {}, column {}",
+    return DamagedFile{fmt::format("it is not valid JSON at line {}, column {}",
                                    1 + std::ranges::count(good, '\n'),
-                                   good.substr(good.rfind('\n') + 1).size() + 1));
+                                   good.substr(good.rfind('\n') + 1).size() + 1)};
   }
 
   bool null() override { return add_plain(nullptr); }

@@ -4,10 +4,10 @@
 
 namespace yoke::sched {
 
-bool Exploration::is_rival(const Job& job, Node node, Node winner) const {
+bool Exploration::is_rival(const Job& job, Node loser, Node winner) const {
   const Workers& workers = prices_.workers();
-  return can_run(job, node) && workers.hardware_of(node) != workers.hardware_of(winner) &&
-         workers.is_first_of_its_kind(node);
+  return can_run(job, loser) && workers.hardware_of(loser) != workers.hardware_of(winner) &&
+         workers.is_first_of_its_kind(loser);
 }
 
 std::optional<Node> Exploration::divert(Job& job, Node winner) {

@@ -42,7 +42,7 @@ class Exploration {
     unsigned& on(Node node) { return node == kHost ? on_cpus : on_gpus; }
   };
 
-  [[nodiscard]] bool is_rival(const Job& job, Node node, Node winner) const;
+  [[nodiscard]] bool is_rival(const Job& job, Node loser, Node winner) const;
   bool is_due(const Job& job, Node loser, Node winner);
 
   const Prices& prices_;

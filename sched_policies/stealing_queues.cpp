@@ -117,7 +117,7 @@ Job* StealingQueues::start_turn(WorkerId worker) {
 
 /// Null unless children would otherwise wait for ever, or pile up.
 Job* StealingQueues::child_before_kept(WorkerId worker) {
-  Worker& own = workers_[worker];
+  const Worker& own = workers_[worker];
   const bool is_due = own.turns % kTurnsBeforeChildren == 0;
   if (is_due && own.children.size.load() == 0) {
     // Another stack's worker may be held up in a body.

@@ -93,6 +93,7 @@ cudaError_t enqueue_copy(const Transfer& transfer, cudaStream_t stream) {
 
 // CUDA refuses a copy that starts in a registered range and leaves it. Halving finds each such edge
 // in a few dozen calls.
+// NOLINTNEXTLINE(misc-no-recursion): each level halves the bytes.
 cudaError_t enqueue_host_copy(const Transfer& transfer, bool uploads, cudaStream_t stream) {
   const cudaError_t error = enqueue_copy(transfer, stream);
   if (error != cudaErrorInvalidValue || transfer.bytes() == 1 ||

@@ -103,6 +103,7 @@ Indirection unwrap(std::string_view type) {
 }
 
 /// Whether the bits of a `given` mean the same as a `wanted`, as far as their names tell.
+// NOLINTNEXTLINE(misc-no-recursion): it goes one level down for each pointer or view in a type.
 bool can_stand_for(std::string_view given, std::string_view wanted) {
   given = unqualified(given);
   wanted = unqualified(wanted);

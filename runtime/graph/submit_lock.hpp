@@ -29,8 +29,8 @@ class YOKE_SCOPED_LOCK_TYPE SubmitLock {
       : hold_(mutex.mutex_, tag) {}
   SubmitLock(const SubmitLock&) = delete;
   SubmitLock& operator=(const SubmitLock&) = delete;
-  ~SubmitLock() YOKE_RELEASES() {
-  }  // NOLINT(modernize-use-equals-default): it carries an annotation.
+  // NOLINTNEXTLINE(modernize-use-equals-default): it carries an annotation.
+  ~SubmitLock() YOKE_RELEASES() {}
 
   [[nodiscard]] bool is_held() const { return hold_.owns_lock(); }
   // These tell the analysis of the lock by its name, so that they work through a reference too.

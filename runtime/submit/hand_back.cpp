@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
@@ -93,8 +92,11 @@ bool HandBack::is_held_up(TaskRef task) {
     std::size_t next_edge = 0;
   };
   std::vector<Visit> path;
-  // Gives nothing if that depends on the task's predecessors, and then puts it on the path.
-  const auto judge = [&](TaskRef ref, bool beneath_step) -> std::optional<bool> {
+  const auto verdicts = [&](bool beneath_step) -> auto& {
+    return held_up_.at(beneath_step ? 1 : 0);
+  };
+  // Where that depends on the task's predecessors, it puts the task on the path and gives false.
+  const auto judge = [&](TaskRef ref, bool beneath_step) {
     if (has_ended(ref)) return false;
     const TaskSlot& slot = *ref.slot;
     if (slot.role == TaskRole::guard || is_transfer(slot.role)) return Graph::is_to_come(ref);
@@ -105,25 +107,22 @@ bool HandBack::is_held_up(TaskRef task) {
       return Graph::is_to_come(ref) || (slot.node != kHost && ref.id > newest_);
     }
     beneath_step = beneath_step || slot.is_step;
-    const auto [known, is_new] = held_up_.at(beneath_step ? 1 : 0).try_emplace(ref.id, false);
-    if (!is_new) return known->second;
-    path.push_back({&slot, beneath_step});
-    return std::nullopt;
+    const auto [known, is_new] = verdicts(beneath_step).try_emplace(ref.id, false);
+    if (is_new) path.push_back({&slot, beneath_step});
+    return known->second;
   };
 
-  bool held_up = judge(task, false).value_or(false);
+  bool held_up = judge(task, false);
   while (!held_up && !path.empty()) {
     Visit& visit = path.back();
     if (visit.next_edge == visit.task->edges.size()) {
       path.pop_back();
     } else {
       const TaskRef earlier = Graph::predecessor(*visit.task, visit.task->edges[visit.next_edge++]);
-      held_up = judge(earlier, visit.beneath_step).value_or(false);
+      held_up = judge(earlier, visit.beneath_step);
     }
   }
-  for (const Visit& visit : path) {
-    held_up_.at(visit.beneath_step ? 1 : 0)[visit.task->sequence] = true;
-  }
+  for (const Visit& visit : path) verdicts(visit.beneath_step)[visit.task->sequence] = true;
   return held_up;
 }
 

@@ -1,5 +1,5 @@
 // Managed memory never goes back to the program with lost contents unannounced.
-#include <optional>
+#include <memory>
 #include <sstream>
 
 #include "tests/support/codelets.hpp"
@@ -20,7 +20,7 @@ class LostData : public RigTest {
   }
 
   void start() {
-    rt.emplace(GetParam().config());
+    rt = std::make_unique<yoke::Runtime>(GetParam().config());
     data = rt->manage(words);
   }
 
@@ -33,7 +33,7 @@ class LostData : public RigTest {
   }
 
   std::vector<Word> words = std::vector<Word>(4, 0);
-  std::optional<yoke::Runtime> rt;
+  std::unique_ptr<yoke::Runtime> rt;
   yoke::Data<Words> data;
 };
 

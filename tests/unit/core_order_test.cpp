@@ -122,8 +122,8 @@ TEST_F(CoreOrder, BesideAGpuShortJobsStarveNoLongOne) {
 TEST_F(CoreOrder, AJobThatResubmitsItselfStarvesNoOther) {
   for (const double us : {kTinyUs, kLengthyUs}) {
     start(1);
-    Job& root = make_job(taking(us));
-    Job& parent = make_child(root);
+    const Job& root = make_job(taking(us));
+    const Job& parent = make_child(root);
     ready(make_child(parent));
     const Job* const sibling = ready(make_child(parent));
     const auto resubmit = [&](Job& done) { ready(make_child(done)); };
@@ -136,8 +136,8 @@ TEST_F(CoreOrder, AJobThatResubmitsItselfStarvesNoOther) {
 
 TEST_F(CoreOrder, ChildrenRunInTheOrderOfASerialRunAndThievesTakeTheLargest) {
   start(2);
-  Job& root = make_job(taking(kLengthyUs));
-  Job& parent = make_child(root);
+  const Job& root = make_job(taking(kLengthyUs));
+  const Job& parent = make_child(root);
   Job* const first = ready(make_child(parent));
   Job* const second = ready(make_child(parent));
   Job* const third = ready(make_child(parent));
@@ -192,6 +192,12 @@ TEST_F(CoreOrder, EveryJobOfARandomMixIsPoppedOnce) {
     std::mt19937 random(seed);
     const std::array models{&taking(kTinyUs), &taking(100), &taking(kLengthyUs)};
     std::set<const Job*> waiting;
+    const auto add_one = [&](WorkerId core, const Job* done) {
+      Job& job = make_job(*models[random() % models.size()], static_cast<float>(random() % 9000));
+      if (random() % 8 == 0) job.priority = static_cast<int>(random() % 3) - 1;
+      if (done != nullptr && random() % 2 == 0) job.descend_from(*done, core);
+      waiting.insert(ready(job, random() % 2 == 0 ? std::optional(core) : std::nullopt));
+    };
     const auto run_one = [&](WorkerId core, unsigned most_new) {
       Job* const done = policy().pop(core);
       if (done != nullptr) {
@@ -199,10 +205,7 @@ TEST_F(CoreOrder, EveryJobOfARandomMixIsPoppedOnce) {
         policy().finished(*done);
       }
       for (auto count = random() % (most_new + 1); count > 0; --count) {
-        Job& job = make_job(*models[random() % models.size()], static_cast<float>(random() % 9000));
-        if (random() % 8 == 0) job.priority = static_cast<int>(random() % 3) - 1;
-        if (done != nullptr && random() % 2 == 0) job.descend_from(*done, core);
-        waiting.insert(ready(job, random() % 2 == 0 ? std::optional(core) : std::nullopt));
+        add_one(core, done);
       }
       return done != nullptr;
     };

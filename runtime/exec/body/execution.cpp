@@ -77,8 +77,9 @@ void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu*
       }
       // This check would slow a chain of very short pure kernels by 4%. A body that always fails it
       // is never timed, and so never counts as short.
-      if (device != nullptr && !(task.codelet->pure && task.predicted_us < tuning::kVeryShortUs)) {
-        device->after_body(gpu);
+      if (device != nullptr) {
+        const bool is_short = task.codelet->pure && task.predicted_us < tuning::kVeryShortUs;
+        if (!is_short) device->after_body(gpu);
       }
     } catch (...) {
       if (device == nullptr || !device->has_faulted(gpu)) {

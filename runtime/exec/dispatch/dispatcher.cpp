@@ -139,25 +139,27 @@ void Dispatcher::route(TaskSlot& task, Batch& batch) {
   if (task.role == TaskRole::codelet && task.on_gpu && gpu_fault_.has_retired_gpus()) {
     keep_off_gpus(task);
   }
-  if (task.role == TaskRole::codelet && task.failure == nullptr) {
-    if (task.probe != Probe::none && task.on_gpu) {
-      task.move_to(TaskState::queued);
-      scheduler_.mailbox(task.place).offer(task);
-      return;
-    }
-    if (settings_.calibrate && task.on_cpu && task.on_gpu) {
-      if (const auto side = task.model->claim_calibration_try()) {
-        (*side == perf::ShapeModel::Side::cpu ? task.on_gpu : task.on_cpu) = false;
-      }
-    }
-    if (!scheduler_.bind(task) || memories_.empty()) {
-      task.move_to(TaskState::queued);
-      scheduler_.push(task, batch.releaser);
-      return;
-    }
-  }
+  if (task.role == TaskRole::codelet && task.failure == nullptr && queue(task, batch)) return;
   task.move_to(TaskState::fetching);
   if (reach_host(task)) arrive(task, batch);
+}
+
+/// Returns false if the task is meant for the CPUs, and its data must reach the host first.
+bool Dispatcher::queue(TaskSlot& task, Batch& batch) {
+  if (task.probe != Probe::none && task.on_gpu) {
+    task.move_to(TaskState::queued);
+    scheduler_.mailbox(task.place).offer(task);
+    return true;
+  }
+  if (settings_.calibrate && task.on_cpu && task.on_gpu) {
+    if (const auto side = task.model->claim_calibration_try()) {
+      (*side == perf::ShapeModel::Side::cpu ? task.on_gpu : task.on_cpu) = false;
+    }
+  }
+  if (scheduler_.bind(task) && !memories_.empty()) return false;
+  task.move_to(TaskState::queued);
+  scheduler_.push(task, batch.releaser);
+  return true;
 }
 
 void Dispatcher::keep_off_gpus(TaskSlot& task) {

@@ -74,6 +74,7 @@ class Dispatcher {
 
   void drain(Batch& batch);
   void route(TaskSlot& task, Batch& batch);
+  bool queue(TaskSlot& task, Batch& batch);
   void keep_off_gpus(TaskSlot& task);
   bool reach_host(TaskSlot& task);
   void arrive(TaskSlot& task, Batch& batch);

@@ -56,7 +56,7 @@ void Throttle::note_use(TaskSlot& task, const Handle& handle) noexcept {
     const auto found = lives_.find(&handle.whole);
     if (found == lives_.end()) return;
     Life& life = found->second;
-    const std::uint64_t round_bytes = std::max<std::uint64_t>(
+    const auto round_bytes = std::max<std::uint64_t>(
         {written_bytes_ - life.written_before, bytes, sched::kLeastRoundBytes});
     double most_bytes = most_rounds_ * static_cast<double>(round_bytes);
     if (life.for_gpu) most_bytes = std::min(most_bytes, most_gpu_bytes_);

@@ -57,6 +57,7 @@ class Packer {
 
     /// Seven bits a byte. Any integer or enumeration will do, but small ones are short.
     void number(auto given) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): reading casts a negative one back.
       auto value = static_cast<std::uint64_t>(given);
       for (; value >= 0x80; value >>= 7U) *next++ = static_cast<std::uint8_t>(value | 0x80U);
       *next++ = static_cast<std::uint8_t>(value);
