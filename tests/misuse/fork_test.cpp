@@ -97,16 +97,19 @@ TEST_P(Fork, DestructorsInTheChildPrintAndWriteNothing) {
   const ScopedVariable traced("YOKE_TRACE", trace.c_str());
   const ScopedVariable counted("YOKE_STATS", "1");
   std::optional<Estate> estate(GetParam().config(2));
-  const std::string header = read_text(trace);
+  std::string header = read_text(trace);
+  header.resize(header.find('\0') + 1);
   testing::internal::CaptureStderr();
   EXPECT_TRUE(succeeds_in_child([&] { estate.reset(); }));
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
-  EXPECT_EQ(read_text(trace), header);
+  // The parent goes on appending after the header's null byte, which a finished trace lacks.
+  EXPECT_THAT(read_text(trace), testing::StartsWith(header));
 
   testing::internal::CaptureStderr();
   estate.reset();
   EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("statistics"));
   EXPECT_THAT(read_text(trace), testing::HasSubstr("\"add\""));
+  EXPECT_THAT(read_text(trace), testing::Not(testing::StartsWith(header)));
 }
 
 TEST_P(Fork, ABodyMayRunAProgram) {
