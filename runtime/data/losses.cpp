@@ -95,7 +95,13 @@ std::set<Loan> UnreportedLosses::find(const Scope& scope) const {
     for (auto entry = by_task_.lower_bound({0, {loan.whole, {}}});
          entry != by_task_.end() && entry->first == 0 && entry->second.whole == loan.whole;
          ++entry) {
-      if (entry->second.box.overlaps(loan.box)) found.insert(entry->second);
+      // Only the lent elements count, since they may have been written anew without the others.
+      const Box lent = entry->second.box.intersection(loan.box);
+      const Entry& loss = entries_.at(entry->second);
+      if (lent.volume() > 0 &&
+          (loss.losses == nullptr || loss.losses->still_suffers(lent, loss.number))) {
+        found.insert(entry->second);
+      }
     }
   }
   return found;

@@ -76,6 +76,18 @@ TEST_P(LostData, IsReportedWhenItCameFromOtherLostData) {
   EXPECT_THAT([&] { rt->wait(); }, Fails(ErrorCode::data_lost, name(), "upstream"));
 }
 
+TEST_P(LostData, OfAReductionIsNoConcernOfATaskThatWritesOnePartAnew) {
+  start();
+  const auto source = rt->create<Words>(4);
+  rt->submit(far(), thrower(), yoke::overwrite(source), "upstream");
+  EXPECT_THAT([&] { rt->wait(); }, Fails(ErrorCode::task_failed, "upstream"));
+  rt->submit(far(), accumulate(), yoke::reduce(data, yoke::sum), source);
+  const auto halves = data.split(2);
+  EXPECT_NO_THROW(rt->submit(far(), fill(), yoke::overwrite(halves[1]), 3U).wait());
+  EXPECT_EQ(words[3], 3);
+  EXPECT_THAT([&] { rt->wait(); }, Fails(ErrorCode::data_lost, name(), "upstream"));
+}
+
 TEST_P(LostData, NeedsNoReportOnceItIsReadDiscardedOrWrittenAnew) {
   lose_and_report();
   rt->submit(far(), add(), data, 1U);
