@@ -172,6 +172,12 @@ void Holds::add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited)
   }
 }
 
+bool Holds::holds_up_a_worker(const Stuck& stuck) const {
+  return std::ranges::any_of(waiting_, [&](const Announcement* wait) {
+    return wait->by_worker_ && stuck.contains(wait->awaited_);
+  });
+}
+
 bool Holds::may_come_free(const Stuck& stuck) {
   const Clock::time_point now = Clock::now();
   bool any = false;

@@ -91,6 +91,8 @@ class Holds {
   [[nodiscard]] bool this_thread_holds_any() const YOKE_REQUIRES(kSubmitLock);
   [[nodiscard]] std::vector<TaskSlot*> held_by_this_thread() const YOKE_REQUIRES(kSubmitLock);
   [[nodiscard]] Stuck stuck() const YOKE_REQUIRES(kSubmitLock);
+  /// Whether a body or destructor is waiting for any of those.
+  [[nodiscard]] bool holds_up_a_worker(const Stuck& stuck) const YOKE_REQUIRES(kSubmitLock);
   /// Adds the tasks that a guard's thread is waiting for, without which the guard will not end.
   void add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited) const
       YOKE_REQUIRES(kSubmitLock);

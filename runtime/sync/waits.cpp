@@ -154,8 +154,7 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
     });
     if (blocked != stuck.all.end() && !holds_.may_come_free(stuck)) refuse_wait(call, **blocked);
     // A task that ran beneath a held-up body is retired, and so counted, only after that body.
-    const auto is_body = [](const TaskSlot* task) { return task->role == TaskRole::codelet; };
-    if (std::ranges::none_of(stuck.held, is_body)) continue;
+    if (!holds_.holds_up_a_worker(stuck)) continue;
     bool any_left = false;
     graph_.pool().for_each_live(
         [&](const TaskSlot& task) { any_left = any_left || covered(task); });
