@@ -203,11 +203,18 @@ class History final : public Policy {
     return std::max(0.0, places_[gpu].taken_us() - locator_.launched_us(gpu));
   }
 
+  /// Whether all the cores together would add enough to a GPU's rate on jobs like this one.
+  [[nodiscard]] bool cores_would_count(const Job& job, Node gpu) const {
+    const double gpu_us = std::max<double>(job.booked_us, prices_.run_us(job, gpu));
+    return workers_.cpus * gpu_us >= kLeastHelpFromCores * prices_.run_us(job, kHost);
+  }
+
   /// A GPU pops ahead of what it runs, and must not hoard what the cores would finish first.
   [[nodiscard]] bool better_left_to_a_core(const Job& job, Node gpu) const {
     const double taken_us = places_[gpu].taken_us();
     const std::optional<double> cpu_us = prices_.forecast(job, kHost).us;
     if (!job.on_cpu || job.is_trial || taken_us <= 0 || !cpu_us) return false;
+    if (!cores_would_count(job, gpu)) return false;
     const double gpu_finish_us = taken_us - overtaken_us(job, gpu) +
                                  std::max<double>(job.booked_us, prices_.run_us(job, gpu)) +
                                  prices_.extra_energy_us(job, gpu, kHost);
@@ -317,6 +324,7 @@ class History final : public Policy {
       return worth_trying ? std::optional(Theft{victim, queued, true}) : std::nullopt;
     }
     if (prices_.run_us(job, thief) >= finish_there_us) return std::nullopt;
+    if (thief == kHost && !cores_would_count(job, victim)) return std::nullopt;
     const Staging staging = locator_.staging(job, thief);
     const double finish_us = thief == kHost ? prices_.finish_us(job, kHost, staging, 0)
                                             : finish_on_gpu_us(job, thief, staging);

@@ -153,6 +153,15 @@ TEST_F(History, ASlowDeviceTakesTheTailOnlyIfItWouldFinishFirst) {
   EXPECT_EQ(policy().pop(kOtherCpu), nullptr);
 }
 
+TEST_F(History, CoresThatWouldAddLittleToAGpuLeaveItEvenALongQueue) {
+  for (const double cpu_us : {15000.0, 25000.0}) {
+    start(make_history);
+    perf::ShapeModel& shape = model(cpu_us, 995);
+    for (int i = 0; i < 100; ++i) submit(shape);
+    EXPECT_EQ(policy().pop(kCpu) != nullptr, cpu_us < 20000) << cpu_us;
+  }
+}
+
 TEST_F(History, ACoreLeavesAJobWhoseCopiesWouldHoldUpTheGpuForLonger) {
   start(make_history);
   set_transfer_us(kHost, 100);
