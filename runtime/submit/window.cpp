@@ -58,11 +58,14 @@ std::size_t Window::allowance() {
   if (now - last_end_ < tuning::kWindowPatience) return 0;
   if (now >= next_count_) {
     const std::size_t before = std::exchange(watched_, count_watched());
+    last_count_ = now;
     next_count_ = now + 20 * (Clock::now() - now);
     if (watched_ < TaskPool::kBatch) watch_anew();
     if (watched_ < before) last_end_ = now;
   }
-  const double units = (now - last_end_ - tuning::kWindowPatience) / tuning::kWindowFirstDoubling;
+  // Only a count shows that nothing has ended, and counts are far apart where they are slow.
+  const double units =
+      (last_count_ - last_end_ - tuning::kWindowPatience) / tuning::kWindowFirstDoubling;
   return units > 0 ? static_cast<std::size_t>(tuning::kWindow * std::sqrt(units)) : 0;
 }
 

@@ -37,6 +37,7 @@ class Window {
   std::uint64_t newest_watched_ = 0;
   std::size_t watched_ = 0;
   Clock::time_point last_end_;
+  Clock::time_point last_count_;
   Clock::time_point next_count_;
 };
 
