@@ -70,8 +70,8 @@ inline constexpr double kMostBlockingOverRunTime = 2;
 /// When a device's queue is this many times as long as the critical path, the path matters little,
 /// and the device first takes the tasks that suit it best.
 inline constexpr double kBacklogOverPath = 4;
-/// Cores take a GPU's tasks only if together they would add this share to its rate. Less is lost in
-/// the delay to those tasks' successors: a Cholesky in small tiles was a quarter slower for 6%.
+/// Cores take a GPU's tasks only if together they would add this share to its rate. A smaller gain
+/// does not pay: where they could add 6%, their help made a Cholesky a quarter slower.
 inline constexpr double kLeastHelpFromCores = 0.1;
 /// A thief looks at this many tasks at the tail of a queue, which bounds its time under the lock.
 inline constexpr unsigned kTheftSearchDepth = 8;
