@@ -38,14 +38,12 @@ add_subdirectory(runtime)
 
 # The library is shared and exports the public API alone, so that its users need none of its
 # dependencies' headers, and no CUDA toolkit.
-add_library(yoke SHARED runtime/api/reserving_new.cpp
-  $<TARGET_OBJECTS:yoke_runtime> $<TARGET_OBJECTS:yoke_drivers>)
+add_library(yoke SHARED $<TARGET_OBJECTS:yoke_runtime> $<TARGET_OBJECTS:yoke_drivers>)
 add_library(yoke::yoke ALIAS yoke)
 target_link_libraries(yoke
   PUBLIC yoke_headers
   PRIVATE yoke_runtime)
 yoke_shared_library(yoke)
-target_link_options(yoke PRIVATE LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnwmSt11align_val_t)
 # Its exit handler must outlive a plug-in that loads it.
 target_link_options(yoke PRIVATE LINKER:-z,nodelete)
 

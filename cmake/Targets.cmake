@@ -23,9 +23,11 @@ function(yoke_internal_library target type)
   yoke_warnings(${target})
 endfunction()
 
-# Versions a shared library, and has it export Yoke's own names alone.
+# Versions a shared library, and has it export Yoke's own names alone. Its `new` draws on Yoke's reserve of memory.
 function(yoke_shared_library target)
   target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/api/reserving_new.cpp)
+  target_link_options(${target} PRIVATE LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnwmSt11align_val_t)
   set_target_properties(${target} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()

@@ -95,6 +95,7 @@ yoke_internal_library(yoke_runtime STATIC
   api/core.cpp
   api/exit_handler.cpp
   api/model_queries.cpp
+  api/out_of_memory.cpp
   api/port.cpp)
 target_link_libraries(yoke_runtime
   PUBLIC yoke_drivers yoke_sched_policies PRIVATE TBB::tbb nlohmann_json::nlohmann_json)

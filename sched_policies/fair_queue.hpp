@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sched_policies/job.hpp"
+#include "support/node_pool.hpp"
 
 namespace yoke::sched {
 
@@ -43,7 +44,7 @@ class FairQueue {
   };
   using ByAge = std::pmr::map<Age, Entry>;
 
-  std::pmr::unsynchronized_pool_resource nodes_;
+  NodePool nodes_;
   ByAge by_age_{&nodes_};
   std::pmr::map<Urgency, ByAge::iterator> by_urgency_{&nodes_};
   std::optional<Age> next_to_reorder_;

@@ -4,6 +4,7 @@
 #include <memory_resource>
 
 #include "sched_policies/job.hpp"
+#include "support/node_pool.hpp"
 
 namespace yoke::sched {
 
@@ -28,7 +29,7 @@ class RankedQueue {
   Job* pop() { return empty() ? nullptr : take(jobs_.begin()); }
 
  private:
-  std::pmr::unsynchronized_pool_resource nodes_;
+  NodePool nodes_;
   Jobs jobs_{&nodes_};
 };
 

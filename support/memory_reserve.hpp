@@ -2,7 +2,8 @@
 //
 // A task that has been accepted must end, and the bookkeeping for that allocates a little in many
 // places where nothing could be undone. So the process holds some memory in reserve. The library's
-// allocations draw on it when they fail, and while it is not full no new work is accepted.
+// allocations draw on it when they fail. Data is allocated only while the reserve is full, and new
+// work is accepted only while enough of it is left to end all the tasks.
 #pragma once
 
 #include <new>
@@ -14,6 +15,9 @@ bool spend_memory_reserve() noexcept;
 
 /// Returns whether the reserve is full, after an attempt to fill it. Once it is, that costs a load.
 bool fill_memory_reserve() noexcept;
+
+/// The same, but it returns whether the reserve is full enough for new work.
+bool has_memory_for_new_work() noexcept;
 
 /// Calls `attempt` again whenever it runs out of memory, while the reserve lasts. The library's own
 /// `new` does this, so it is needed only around other libraries' allocations, as for a message.

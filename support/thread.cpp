@@ -1,5 +1,6 @@
 #include "support/thread.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -43,13 +44,20 @@ constinit thread_local bool is_yoke_thread = false;
   });
 }
 
+/// A thread with no heap has no use of the memory reserve. glibc gives it one at its first
+/// allocation, if 64 MiB of address space are left. Otherwise it maps a page for each allocation,
+/// unless it is told to share the heaps that exist.
+void get_a_heap() {
+  void* const first = std::malloc(1);
+  const bool got_a_page = ::malloc_usable_size(first) > 1024;
+  if (first == nullptr || got_a_page) ::mallopt(M_ARENA_MAX, 1);
+  std::free(first);
+}
+
 void* run_thread(void* work) {
   is_yoke_thread = true;
   const std::unique_ptr<std::function<void()>> owned(static_cast<std::function<void()>*>(work));
-  // A thread's first allocation gives it a heap. If that came once memory had run out, the thread
-  // would have none, and so no use of the memory reserve.
-  void* const volatile first = std::malloc(1);
-  std::free(first);
+  get_a_heap();
   (*owned)();
   return nullptr;
 }

@@ -255,7 +255,7 @@ std::string explain_launch_error(int error, std::string_view label) {
 namespace yoke {
 
 unsigned detail::launch_compiled(Gpu& gpu, const CompiledKernel& kernel, const Launch& launch,
-                                 void** arguments) {
+                                 void** arguments) try {
   namespace cuda = drivers::cuda;
   const bool is_unknown = kernel.error == cudaErrorInvalidDeviceFunction ||
                           kernel.error == cudaErrorInvalidResourceHandle ||
@@ -276,10 +276,12 @@ unsigned detail::launch_compiled(Gpu& gpu, const CompiledKernel& kernel, const L
                 .first;
   }
   return known->second.enqueue(gpu, launch, arguments);
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 unsigned detail::launch_source(Gpu& gpu, SourceProgram& program, const Launch& launch,
-                               void** arguments, std::span<const ArgumentType> types) {
+                               void** arguments, std::span<const ArgumentType> types) try {
   namespace cuda = drivers::cuda;
   cuda::KnownContext& context = cuda::current_context();
   auto known = context.from_source.find(&program);
@@ -288,6 +290,8 @@ unsigned detail::launch_source(Gpu& gpu, SourceProgram& program, const Launch& l
   }
   known->second.fitter_for(types).fit(arguments);
   return known->second.enqueue(gpu, launch, arguments);
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 }  // namespace yoke

@@ -69,8 +69,12 @@ const drivers::cuda::KernelBinary& detail::SourceProgram::binary(
   return std::get<drivers::cuda::KernelBinary>(outcome);
 }
 
-SourceKernel::SourceKernel(std::string name, std::string source, std::vector<std::string> options)
+SourceKernel::SourceKernel(std::string name, std::string source,
+                           std::vector<std::string> options) try
     : program_(
-          &detail::SourceProgram::of({std::move(name), std::move(source), std::move(options)})) {}
+          &detail::SourceProgram::of({std::move(name), std::move(source), std::move(options)})) {
+} catch (const std::bad_alloc&) {
+  detail::throw_out_of_memory();
+}
 
 }  // namespace yoke

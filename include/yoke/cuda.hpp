@@ -137,7 +137,7 @@ template <class... Parameters, class F>
   if (sizes.empty()) {
     throw Error(ErrorCode::invalid_argument, "tune_block_size needs at least one size");
   }
-  const auto shared = std::make_shared<F>(std::move(body));
+  const auto shared = detail::keep(std::move(body));
   for (const std::size_t size : sizes) {
     if (size == 0) throw Error(ErrorCode::invalid_argument, "tune_block_size needs sizes above 0");
     codelet = codelet.cuda([shared, size](Gpu& gpu, const Parameters&... parameters) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "yoke/detail/macros.hpp"
+#include "yoke/detail/out_of_memory.hpp"
 
 struct CUstream_st;
 
@@ -31,7 +32,7 @@ class YOKE_DETAIL_EXPORT Gpu {
   /// This stream's one `T`, built on first use from the `Gpu&` (or from nothing, if it takes none).
   /// It is destroyed when the runtime stops, with the device current and the stream idle.
   template <class T>
-  T& local() {
+  T& local() try {
     void* object = find_local(typeid(T));
     if (object == nullptr) {
       if constexpr (std::is_constructible_v<T, Gpu&>) {
@@ -41,6 +42,8 @@ class YOKE_DETAIL_EXPORT Gpu {
       }
     }
     return *static_cast<T*>(object);
+  } catch (const std::bad_alloc&) {
+    detail::throw_out_of_memory();
   }
 
  private:

@@ -235,11 +235,11 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
   friend class yoke::detail::SubmitCalls<Runtime, void>;
 
   template <class Handles>
-  static std::vector<detail::Use> uses_of(const Handles& data) {
+  static auto uses_of(const Handles& data) {
     using Offer = yoke::detail::Offered<Handles>;
     static_assert(!std::is_void_v<typename Offer::ReadOnly> && !Offer::kRefined,
                   "yoke: give a yoke::mpi::Data handle, or a container of them");
-    std::vector<detail::Use> uses(1);
+    std::vector<detail::Use, yoke::detail::ReservingAllocator<detail::Use>> uses(1);
     if constexpr (Offer::kMany) uses.resize(yoke::detail::count_handles(data));
     detail::Use* next = uses.data();
     yoke::detail::append_uses(next, data, {});
@@ -269,8 +269,8 @@ class YOKE_DETAIL_EXPORT Runtime : public yoke::detail::SubmitCalls<Runtime, voi
         const Pack pack = Signature::pack(std::forward<Given>(given)...);
         launch.start({.bytes = &pack, .size = sizeof(pack)});
       } else {
-        launch.start(
-            {.boxed = yoke::detail::box(new Pack(Signature::pack(std::forward<Given>(given)...)))});
+        launch.start({.boxed = yoke::detail::box<Pack>(
+                          [&] { return Signature::pack(std::forward<Given>(given)...); })});
       }
     };
     enqueue(options, yoke::detail::CodeletAccess::state(codelet), uses,

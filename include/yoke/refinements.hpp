@@ -14,8 +14,15 @@ namespace yoke {
 namespace detail {
 
 template <class Handles>
-concept Unrefined =
-    !std::is_void_v<typename Offered<Handles>::ReadOnly> && !Offered<Handles>::kRefined;
+concept Unrefined = !std::is_void_v<typename Offered<std::decay_t<Handles>>::ReadOnly> &&
+                    !Offered<std::decay_t<Handles>>::kRefined;
+
+template <class Handles>
+Refined<std::decay_t<Handles>> refine(Handles&& data, Access access, Reducer reducer = {}) try {
+  return {std::forward<Handles>(data), access, std::move(reducer)};
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
+}
 
 template <class V>
 constexpr NumberType number_type() {
@@ -33,14 +40,14 @@ constexpr NumberType number_type() {
 /// The task writes every element without reading it first, so the old contents are not copied and
 /// need not exist.
 template <detail::Unrefined Handles>
-[[nodiscard]] detail::Refined<Handles> overwrite(Handles data) {
-  return {std::move(data), detail::Access::overwrite};
+[[nodiscard]] detail::Refined<std::decay_t<Handles>> overwrite(Handles&& data) {
+  return detail::refine(std::forward<Handles>(data), detail::Access::overwrite);
 }
 
 /// Consecutive tasks that commute on a handle run one at a time, in any order.
 template <detail::Unrefined Handles>
-[[nodiscard]] detail::Refined<Handles> commute(Handles data) {
-  return {std::move(data), detail::Access::commute};
+[[nodiscard]] detail::Refined<std::decay_t<Handles>> commute(Handles&& data) {
+  return detail::refine(std::forward<Handles>(data), detail::Access::commute);
 }
 
 /// The built-in operators for `reduce`, which work element by element.
@@ -57,28 +64,29 @@ enum class Order {
 /// The task accumulates into a private buffer, which may hold earlier contributions. The buffers
 /// are combined with the data's prior value before its next use.
 template <detail::Unrefined Handles>
-[[nodiscard]] detail::Refined<Handles> reduce(Handles data, detail::Operator op,
-                                              Order order = Order::any) {
-  constexpr auto kType = detail::number_type<typename detail::Offered<Handles>::Type>();
-  return {std::move(data), detail::Access::reduce,
-          detail::builtin_reducer(op, kType, order == Order::reproducible)};
+[[nodiscard]] detail::Refined<std::decay_t<Handles>> reduce(Handles&& data, detail::Operator op,
+                                                            Order order = Order::any) {
+  constexpr auto kType =
+      detail::number_type<typename detail::Offered<std::decay_t<Handles>>::Type>();
+  return detail::refine(std::forward<Handles>(data), detail::Access::reduce,
+                        detail::builtin_reducer(op, kType, order == Order::reproducible));
 }
 
 /// `init(buffer)` writes the identity, and `combine(into, from)` is associative and commutative.
 template <detail::Unrefined Handles, class View, class Into, class From>
-[[nodiscard]] detail::Refined<Handles> reduce(Handles data, const Codelet<View>& init,
-                                              const Codelet<Into, From>& combine,
-                                              Order order = Order::any) {
-  using Offer = detail::Offered<Handles>;
+[[nodiscard]] detail::Refined<std::decay_t<Handles>> reduce(Handles&& data,
+                                                            const Codelet<View>& init,
+                                                            const Codelet<Into, From>& combine,
+                                                            Order order = Order::any) {
+  using Offer = detail::Offered<std::decay_t<Handles>>;
   static_assert(
       std::is_same_v<View, typename Offer::Type> && std::is_same_v<Into, View> &&
           std::is_same_v<From, typename Offer::ReadOnly>,
       "yoke: init is a Codelet<View> and combine a Codelet<View, read-only View>, for the "
       "view of the data that they reduce");
-  return {std::move(data),
-          detail::Access::reduce,
-          {detail::CodeletAccess::state(init), detail::CodeletAccess::state(combine),
-           order == Order::reproducible}};
+  return detail::refine(std::forward<Handles>(data), detail::Access::reduce,
+                        {detail::CodeletAccess::state(init), detail::CodeletAccess::state(combine),
+                         order == Order::reproducible});
 }
 
 /// A buffer for one task alone, on whichever device runs it. Its contents are unspecified.

@@ -80,7 +80,7 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   /// of the sweep's sizes, and saves the models. `make(size)` returns a std::tuple of what `submit`
   /// takes after the codelet. The tasks really run, one after another on those same operands.
   template <class... Parameters, class Make>
-  void calibrate(const Sweep& sweep, const Codelet<Parameters...>& codelet, Make&& make) {
+  void calibrate(const Sweep& sweep, const Codelet<Parameters...>& codelet, Make&& make) try {
     using Signature = detail::Signature<Parameters...>;
     static_assert(std::is_copy_constructible_v<typename Signature::Pack>,
                   "yoke: calibrate repeats a task, so its arguments must be copyable");
@@ -90,6 +90,8 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
                 auto made = make(size);
                 std::apply(pass, made);
               });
+  } catch (const std::bad_alloc&) {
+    detail::throw_out_of_memory();
   }
 
   /// What the models expect of the task that `submit` would make, on each device that could run it.

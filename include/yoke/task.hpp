@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -33,6 +34,8 @@ inline constexpr InPlace in_place{};
 
 /// Refers to a submitted task. It is cheap to copy and to ignore, and may outlive its runtime.
 class YOKE_DETAIL_EXPORT Task {
+  using Callback = std::function<void(std::exception_ptr)>;
+
  public:
   /// Refers to no task, so `wait` returns at once.
   Task() = default;
@@ -44,12 +47,18 @@ class YOKE_DETAIL_EXPORT Task {
 
   /// Calls `callback` once the task has ended, with what `wait` would throw, or null. That is on
   /// this thread if it has ended already. A callback may submit, but not wait.
-  void on_end(std::function<void(std::exception_ptr)> callback) const;
+  template <std::convertible_to<Callback> F = Callback>
+  void on_end(F&& callback) const try {
+    add_callback(std::forward<F>(callback));
+  } catch (const std::bad_alloc&) {
+    detail::throw_out_of_memory();
+  }
 
  private:
   friend class detail::Submitter;
 
   explicit Task(std::shared_ptr<detail::TaskRecord> record) : record_(std::move(record)) {}
+  void add_callback(Callback callback) const;
 
   std::shared_ptr<detail::TaskRecord> record_;
 };

@@ -1,11 +1,11 @@
-// The public entry points, which forward to the Core.
+// The public entry points, which forward to the Core. Each reports a lack of memory as an Error,
+// unless the template that calls it does.
 #include <system_error>
 
 #include "runtime/api/core.hpp"
 #include "runtime/api/exit_handler.hpp"
 #include "runtime/api/inheritance.hpp"
 #include "runtime/api/model_queries.hpp"
-#include "runtime/api/out_of_memory.hpp"
 #include "runtime/sync/foreign_wait.hpp"
 #include "support/thread.hpp"
 #include "yoke/runtime.hpp"
@@ -13,6 +13,7 @@
 
 namespace yoke {
 
+using detail::reporting_memory;
 using runtime::Afterwards;
 using runtime::ForeignWait;
 using runtime::unless_inherited;
@@ -29,26 +30,32 @@ detail::Core& core_of(const detail::Handle* handle) {
   return unless_inherited(*handle->core);
 }
 
+template <class Wait>
+void wait_on(detail::Core& core, const char* call, const Wait& wait) {
+  reporting_memory([&] {
+    const ForeignWait foreign(unless_inherited(core).graph(), call);
+    wait();
+  });
+}
+
 void wait_for_all(detail::Core& core, Afterwards afterwards) {
-  const ForeignWait foreign(unless_inherited(core).graph(), "Runtime::wait");
-  runtime::reporting_memory([&] { core.waits.wait_for_all(afterwards); });
+  wait_on(core, "Runtime::wait", [&] { core.waits.wait_for_all(afterwards); });
 }
 
 void wait_for_group(detail::Core& core, detail::GroupState& group, Afterwards afterwards) {
-  const ForeignWait foreign(unless_inherited(core).graph(), "TaskGroup::wait");
-  runtime::reporting_memory([&] { core.waits.wait(group, afterwards); });
+  wait_on(core, "TaskGroup::wait", [&] { core.waits.wait(group, afterwards); });
 }
 
 void wait_for_task(const detail::TaskRecord* record, Afterwards afterwards) {
   if (record == nullptr) return;
-  const ForeignWait foreign(unless_inherited(*record->core).graph(), "Task::wait");
-  runtime::reporting_memory([&] { record->core->waits.wait(*record, afterwards); });
+  wait_on(*record->core, "Task::wait", [&] { record->core->waits.wait(*record, afterwards); });
 }
 
 }  // namespace
 
 std::shared_ptr<detail::Core> detail::Core::start(const Config& config,
                                                   const runtime::HostShare& share) {
+  require_memory_for_new_work();
   runtime::Settings settings = runtime::resolve_settings(config);
   settings.share = share;
   settings.trace = runtime::file_of_rank(settings.trace, share.rank);
@@ -63,8 +70,8 @@ std::shared_ptr<detail::Core> detail::Core::start(const Config& config,
 Runtime::Runtime() : Runtime(Config{}) {}
 
 Runtime::Runtime(const Config& config)
-    : Runtime(runtime::needing_memory([&] { return detail::Core::start(config); })) {
-  runtime::bring_home_at_exit(*this, core());
+    : Runtime(reporting_memory([&] { return detail::Core::start(config); })) {
+  reporting_memory([&] { runtime::bring_home_at_exit(*this, core()); });
 }
 
 Runtime::~Runtime() {
@@ -86,67 +93,71 @@ void Runtime::wait() { wait_for_all(*core(), Afterwards::hand_back); }
 
 void Runtime::wait(InPlace /*tag*/) { wait_for_all(*core(), Afterwards::in_place); }
 
-void Runtime::trim() { unless_inherited(*core()).trim(); }
+void Runtime::trim() {
+  reporting_memory([&] { unless_inherited(*core()).trim(); });
+}
 
-Stats Runtime::stats() const { return unless_inherited(*core()).stats(); }
+Stats Runtime::stats() const {
+  return reporting_memory([&] { return unless_inherited(*core()).stats(); });
+}
 
 void Runtime::run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet,
                         detail::CopyArguments copy, const detail::SpecimenMaker& make) {
-  const ForeignWait foreign(unless_inherited(*core()).graph(), "Runtime::calibrate");
-  runtime::reporting_memory([&] { detail::calibrate(core(), sweep, codelet, copy, make); });
+  wait_on(*core(), "Runtime::calibrate",
+          [&] { detail::calibrate(core(), sweep, codelet, copy, make); });
 }
 
 std::vector<Prediction> Runtime::predict_task(const detail::CodeletPtr& codelet,
                                               const detail::Specimen& task) {
-  return runtime::reporting_memory(
-      [&] { return detail::predict(unless_inherited(*core()), codelet, task); });
+  return detail::predict(unless_inherited(*core()), codelet, task);
 }
 
-TaskGroup::TaskGroup(Runtime& runtime)
+TaskGroup::TaskGroup(Runtime& runtime) try
     : Submitter(runtime, std::make_shared<detail::GroupState>()) {
   unless_inherited(*core());
+} catch (const std::bad_alloc&) {
+  detail::throw_out_of_memory();
 }
 
 void TaskGroup::wait() { wait_for_group(*core(), *group(), Afterwards::hand_back); }
 
 void TaskGroup::wait(InPlace /*tag*/) { wait_for_group(*core(), *group(), Afterwards::in_place); }
 
-void TaskGroup::cancel() { unless_inherited(*core()).tasks.cancel(*group()); }
+void TaskGroup::cancel() {
+  reporting_memory([&] { unless_inherited(*core()).tasks.cancel(*group()); });
+}
 
 std::shared_ptr<detail::Handle> detail::Submitter::add_data(const DataDescription& data,
                                                             Origin origin) {
-  return runtime::needing_memory(
-      [&] { return unless_inherited(*core_).data.add(core_, data, origin); });
+  require_memory_for_new_work();
+  return reporting_memory([&] { return unless_inherited(*core_).data.add(core_, data, origin); });
 }
 
 Task detail::Submitter::enqueue(const TaskOptions& options, const CodeletPtr& codelet,
                                 std::span<const Use> uses, Arguments arguments) {
   unless_inherited(*core_);
+  require_memory_for_new_work();
   // The record keeps these two alive, should the task destroy this object at once.
-  return runtime::needing_memory([&] {
-    return Task(submit_to(core_, options, codelet, uses, std::move(arguments),
-                          group_ ? group_ : core_->tasks.inherited_group()));
-  });
+  return Task(submit_to(core_, options, codelet, uses, std::move(arguments),
+                        group_ ? group_ : core_->tasks.inherited_group()));
 }
 
 void Task::wait() const { wait_for_task(record_.get(), Afterwards::hand_back); }
 
 void Task::wait(InPlace /*tag*/) const { wait_for_task(record_.get(), Afterwards::in_place); }
 
-void Task::on_end(std::function<void(std::exception_ptr)> callback) const {
+void Task::add_callback(Callback callback) const {
   if (!callback) throw Error(ErrorCode::invalid_argument, "on_end was given an empty function");
   if (!record_) {
     callback(nullptr);
     return;
   }
   const std::shared_ptr<const detail::TaskRecord> record = record_;  // The callback may destroy it.
-  runtime::reporting_memory(
-      [&] { unless_inherited(*record->core).tasks.on_end(*record, std::move(callback)); });
+  unless_inherited(*record->core).tasks.on_end(*record, std::move(callback));
 }
 
 detail::TaskSlot* detail::begin_host_access(Handle* handle, Access access, Buffer* buffers) {
-  return runtime::reporting_memory(
-      [&] { return &core_of(handle).guards.begin(*handle, access, buffers); });
+  return reporting_memory([&] { return &core_of(handle).guards.begin(*handle, access, buffers); });
 }
 
 void detail::move_host_access(Handle* handle, TaskSlot* access) noexcept try {
@@ -164,7 +175,7 @@ void detail::end_host_access(Handle* handle, TaskSlot* access) noexcept {
 }
 
 void detail::discard(Handle* handle) {
-  runtime::reporting_memory([&] { core_of(handle).data.discard(*handle); });
+  reporting_memory([&] { core_of(handle).data.discard(*handle); });
 }
 
 }  // namespace yoke

@@ -3,7 +3,6 @@
 
 #include "runtime/api/core.hpp"
 #include "runtime/api/inheritance.hpp"
-#include "runtime/api/out_of_memory.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -14,7 +13,7 @@ const runtime::DataLayout& layout_of(const Handle* handle) {
   return handle->datum.layout();
 }
 
-const Partition& having(const Partition* partition, std::size_t index) {
+const Partition& having(const Partition* partition, std::size_t index) try {
   const std::size_t size = partition != nullptr ? partition->parts.size() : 0;
   if (index >= size) {
     throw Error(ErrorCode::invalid_argument,
@@ -22,19 +21,27 @@ const Partition& having(const Partition* partition, std::size_t index) {
   }
   runtime::unless_inherited(*partition->parts[index]->core);
   return *partition;
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 }  // namespace
 
-std::shared_ptr<const Partition> split(Handle* handle, std::size_t parts) {
+std::shared_ptr<const Partition> split(Handle* handle, std::size_t parts) try {
   const runtime::DataLayout& layout = layout_of(handle);
   const auto grid = runtime::Grid::split(layout.extents(), layout.array(0).dimensions - 1, parts);
-  return runtime::needing_memory([&] { return handle->core->data.cut(*handle, grid); });
+  require_memory_for_new_work();
+  return handle->core->data.cut(*handle, grid);
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
-std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents) {
+std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents) try {
   const auto grid = runtime::Grid::tiles(layout_of(handle).extents(), extents);
-  return runtime::needing_memory([&] { return handle->core->data.cut(*handle, grid); });
+  require_memory_for_new_work();
+  return handle->core->data.cut(*handle, grid);
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 Index3 part_counts(const Partition* partition) noexcept {
@@ -45,7 +52,7 @@ Handle* part_at(const Partition* partition, std::size_t index) {
   return having(partition, index).parts[index];
 }
 
-Handle* part_at(const Partition* partition, std::span<const std::size_t> position) {
+Handle* part_at(const Partition* partition, std::span<const std::size_t> position) try {
   const Index3 counts = part_counts(partition);
   Index3 cell{};
   for (std::size_t d = 0; d < position.size(); ++d) {
@@ -57,6 +64,8 @@ Handle* part_at(const Partition* partition, std::span<const std::size_t> positio
                     fmt::join(std::span(counts).first(position.size()), "x")));
   }
   return part_at(partition, partition->grid.index_of(cell));
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 Index3 part_origin(const Partition* partition, std::size_t index) {

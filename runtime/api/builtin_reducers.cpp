@@ -62,7 +62,7 @@ const Reducer& reducer_for(NumberType type) {
 
 }  // namespace
 
-Reducer builtin_reducer(Operator op, NumberType type, bool reproducible) {
+Reducer builtin_reducer(Operator op, NumberType type, bool reproducible) try {
   Reducer reducer = drivers::with_number_type(type, [&]<class T>(T /*zero*/) {
     if (op == Operator::sum) return reducer_for<T, Operator::sum>(type);
     return op == Operator::min ? reducer_for<T, Operator::min>(type)
@@ -70,6 +70,8 @@ Reducer builtin_reducer(Operator op, NumberType type, bool reproducible) {
   });
   reducer.reproducible = reproducible;
   return reducer;
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 }  // namespace yoke::detail

@@ -1,8 +1,23 @@
-// The linker sends the shared library's own calls of `operator new` here, and nobody else's.
+// The linker sends the shared libraries' own calls of `operator new` here, and nobody else's.
 #include <cstddef>
 #include <new>
 
-#include "support/memory_reserve.hpp"
+#include "yoke/detail/out_of_memory.hpp"
+
+namespace {
+
+template <class Attempt>
+void* drawing_on_reserve(const Attempt& attempt) {
+  while (true) {
+    try {
+      return attempt();
+    } catch (const std::bad_alloc&) {
+      if (!yoke::detail::draw_on_reserve()) throw;
+    }
+  }
+}
+
+}  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
 extern "C" {
@@ -12,15 +27,15 @@ void* __real__Znam(std::size_t bytes);
 void* __real__ZnwmSt11align_val_t(std::size_t bytes, std::align_val_t alignment);
 
 void* __wrap__Znwm(std::size_t bytes) {
-  return yoke::with_memory_reserve([&] { return __real__Znwm(bytes); });
+  return drawing_on_reserve([&] { return __real__Znwm(bytes); });
 }
 
 void* __wrap__Znam(std::size_t bytes) {
-  return yoke::with_memory_reserve([&] { return __real__Znam(bytes); });
+  return drawing_on_reserve([&] { return __real__Znam(bytes); });
 }
 
 void* __wrap__ZnwmSt11align_val_t(std::size_t bytes, std::align_val_t alignment) {
-  return yoke::with_memory_reserve([&] { return __real__ZnwmSt11align_val_t(bytes, alignment); });
+  return drawing_on_reserve([&] { return __real__ZnwmSt11align_val_t(bytes, alignment); });
 }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)

@@ -83,16 +83,18 @@ std::string CodeletKind::describe() const {
 namespace yoke::detail {
 
 CodeletPtr make_codelet(const std::string& name,
-                        std::span<const std::type_info* const> parameters) {
+                        std::span<const std::type_info* const> parameters) try {
   std::vector<std::string> types;
   types.reserve(parameters.size());
   for (const std::type_info* type : parameters) types.push_back(runtime::readable_name(*type));
   auto state = std::make_shared<CodeletState>();
   state->kind = runtime::intern({name, fmt::format("{}", fmt::join(types, ", "))});
   return state;
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
-CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body) {
+CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body) try {
   runtime::CodeletKind kind = runtime::kind_of(codelet);
   auto state = std::make_shared<CodeletState>(*codelet);
   (device == On::cpu ? state->cpu : state->gpu)
@@ -100,29 +102,37 @@ CodeletPtr add_variant(const CodeletPtr& codelet, On device, Body body) {
   ++(device == On::cpu ? kind.cpu_variants : kind.gpu_variants);
   state->kind = runtime::intern(std::move(kind));
   return state;
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
-CodeletPtr set_describer(const CodeletPtr& codelet, Describer::Role role, Describer describer) {
+CodeletPtr set_describer(const CodeletPtr& codelet, Describer::Role role, Describer describer) try {
   runtime::kind_of(codelet);
   auto state = std::make_shared<CodeletState>(*codelet);
   (role == Describer::Role::key ? state->key : state->flops) =
       runtime::take_in(std::move(describer), *state);
   return state;
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
-CodeletPtr set_version(const CodeletPtr& codelet, unsigned version) {
+CodeletPtr set_version(const CodeletPtr& codelet, unsigned version) try {
   runtime::CodeletKind kind = runtime::kind_of(codelet);
   auto state = std::make_shared<CodeletState>(*codelet);
   kind.version = version;
   state->kind = runtime::intern(std::move(kind));
   return state;
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
-CodeletPtr set_pure(const CodeletPtr& codelet) {
+CodeletPtr set_pure(const CodeletPtr& codelet) try {
   runtime::kind_of(codelet);
   auto state = std::make_shared<CodeletState>(*codelet);
   state->pure = true;
   return state;
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
 }
 
 }  // namespace yoke::detail

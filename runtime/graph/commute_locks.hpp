@@ -10,6 +10,7 @@
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "support/mutex.hpp"
+#include "support/node_pool.hpp"
 
 namespace yoke::runtime {
 
@@ -46,7 +47,7 @@ class CommuteLocks {
   std::vector<TaskSlot*> waiters_at(const CommuteLock& commute_lock) YOKE_REQUIRES(mutex_);
 
   Mutex mutex_;
-  std::pmr::unsynchronized_pool_resource nodes_;
+  NodePool nodes_;
   Waiting waiting_ YOKE_GUARDED_BY(mutex_){&nodes_};
   std::atomic<bool> any_waiting_{false};
 };

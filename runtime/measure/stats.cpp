@@ -7,6 +7,7 @@
 
 #include "support/table.hpp"
 #include "support/text.hpp"
+#include "yoke/detail/out_of_memory.hpp"
 
 namespace yoke {
 namespace runtime {
@@ -51,7 +52,7 @@ Stats sum_up(const Machine& machine, std::span<const Ledger* const> ledgers,
 
 }  // namespace runtime
 
-std::ostream& operator<<(std::ostream& out, const Stats& stats) {
+std::ostream& operator<<(std::ostream& out, const Stats& stats) try {
   std::vector<Row> work{{"codelet", "device", "tasks", "timed", "busy", "mean", "model error"}};
   for (const Stats::Work& own : stats.work) {
     const double us = own.busy_seconds * 1e6;
@@ -74,6 +75,8 @@ std::ostream& operator<<(std::ostream& out, const Stats& stats) {
   }
   if (!stats.gpus.empty()) out << '\n' << format_table(gpus);
   return out;
+} catch (const std::bad_alloc&) {
+  detail::throw_out_of_memory();
 }
 
 }  // namespace yoke

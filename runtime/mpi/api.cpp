@@ -1,4 +1,5 @@
-// The public entry points, which forward to the Coordinator.
+// The public entry points, which forward to the Coordinator. Each reports a lack of memory as an
+// Error, unless the template that calls it does.
 #include <fmt/format.h>
 
 #include <climits>
@@ -7,6 +8,9 @@
 #include "yoke/mpi.hpp"
 
 namespace yoke::mpi {
+
+using yoke::detail::reporting_memory;
+
 namespace {
 
 /// Destroying an inherited Coordinator would join a thread that does not exist.
@@ -44,7 +48,10 @@ Runtime::Runtime() : Runtime(Config{}) {}
 Runtime::Runtime(const Config& config) : Runtime(MPI_COMM_WORLD, config) {}
 
 Runtime::Runtime(MPI_Comm communicator, const Config& config)
-    : coordinator_(new detail::Coordinator(communicator, config), delete_unless_inherited) {}
+    : coordinator_(reporting_memory([&] {
+        return std::shared_ptr<detail::Coordinator>(new detail::Coordinator(communicator, config),
+                                                    delete_unless_inherited);
+      })) {}
 
 Runtime::~Runtime() { coordinator_->shut_down(); }
 
@@ -62,17 +69,23 @@ unsigned Runtime::gpus() const noexcept {
   return port ? port->gpus() : 0;
 }
 
-Stats Runtime::stats() const { return coordinator_->stats(); }
+Stats Runtime::stats() const {
+  return reporting_memory([&] { return coordinator_->stats(); });
+}
 
 Traffic Runtime::traffic() const { return coordinator_->traffic(); }
 
-void Runtime::wait() { coordinator_->wait(detail::Call::wait); }
+void Runtime::wait() {
+  reporting_memory([&] { coordinator_->wait(detail::Call::wait); });
+}
 
-void Runtime::wait(InPlace /*tag*/) { coordinator_->wait(detail::Call::wait_in_place); }
+void Runtime::wait(InPlace /*tag*/) {
+  reporting_memory([&] { coordinator_->wait(detail::Call::wait_in_place); });
+}
 
 detail::Share Runtime::add(int owner, const yoke::detail::DataDescription& data,
                            yoke::detail::Origin origin, bool writable) {
-  return coordinator_->add(owner, data, origin, writable);
+  return reporting_memory([&] { return coordinator_->add(owner, data, origin, writable); });
 }
 
 void Runtime::enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
@@ -81,10 +94,12 @@ void Runtime::enqueue(const TaskOptions& options, const yoke::detail::CodeletPtr
 }
 
 void Runtime::publish(std::optional<int> root, std::span<const detail::Use> data) {
-  coordinator_->publish(root, data);
+  reporting_memory([&] { coordinator_->publish(root, data); });
 }
 
-void Runtime::release(std::span<const detail::Use> data) { coordinator_->release_copies(data); }
+void Runtime::release(std::span<const detail::Use> data) {
+  reporting_memory([&] { coordinator_->release_copies(data); });
+}
 
 void detail::add_share(HandleSummary& summary) noexcept { ++RecordPool::record_of(summary).shares; }
 
@@ -95,11 +110,12 @@ void detail::drop_share(HandleSummary& summary) noexcept {
 int detail::owner_of(const HandleSummary* summary) { return unless_empty(summary).owner; }
 
 std::shared_ptr<detail::Handle> detail::prepare_guard(HandleSummary* summary, Access access) {
-  return unless_empty(summary).coordinator->prepare_guard(*summary, access);
+  return reporting_memory(
+      [&] { return unless_empty(summary).coordinator->prepare_guard(*summary, access); });
 }
 
 void detail::discard(HandleSummary* summary) {
-  unless_empty(summary).coordinator->discard(*summary);
+  reporting_memory([&] { unless_empty(summary).coordinator->discard(*summary); });
 }
 
 void detail::refuse_empty_guard(int owner) {

@@ -143,6 +143,7 @@ void Coordinator::take_part(const TaskOptions& options, const yoke::detail::Code
                             std::span<const Use> uses, const Launcher& launcher, int rank) {
   const TaskFingerprint fingerprint = check_task(record_pool_, *codelet->kind, uses);
   const auto work = [&] {
+    yoke::detail::require_memory_for_new_work();
     provide_operands(uses, rank);
     if (rank == station_.rank) launch(options, codelet, uses, launcher);
     note_results(uses, rank);

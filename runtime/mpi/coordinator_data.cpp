@@ -28,6 +28,7 @@ Share Coordinator::add(int owner, const yoke::detail::DataDescription& data, Ori
   const std::uint64_t details =
       mix_hash(mix_hash(mix_hash(record.shape.hash(), data.value_hash), owner), writable ? 1 : 0);
   step(borrowed ? Call::manage : Call::create, details, [&] {
+    yoke::detail::require_memory_for_new_work();
     if (owner != station_.rank) return;
     try {
       record.local = station_.port->add(data, origin);

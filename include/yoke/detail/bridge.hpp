@@ -12,6 +12,7 @@
 #include <typeinfo>
 
 #include "yoke/detail/macros.hpp"
+#include "yoke/detail/out_of_memory.hpp"
 #include "yoke/gpu.hpp"
 #include "yoke/worker.hpp"
 

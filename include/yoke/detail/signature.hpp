@@ -40,10 +40,18 @@ struct Stored<Index, Parameter> {
 /// The views that an operand span refers to during a body.
 template <class V>
 struct Views {
-  std::vector<V> all;
+  std::vector<V, ReservingAllocator<V>> all;
 
   operator std::span<const V>() const { return all; }
 };
+
+/// Copies or moves a callable to the heap.
+template <class F>
+std::shared_ptr<std::decay_t<F>> keep(F&& callable) try {
+  return std::make_shared<std::decay_t<F>>(std::forward<F>(callable));
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
+}
 
 template <class Indices, class... Parameters>
 struct IndexedSignature;
@@ -74,7 +82,9 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
   static auto uses(const Given&... given) {
     constexpr std::size_t kSingles = (std::size_t{View<Parameters>} + ... + 0);
     constexpr bool kHasSpans = (OperandSpan<Parameters> || ...);
-    std::conditional_t<kHasSpans, std::vector<AnyUse>, std::array<AnyUse, kSingles>> result;
+    std::conditional_t<kHasSpans, std::vector<AnyUse, ReservingAllocator<AnyUse>>,
+                       std::array<AnyUse, kSingles>>
+        result;
     if constexpr (kHasSpans) result.resize((kSingles + ... + span_length<Parameters>(given)));
     [[maybe_unused]] AnyUse* next = result.data();
     (append_use<Parameters>(next, given), ...);
@@ -91,7 +101,7 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
     using Callable = std::decay_t<F>;
     static_assert(std::is_invocable_v<Callable&, const Parameters&...>,
                   "yoke: a CPU body must accept the codelet's parameters, in order");
-    return {std::make_shared<Callable>(std::forward<F>(body)),
+    return {detail::keep(std::forward<F>(body)),
             [](void* callable, Gpu* /*gpu*/, const Buffer* operands, const void* arguments) {
               call(*static_cast<Callable*>(callable), operands, arguments);
             },
@@ -103,7 +113,7 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
     using Callable = std::decay_t<F>;
     static_assert(std::is_invocable_v<Callable&, Gpu&, const Parameters&...>,
                   "yoke: a CUDA body must accept a yoke::Gpu& and then the codelet's parameters");
-    return {std::make_shared<Callable>(std::forward<F>(body)),
+    return {detail::keep(std::forward<F>(body)),
             [](void* callable, Gpu* gpu, const Buffer* operands, const void* arguments) {
               take_launch_error();  // Left by an earlier body that threw.
               call(*static_cast<Callable*>(callable), operands, arguments, *gpu);
@@ -117,7 +127,7 @@ struct IndexedSignature<std::index_sequence<Index...>, Parameters...> {
     using Callable = std::decay_t<F>;
     static_assert(std::is_invocable_v<Callable&, const Parameters&...>,
                   "yoke: a key or flops function must accept the codelet's parameters, in order");
-    return {std::make_shared<Callable>(std::forward<F>(function)),
+    return {detail::keep(std::forward<F>(function)),
             [](void* callable, const Buffer* operands, const void* arguments, TaskTraits& traits) {
               // In the call, since the result may refer to a parameter.
               auto note = [&](const Parameters&... parameters) {

@@ -1,6 +1,7 @@
 // The typed side of `submit`, which every kind of runtime shares.
 #pragma once
 
+#include <new>
 #include <type_traits>
 #include <utility>
 
@@ -12,9 +13,17 @@
 
 namespace yoke::detail {
 
-template <class Pack>
-Arguments::Boxed box(Pack* pack) {
-  return {pack, [](void* own) { delete static_cast<Pack*>(own); }};
+/// Puts the Pack that `make` returns on the heap.
+template <class Pack, class Make>
+Arguments::Boxed box(const Make& make) {
+  Arguments::Boxed memory(ReservingAllocator<Pack>().allocate(1), [](void* own) {
+    ReservingAllocator<Pack>().deallocate(static_cast<Pack*>(own), 1);
+  });
+  ::new (memory.get()) Pack(make());
+  return {memory.release(), [](void* own) {
+            static_cast<Pack*>(own)->~Pack();
+            ReservingAllocator<Pack>().deallocate(static_cast<Pack*>(own), 1);
+          }};
 }
 
 /// `Self` has `provide(given)`, which readies one of the things given, and
@@ -26,7 +35,7 @@ class YOKE_DETAIL_EXPORT SubmitCalls {
   /// stands for a CPU-only one. Blocks while the window of pending tasks is full, except inside a
   /// task or while a guard is alive.
   template <class Work, class... Given>
-  Result submit(const TaskOptions& options, Work&& work, Given&&... given) {
+  Result submit(const TaskOptions& options, Work&& work, Given&&... given) try {
     using Plain = std::decay_t<Work>;
     [[maybe_unused]] Self& self = static_cast<Self&>(*this);
     if constexpr (AnyCodelet<Plain>) {
@@ -47,6 +56,8 @@ class YOKE_DETAIL_EXPORT SubmitCalls {
                     "yoke: submit takes a Codelet, or a callable with no auto parameters");
     }
     return Result();  // Reached only after a compile error above.
+  } catch (const std::bad_alloc&) {
+    throw_out_of_memory();
   }
 
   template <class Work, class... Given>

@@ -33,15 +33,17 @@ class YOKE_DETAIL_EXPORT Submitter : public SubmitCalls<Submitter, Task> {
 
   /// Calls `visit` with the Specimen of what `submit` would be given.
   template <class Signature, class Visitor, class... Given>
-  void examine(const Visitor& visit, Given&&... given) {
+  void examine(const Visitor& visit, Given&&... given) try {
     if constexpr (Signature::template accepts<Given...>()) {
       examine_provided<Signature>(visit, provide(std::forward<Given>(given))...);
     }
+  } catch (const std::bad_alloc&) {
+    throw_out_of_memory();
   }
 
   template <class Pack>
   static Arguments::Boxed copy_arguments(const void* pack) {
-    return box(new Pack(*static_cast<const Pack*>(pack)));
+    return box<Pack>([&] { return *static_cast<const Pack*>(pack); });
   }
 
  private:
@@ -76,7 +78,8 @@ class YOKE_DETAIL_EXPORT Submitter : public SubmitCalls<Submitter, Task> {
       const Pack pack = Signature::pack(std::forward<Given>(given)...);
       return enqueue(options, state, uses, {.bytes = &pack, .size = sizeof(pack)});
     } else {
-      Arguments::Boxed boxed = box(new Pack(Signature::pack(std::forward<Given>(given)...)));
+      Arguments::Boxed boxed =
+          box<Pack>([&] { return Signature::pack(std::forward<Given>(given)...); });
       return enqueue(options, state, uses, {.boxed = std::move(boxed)});
     }
   }
