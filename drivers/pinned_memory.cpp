@@ -9,11 +9,11 @@
 #include <limits>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <new>
 
 #include "drivers/cuda/cuda_driver.hpp"
 #include "support/fork.hpp"
+#include "support/mutex.hpp"
 #include "yoke/pinned_allocator.hpp"
 
 namespace yoke::drivers {
@@ -25,13 +25,13 @@ using BlockSizes = std::map<void*, std::size_t>;
 /// allocations wait in a list until there is one. This calls `use` with that list locked.
 void with_unpinned(const std::function<void(BlockSizes&)>& use) {
   struct Unpinned {
-    std::mutex mutex;
-    BlockSizes sizes;
+    Mutex mutex;
+    BlockSizes sizes YOKE_GUARDED_BY(mutex);
   };
   const ForkDelay delay;
   // Never destroyed, since static vectors are freed at exit.
   static auto* const unpinned = new Unpinned;
-  const std::lock_guard lock(unpinned->mutex);
+  const Hold lock(unpinned->mutex);
   use(unpinned->sizes);
 }
 

@@ -1,6 +1,5 @@
 #include "perfmodels/estimate.hpp"
 
-#include <mutex>
 #include <utility>
 
 namespace yoke::perf {
@@ -11,13 +10,13 @@ void Estimate::join(Trend& trend, const Trend::Place& place) {
 }
 
 void Estimate::restart() {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   for (Series* series : {&known_, &unsaved_}) series->forget();
   unsaved_.replaces = true;
 }
 
 void Estimate::seed(const Series& saved) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   known_ = saved;
   known_.origins.clear();  // Only merges need them.
   saved_samples_ = saved.samples;
@@ -32,7 +31,7 @@ void Estimate::record(double value, bool cold) {
   const std::optional<Guess> guessed = warm() ? std::nullopt : guess();
   const double expected = guessed ? guessed->value : this->value().value_or(0);
   trial_budget_->note_timing(claimant_, value, expected, cold);
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   ended_.fetch_add(1, std::memory_order_relaxed);
   known_.add(value, cold);
   unsaved_.add(value, cold);
@@ -58,12 +57,12 @@ std::optional<Guess> Estimate::guess() const {
 }
 
 Series Estimate::series() const {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return known_;
 }
 
 Series Estimate::take_unsaved() {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return std::exchange(unsaved_, {});
 }
 

@@ -78,7 +78,7 @@ class Estimate {
   Series take_unsaved();
 
  private:
-  void publish();
+  void publish() YOKE_REQUIRES(lock_);
 
   static constexpr std::uint64_t kNoDoubt = ~std::uint64_t{0};
 
@@ -100,8 +100,8 @@ class Estimate {
   mutable std::atomic<double> guess_error_{0};
 
   mutable SpinLock lock_;
-  Series known_;
-  Series unsaved_;
+  Series known_ YOKE_GUARDED_BY(lock_);
+  Series unsaved_ YOKE_GUARDED_BY(lock_);
 
   /// Written for each task, so apart from what other threads read.
   alignas(kCacheLine) TrialBudget own_trial_budget_;

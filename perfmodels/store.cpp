@@ -105,7 +105,7 @@ bool Store::save(const fs::path& file, Change change) {
 }
 
 void Store::add(const Collection& fresh) {
-  const std::lock_guard lock(unsaved_mutex_);
+  const Hold lock(unsaved_mutex_);
   for (const CodeletRecord& record : fresh.codelets) {
     if (record.entries.empty() && record.standings.empty()) continue;
     const auto [unsaved, is_new] = unsaved_codelets_.try_emplace(record.name, record);
@@ -119,22 +119,23 @@ void Store::add(const Collection& fresh) {
   for (const auto& [name, record] : unsaved_codelets_) names.push_back(name);
   std::ranges::shuffle(names, std::minstd_rand(std::random_device()()));
   for (const std::string& name : names) {
+    const CodeletRecord& unsaved = unsaved_codelets_.at(name);
     const auto add_entries = [&] {
-      return files_.change_codelet(name, [&](CodeletRecord& all) {
-        add_samples(all, unsaved_codelets_.at(name), origin_in(files_.root()));
-      });
+      return files_.change_codelet(
+          name, [&](CodeletRecord& all) { add_samples(all, unsaved, origin_in(files_.root())); });
     };
     if (save(files_.codelet_path(name), add_entries)) unsaved_codelets_.erase(name);
   }
+  const BusRecord unsaved_links = unsaved_bus_;
   const auto add_links = [&] {
     return files_.change_bus(
-        [&](BusRecord& all) { add_samples(all, unsaved_bus_, origin_in(files_.root())); });
+        [&](BusRecord& all) { add_samples(all, unsaved_links, origin_in(files_.root())); });
   };
   if (!unsaved_bus_.empty() && save(files_.bus_path(), add_links)) unsaved_bus_.clear();
 }
 
 void Store::warn_of_file(const fs::path& file, const char* cause, const std::string& fate) {
-  const std::lock_guard lock(warned_mutex_);
+  const Hold lock(warned_mutex_);
   if (warned_.insert(file).second) {
     warn(printable(fmt::format("ignoring {}: {}; {}", file.native(), cause, fate)));
   }

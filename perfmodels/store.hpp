@@ -2,12 +2,12 @@
 
 #include <filesystem>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "perfmodels/sampling_directory.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::perf {
 
@@ -39,11 +39,11 @@ class Store {
   void warn_of_directory(const std::string& cause) const;
 
   SamplingDirectory files_;
-  std::mutex warned_mutex_;
-  std::set<std::filesystem::path> warned_;
-  std::mutex unsaved_mutex_;
-  std::map<std::string, CodeletRecord> unsaved_codelets_;
-  BusRecord unsaved_bus_;
+  Mutex warned_mutex_;
+  std::set<std::filesystem::path> warned_ YOKE_GUARDED_BY(warned_mutex_);
+  Mutex unsaved_mutex_;
+  std::map<std::string, CodeletRecord> unsaved_codelets_ YOKE_GUARDED_BY(unsaved_mutex_);
+  BusRecord unsaved_bus_ YOKE_GUARDED_BY(unsaved_mutex_);
 };
 
 }  // namespace yoke::perf

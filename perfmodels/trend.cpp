@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <utility>
 
 namespace yoke::perf {
@@ -18,7 +17,7 @@ void Trend::update(const Place& place, const Series& series) {
   if (size <= 0 || series.recent.empty()) return;
   FitPoint point = point_of(size, series, quantity_);
   point.skew = place.skew;
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   std::vector<Member>& members = by_half_octave_[std::ilogb(size * size)];
   auto outgoing = std::ranges::find(members, place.workload, &Member::workload);
   if (outgoing != members.end()) {
@@ -37,7 +36,7 @@ void Trend::update(const Place& place, const Series& series) {
 }
 
 std::optional<Guess> Trend::at(const Place& place) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (!fit_) {
     std::vector<FitPoint> points;
     for (const auto& [half_octave, members] : by_half_octave_) {

@@ -41,8 +41,8 @@ class Trend {
   Quantity quantity_;
   std::atomic<std::uint32_t> revision_{0};
   SpinLock lock_;
-  std::map<int, std::vector<Member>> by_half_octave_;  ///< Oldest first.
-  std::optional<Fit> fit_;
+  std::map<int, std::vector<Member>> by_half_octave_ YOKE_GUARDED_BY(lock_);  ///< Oldest first.
+  std::optional<Fit> fit_ YOKE_GUARDED_BY(lock_);
 };
 
 }  // namespace yoke::perf

@@ -1,7 +1,6 @@
 #include "perfmodels/trial_budget.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 namespace yoke::perf {
@@ -13,7 +12,7 @@ bool TrialBudget::has_earned(double price_us) const {
 
 void TrialBudget::pass_over(Claimant& claimant, double us) {
   constexpr double kMostPassedOverUs = 1e15;
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   standing_.passed_over_us = std::min(standing_.passed_over_us + us, kMostPassedOverUs);
   claimant.passed_over_us += us;
 }
@@ -24,14 +23,14 @@ void TrialBudget::spend_share(Claimant& claimant) {
 }
 
 bool TrialBudget::claim_early(Claimant& claimant, double price_us) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (claimant.passed_over_us < kEarlyPatience * price_us) return false;
   spend_share(claimant);
   return true;
 }
 
 bool TrialBudget::may_be_due(Claimant& claimant, double expected_us) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (claimant.tasks_to_skip > 0) {
     --claimant.tasks_to_skip;
     return false;
@@ -41,7 +40,7 @@ bool TrialBudget::may_be_due(Claimant& claimant, double expected_us) {
 }
 
 bool TrialBudget::claim(Claimant& claimant, double expected_us, const Contest& contest) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   if (!decide(claimant, expected_us, contest)) {
     claimant.tasks_to_skip = kTasksBetweenClaims;
     return false;
@@ -76,7 +75,7 @@ bool TrialBudget::decide(Claimant& claimant, double expected_us, const Contest& 
 }
 
 void TrialBudget::note_timing(Claimant& claimant, double us, double expected_us, bool cold) {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   spend_share(claimant);
   const bool is_promising = kLeastSurprise * us < expected_us;
   const double best = is_promising ? std::min(us / expected_us, claimant.best_promise) : 1;
@@ -89,7 +88,7 @@ void TrialBudget::note_timing(Claimant& claimant, double us, double expected_us,
 }
 
 std::optional<Standing> TrialBudget::take_unsaved() {
-  const std::lock_guard lock(lock_);
+  const Hold lock(lock_);
   return std::exchange(saved_, standing_) == standing_ ? std::nullopt : std::optional(standing_);
 }
 

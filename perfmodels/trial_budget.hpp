@@ -64,7 +64,7 @@ class TrialBudget {
     bool confirmed = false;  ///< Its last timing was as expected, whatever the others promise.
   };
 
-  explicit TrialBudget(const Standing& saved = {}) : standing_(saved) {}
+  explicit TrialBudget(const Standing& saved = {}) : standing_(saved), saved_(saved) {}
 
   /// Credits the time of tasks that went elsewhere.
   void pass_over(Claimant& claimant, double us);
@@ -81,13 +81,13 @@ class TrialBudget {
   std::optional<Standing> take_unsaved();
 
  private:
-  [[nodiscard]] bool has_earned(double price_us) const;
-  bool decide(Claimant& claimant, double expected_us, const Contest& contest);
-  void spend_share(Claimant& claimant);
+  [[nodiscard]] bool has_earned(double price_us) const YOKE_REQUIRES(lock_);
+  bool decide(Claimant& claimant, double expected_us, const Contest& contest) YOKE_REQUIRES(lock_);
+  void spend_share(Claimant& claimant) YOKE_REQUIRES(lock_);
 
   SpinLock lock_;
-  Standing standing_;
-  Standing saved_ = standing_;
+  Standing standing_ YOKE_GUARDED_BY(lock_);
+  Standing saved_ YOKE_GUARDED_BY(lock_);
 };
 
 }  // namespace yoke::perf

@@ -56,6 +56,7 @@ yoke_internal_library(yoke_runtime STATIC
   exec/dispatch/locator.cpp
   exec/dispatch/lookahead_planner.cpp
   exec/dispatch/plan_choice.cpp
+  exec/dispatch/planner_thread.cpp
   exec/dispatch/retirer.cpp
   exec/dispatch/scheduler.cpp
   exec/dispatch/throttle.cpp

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstddef>
 #include <limits>
-#include <mutex>
 
 #include "sched_policies/ranked_queue.hpp"
 #include "support/spin_lock.hpp"
@@ -17,7 +16,7 @@ class CentralQueue {
   [[nodiscard]] bool has_urgent() const { return urgent_.load() > 0; }
 
   void push(Job& job) {
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     if (job.on_cpu && job.on_gpu) {
       either_.push(job);
     } else {
@@ -29,7 +28,7 @@ class CentralQueue {
 
   Job* pop(bool for_cpu, int lowest_priority = std::numeric_limits<int>::min()) {
     if (size_.load() == 0) return nullptr;
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     RankedQueue* queue = for_cpu ? &cpu_only_ : &gpu_only_;
     if (queue->empty() || (!either_.empty() && either_.front() < queue->front())) queue = &either_;
     if (queue->empty() || queue->front().priority < lowest_priority) return nullptr;
@@ -42,9 +41,9 @@ class CentralQueue {
   std::atomic<std::size_t> size_{0};
   std::atomic<std::size_t> urgent_{0};
   SpinLock lock_;
-  RankedQueue cpu_only_;
-  RankedQueue gpu_only_;
-  RankedQueue either_;
+  RankedQueue cpu_only_ YOKE_GUARDED_BY(lock_);
+  RankedQueue gpu_only_ YOKE_GUARDED_BY(lock_);
+  RankedQueue either_ YOKE_GUARDED_BY(lock_);
 };
 
 }  // namespace yoke::sched

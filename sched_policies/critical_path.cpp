@@ -2,7 +2,6 @@
 // order of critical path. Short jobs and new children go to the cores' own queues, which cost less.
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -74,7 +73,7 @@ class CriticalPath final : public Policy {
   [[nodiscard]] bool has_choices() const override { return front_.demand.load() != Demand::none; }
 
   Reconsidered reconsider() override {
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     const bool has_more = shared_.reorder(kRefreshSlice);
     publish_front();
     return {{}, has_more};
@@ -132,7 +131,7 @@ class CriticalPath final : public Policy {
   }
 
   void share(Job& job) {
-    std::unique_lock lock(lock_);
+    Hold lock(lock_);
     const bool has_room = shared_.push(job);
     publish_front();
     lock.unlock();
@@ -141,7 +140,7 @@ class CriticalPath final : public Policy {
 
   Job* pop_shared(WorkerId worker) {
     if (!has_choices()) return nullptr;
-    std::unique_lock lock(lock_);
+    Hold lock(lock_);
     Job* const job = shared_.pop();
     publish_front();
     lock.unlock();
@@ -153,7 +152,7 @@ class CriticalPath final : public Policy {
     return job;
   }
 
-  void publish_front() {
+  void publish_front() YOKE_REQUIRES(lock_) {
     const Demand demand = shared_.empty() ? Demand::none : demand_of(shared_.front());
     float rank_to_keep = 0;
     if (demand == Demand::normal) {
@@ -174,7 +173,7 @@ class CriticalPath final : public Policy {
   Patience patience_;
   alignas(kCacheLine) Front front_;
   alignas(kCacheLine) SpinLock lock_;
-  FairQueue shared_;
+  FairQueue shared_ YOKE_GUARDED_BY(lock_);
 };
 
 }  // namespace

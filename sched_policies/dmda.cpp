@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <mutex>
 
 #include "sched_policies/central_queue.hpp"
 #include "sched_policies/exploration.hpp"
@@ -23,7 +22,7 @@ class Dmda final : public Policy {
         loads_(workers.count()) {}
 
   bool bind(Job& job) override {
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     Offer best;
     for (Node node = 0; node < workers_.nodes(); ++node) {
       if (!can_run(job, node)) continue;
@@ -52,7 +51,7 @@ class Dmda final : public Policy {
   Job* pop(WorkerId worker) override { return queues_[worker].pop(workers_.is_cpu(worker)); }
 
   Wake finished(Job& job) override {
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     Load& load = loads_[job.place];
     load.us = --load.jobs == 0 ? 0 : load.us - job.booked_us;
     exploration_.finished(job, workers_.node_of(job.place));
@@ -83,7 +82,7 @@ class Dmda final : public Policy {
            !prices_.wastes_energy(job, ours, theirs);
   }
 
-  Offer make_offer(const Job& job, Node node) {
+  Offer make_offer(const Job& job, Node node) YOKE_REQUIRES(lock_) {
     const WorkerId worker = node == kHost ? least_loaded_cpu() : workers_.cpus + node - 1;
     const perf::Forecast forecast = job.model->forecast(workers_.hardware_of(node));
     const Staging staging = locator_.staging(job, node);
@@ -95,7 +94,7 @@ class Dmda final : public Policy {
     return {worker, std::max(loads_[worker].us, staging.wait_us) + cost, cost, is_trial};
   }
 
-  [[nodiscard]] WorkerId least_loaded_cpu() const {
+  [[nodiscard]] WorkerId least_loaded_cpu() const YOKE_REQUIRES(lock_) {
     const auto least =
         std::ranges::min_element(loads_.begin(), loads_.begin() + workers_.cpus, {}, &Load::us);
     return static_cast<WorkerId>(least - loads_.begin());
@@ -106,8 +105,8 @@ class Dmda final : public Policy {
   Prices prices_;
   std::vector<CentralQueue> queues_;
   SpinLock lock_;
-  std::vector<Load> loads_;
-  Exploration exploration_{prices_};
+  std::vector<Load> loads_ YOKE_GUARDED_BY(lock_);
+  Exploration exploration_ YOKE_GUARDED_BY(lock_){prices_};
 };
 
 }  // namespace

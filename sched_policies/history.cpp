@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
-#include <mutex>
 #include <vector>
 
 #include "sched_policies/backlog.hpp"
@@ -37,14 +36,14 @@ class History final : public Policy {
       job.booked_us = static_cast<float>(core_us(job));
       return true;
     }
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     book(job, choose_node(job));
     return job.place == kHost;
   }
 
   Wake push(Job& job, std::optional<WorkerId> releaser) override {
     if (!job.is_booked) return {.any_cpu = short_jobs_.push(job, releaser)};
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     places_[job.place].push(job);
     return {.any_cpu = publish_cpu_work(), .all_gpus = job.on_gpu};
   }
@@ -68,7 +67,7 @@ class History final : public Policy {
 
   Wake finished(Job& job) override {
     if (!job.is_booked) return {};
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     exploration_.finished(job, job.place);
     unbook(job);
     std::erase(hands_[job.place].planned, &job);
@@ -85,7 +84,7 @@ class History final : public Policy {
   Reconsidered reconsider() override {
     std::vector<Job*> waiting;
     waiting.reserve(kRefreshSlice);
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     for (Node node = 0; node < workers_.nodes(); ++node) {
       places_[node].take_after(reconsidered_[node], kRefreshSlice, waiting);
     }
@@ -120,12 +119,13 @@ class History final : public Policy {
            locator_.staging(job, kHost).transfer_us == 0;
   }
 
-  [[nodiscard]] double finish_on_gpu_us(const Job& job, Node gpu, Staging staging) const {
+  [[nodiscard]] double finish_on_gpu_us(const Job& job, Node gpu, Staging staging) const
+      YOKE_REQUIRES(lock_) {
     staging.transfer_us *= kCopyWeight;
     return prices_.finish_us(job, gpu, staging, places_[gpu].booked_us());
   }
 
-  [[nodiscard]] Node soonest_gpu(const Job& job) const {
+  [[nodiscard]] Node soonest_gpu(const Job& job) const YOKE_REQUIRES(lock_) {
     Node best = 1;
     if (workers_.gpus.size() == 1) return best;
     double best_finish = std::numeric_limits<double>::infinity();
@@ -144,21 +144,21 @@ class History final : public Policy {
   }
 
   /// Staged copies keep the cores from other jobs, as far as there are any.
-  [[nodiscard]] double staging_core_us(const Staging& staging) const {
+  [[nodiscard]] double staging_core_us(const Staging& staging) const YOKE_REQUIRES(lock_) {
     std::size_t jobs = 1;
     for (const Backlog& place : places_) jobs += place.booked_jobs();
     return staging.staged_us * static_cast<double>(std::min<std::size_t>(jobs, workers_.cpus));
   }
 
   /// These two may make the job a trial.
-  Node choose_node(Job& job) {
+  Node choose_node(Job& job) YOKE_REQUIRES(lock_) {
     const Node cheapest = cheapest_node(job);
     return job.is_trial ? cheapest : exploration_.divert(job, cheapest).value_or(cheapest);
   }
 
   /// A copy's time is shared among the tasks in a row that have done without it. So data moves once
   /// the time that tasks have lost by running where it is has reached the cost of the move.
-  Node cheapest_node(Job& job) {
+  Node cheapest_node(Job& job) YOKE_REQUIRES(lock_) {
     if (!job.on_gpu) return kHost;
     const Node gpu = soonest_gpu(job);
     if (!job.on_cpu) return gpu;
@@ -180,16 +180,18 @@ class History final : public Policy {
     return cpu_cost + prices_.extra_energy_us(job, kHost, gpu) <= gpu_cost ? kHost : gpu;
   }
 
-  void book(Job& job, Node node) {
+  void book(Job& job, Node node) YOKE_REQUIRES(lock_) {
     job.place = node;
     job.line = job.on_cpu && job.on_gpu ? prices_.line_for(job, node, Backlog::kLines) : 0;
     job.booked_us = static_cast<float>(prices_.load_us(job, node));
     places_[node].book(job);
   }
 
-  void unbook(const Job& job) { places_[job.place].unbook(job); }
+  void unbook(const Job& job) YOKE_REQUIRES(lock_) { places_[job.place].unbook(job); }
 
-  [[nodiscard]] bool a_core_is_free() const { return places_[kHost].booked_jobs() < workers_.cpus; }
+  [[nodiscard]] bool a_core_is_free() const YOKE_REQUIRES(lock_) {
+    return places_[kHost].booked_jobs() < workers_.cpus;
+  }
 
   /// A copy to pageable memory holds up the GPU's worker, which may cost more than the job would.
   [[nodiscard]] static bool would_relieve_its_gpu(const Job& job, const Staging& for_taker) {
@@ -197,26 +199,31 @@ class History final : public Policy {
   }
 
   /// The part of what a GPU has taken that the job would be launched before.
-  [[nodiscard]] double overtaken_us(const Job& job, Node gpu) const {
+  [[nodiscard]] double overtaken_us(const Job& job, Node gpu) const YOKE_REQUIRES(lock_) {
     const std::optional<Urgency>& last = hands_[gpu].last_taken;
     if (!last || !Urgency(job).outranks(*last)) return 0;
     return std::max(0.0, places_[gpu].taken_us() - locator_.launched_us(gpu));
   }
 
+  /// What a job takes where it is booked. It adds less than its run time to the load of a GPU that
+  /// overlaps kernels, and more where its copies count.
+  [[nodiscard]] double time_in_place_us(const Job& job, Node place) const {
+    return std::max<double>(job.booked_us, prices_.run_us(job, place));
+  }
+
   /// Whether all the cores together would add enough to a GPU's rate on jobs like this one.
   [[nodiscard]] bool cores_would_count(const Job& job, Node gpu) const {
-    const double gpu_us = std::max<double>(job.booked_us, prices_.run_us(job, gpu));
-    return workers_.cpus * gpu_us >= kLeastHelpFromCores * prices_.run_us(job, kHost);
+    return workers_.cpus * time_in_place_us(job, gpu) >=
+           kLeastHelpFromCores * prices_.run_us(job, kHost);
   }
 
   /// A GPU pops ahead of what it runs, and must not hoard what the cores would finish first.
-  [[nodiscard]] bool better_left_to_a_core(const Job& job, Node gpu) const {
+  [[nodiscard]] bool better_left_to_a_core(const Job& job, Node gpu) const YOKE_REQUIRES(lock_) {
     const double taken_us = places_[gpu].taken_us();
     const std::optional<double> cpu_us = prices_.forecast(job, kHost).us;
     if (!job.on_cpu || job.is_trial || taken_us <= 0 || !cpu_us) return false;
     if (!cores_would_count(job, gpu)) return false;
-    const double gpu_finish_us = taken_us - overtaken_us(job, gpu) +
-                                 std::max<double>(job.booked_us, prices_.run_us(job, gpu)) +
+    const double gpu_finish_us = taken_us - overtaken_us(job, gpu) + time_in_place_us(job, gpu) +
                                  prices_.extra_energy_us(job, gpu, kHost);
     // Busy cores would first take the jobs behind this one.
     const auto behind = static_cast<double>(places_[gpu].queued_in(job.line) - 1);
@@ -230,7 +237,7 @@ class History final : public Policy {
 
   /// The most urgent job, unless there is so much to do that urgency matters little. Then the other
   /// kind of device may have to help, and is best left the jobs that it loses least on.
-  [[nodiscard]] Backlog::Queued next_in(Node node) const {
+  [[nodiscard]] Backlog::Queued next_in(Node node) const YOKE_REQUIRES(lock_) {
     const Backlog& own = places_[node];
     const Backlog::Queued urgent = own.most_urgent();
     const Backlog::Queued suited = own.best_suited();
@@ -251,7 +258,7 @@ class History final : public Policy {
   static bool is_planned(const Job& job) { return job.stage.load(std::memory_order_relaxed) > 0; }
 
   /// Loading for it now would evict what the plan keeps for the jobs that the GPU holds.
-  [[nodiscard]] bool is_too_far_ahead(const Job& job, Node gpu) const {
+  [[nodiscard]] bool is_too_far_ahead(const Job& job, Node gpu) const YOKE_REQUIRES(lock_) {
     const float stage = job.stage.load(std::memory_order_relaxed);
     return job.priority == 0 && std::ranges::any_of(hands_[gpu].planned, [&](const Job* held) {
              return stage > std::max(held->stage.load(std::memory_order_relaxed), 1.0F) + 1;
@@ -267,7 +274,7 @@ class History final : public Policy {
   }
 
   Job* pop_booked(Node node) {
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     Backlog& own = places_[node];
     Job* job = nullptr;
     if (own.has_queued()) {
@@ -291,15 +298,17 @@ class History final : public Policy {
     return job;
   }
 
-  std::optional<Theft> find_theft(Node thief) {
+  std::optional<Theft> find_theft(Node thief) YOKE_REQUIRES(lock_) {
     std::optional<Theft> theft;
     for (Node victim = 0; victim < workers_.nodes() && !theft; ++victim) {
       const bool needs_no_help = victim == kHost && places_[kHost].booked_jobs() <= workers_.cpus;
       if (victim == thief || needs_no_help || !places_[victim].has_queued()) continue;
-      const auto consider = [&](Backlog::Queued queued, double ahead_us) {
-        theft = consider_theft(victim, thief, queued, ahead_us);
-        return theft.has_value();
-      };
+      // The analysis cannot see that `search_tail` calls this under our lock.
+      const auto consider = [&](Backlog::Queued queued, double ahead_us)
+                                YOKE_THREAD_SAFETY(no_thread_safety_analysis) {
+                                  theft = consider_theft(victim, thief, queued, ahead_us);
+                                  return theft.has_value();
+                                };
       const unsigned lowest = victim != kHost && thief != kHost ? 0 : 1;
       for (unsigned line = Backlog::kLines; line-- > lowest && !theft;) {
         if (places_[victim].queued_in(line) > 0) places_[victim].search_tail(line, consider);
@@ -309,12 +318,12 @@ class History final : public Policy {
   }
 
   std::optional<Theft> consider_theft(Node victim, Node thief, Backlog::Queued queued,
-                                      double ahead_us) {
+                                      double ahead_us) YOKE_REQUIRES(lock_) {
     const Job& job = queued.job();
     if (job.is_trial || prices_.wastes_energy(job, thief, victim)) return std::nullopt;
     if (thief == kHost) ahead_us -= overtaken_us(job, victim);
     const double finish_there_us = ahead_us / (victim == kHost ? workers_.cpus : 1) +
-                                   std::max<double>(job.booked_us, prices_.run_us(job, victim)) +
+                                   time_in_place_us(job, victim) +
                                    prices_.extra_energy_us(job, victim, thief);
     if (thief == kHost && !prices_.forecast(job, kHost).us) {
       // The tail of a queue is the cheapest place for a first try.
@@ -335,7 +344,7 @@ class History final : public Policy {
   }
 
   /// Tells idle CPU workers whether the lock is worth taking, and returns that.
-  bool publish_cpu_work() {
+  bool publish_cpu_work() YOKE_REQUIRES(lock_) {
     if (workers_.cpus == 0) return false;
     const Backlog& own = places_[kHost];
     Demand work = Demand::none;
@@ -355,11 +364,11 @@ class History final : public Policy {
   Patience patience_;
   std::atomic<Demand> cpu_work_{Demand::none};
   alignas(kCacheLine) SpinLock lock_;
-  std::vector<Backlog> places_;  ///< By node.
-  std::vector<Hand> hands_;      ///< The same.
+  std::vector<Backlog> places_ YOKE_GUARDED_BY(lock_);  ///< By node.
+  std::vector<Hand> hands_ YOKE_GUARDED_BY(lock_);      ///< The same.
   /// The same: how far a `reconsider` that has more to do has come.
-  std::vector<std::optional<Urgency>> reconsidered_;
-  Exploration exploration_{prices_};
+  std::vector<std::optional<Urgency>> reconsidered_ YOKE_GUARDED_BY(lock_);
+  Exploration exploration_ YOKE_GUARDED_BY(lock_){prices_};
 };
 
 }  // namespace

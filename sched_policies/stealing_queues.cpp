@@ -1,14 +1,13 @@
 #include "sched_policies/stealing_queues.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <new>
 #include <utility>
 
 namespace yoke::sched {
 
 void StealingQueues::Queue::push(Job& job) {
-  const std::lock_guard guard(lock);
+  const Hold guard(lock);
   jobs.push_back(job);
   // Only the first job can be news to a worker that is about to sleep.
   if (const std::size_t before = size.load(std::memory_order_relaxed); before == 0) {
@@ -20,14 +19,14 @@ void StealingQueues::Queue::push(Job& job) {
 
 Job* StealingQueues::Queue::pop(bool even_a_parent) {
   if (size.load() == 0) return nullptr;
-  const std::lock_guard guard(lock);
+  const Hold guard(lock);
   if (jobs.empty() || (!even_a_parent && jobs.front().model->submits_tasks())) return nullptr;
   size.store(size.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
   return jobs.pop_front();
 }
 
 bool StealingQueues::Stack::push(Job& job) try {
-  const std::lock_guard guard(lock);
+  const Hold guard(lock);
   jobs.push_back(&job);
   ++siblings;
   size.store(jobs.size());
@@ -38,7 +37,7 @@ bool StealingQueues::Stack::push(Job& job) try {
 
 Job* StealingQueues::Stack::pop() {
   if (size.load() == 0) return nullptr;
-  const std::lock_guard guard(lock);
+  const Hold guard(lock);
   if (jobs.empty()) return nullptr;
   // The first that a body submitted runs first.
   std::reverse(jobs.end() - static_cast<std::ptrdiff_t>(std::exchange(siblings, 0)), jobs.end());
@@ -50,7 +49,7 @@ Job* StealingQueues::Stack::pop() {
 
 Job* StealingQueues::Stack::steal() {
   if (size.load() == 0) return nullptr;
-  const std::lock_guard guard(lock);
+  const Hold guard(lock);
   if (jobs.empty()) return nullptr;
   Job* const job = jobs.front();
   jobs.pop_front();

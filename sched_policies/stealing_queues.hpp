@@ -56,7 +56,7 @@ class StealingQueues {
 
     std::atomic<std::size_t> size{0};
     SpinLock lock;
-    JobList<Job> jobs;
+    JobList<Job> jobs YOKE_GUARDED_BY(lock);
   };
 
   /// Its worker takes from the top, and thieves from the bottom, where the largest subtrees are.
@@ -68,8 +68,8 @@ class StealingQueues {
 
     std::atomic<std::size_t> size{0};
     SpinLock lock;
-    std::size_t siblings = 0;  ///< Pushed since the last `pop`.
-    std::deque<Job*> jobs;
+    std::size_t siblings YOKE_GUARDED_BY(lock) = 0;  ///< Pushed since the last `pop`.
+    std::deque<Job*> jobs YOKE_GUARDED_BY(lock);
   };
 
   struct Worker {

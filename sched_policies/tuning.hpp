@@ -94,6 +94,8 @@ inline constexpr double kCopiesOverLightKernel = 16;
 
 // ---- Refreshing ranks ----
 
+/// A settled time that changes by this factor calls for new ranks. Less seldom changes an order.
+inline constexpr double kChangeThatIsNews = 2;
 /// After a refresh, none is made for this many times as long, so refreshes take 5% of one thread.
 inline constexpr int kRestFactor = 20;
 /// No real refresh is quicker for each task. In a simulation, where they take no time, this paces
@@ -112,6 +114,15 @@ inline constexpr double kBytesWorthAPlan = 256 << 20;
 inline constexpr double kLongestPlanDelayUs = 20000;
 /// A plan is made anew when this share of its size in new tasks has come.
 inline constexpr double kNewTasksThatOutdateAPlan = 0.25;
+/// The next plan is made once this share of the last has been launched, so that it is ready in
+/// time.
+inline constexpr double kShareOfPlanBeforeNext = 0.875;
+/// A plan's stages each load this share of a GPU's budget. A GPU holds tasks of two stages at most,
+/// so loading for the later one evicts nothing that the earlier one needs.
+inline constexpr double kStageShare = 0.5;
+/// Where the data fits, uploads that take less than this share of the kernels' time hide behind
+/// them in any order.
+inline constexpr double kUploadShareThatMatters = 0.5;
 /// The share of a GPU's budget that plans leave free, for uploads to run ahead in.
 inline constexpr double kUploadLeadShare = 0.125;
 /// What a download costs the uploads. A link is not twice as fast for copying both ways at once.

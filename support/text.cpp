@@ -7,13 +7,13 @@
 #include <bit>
 #include <cstdio>
 #include <locale>
-#include <mutex>
 #include <numeric>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "support/fork.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke {
 namespace {
@@ -73,13 +73,13 @@ std::string normalised(std::string_view text) {
 
 void warn_once(const std::string& subject, std::string_view message) {
   struct Warned {
-    std::mutex mutex;
-    std::set<std::string> subjects;
+    Mutex mutex;
+    std::set<std::string> subjects YOKE_GUARDED_BY(mutex);
   };
   const ForkDelay delay;
   // Never destroyed, since a static runtime may warn at exit.
   static auto* const warned = new Warned;
-  const std::lock_guard lock(warned->mutex);
+  const Hold lock(warned->mutex);
   if (warned->subjects.insert(subject).second) warn(message);
 }
 

@@ -58,7 +58,7 @@ yoke_test_program(unit_tests
   SOURCES unit/core_order_test.cpp unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
           unit/gpu_memory_test.cpp unit/host_share_test.cpp unit/measuring_test.cpp
           unit/memory_plan_test.cpp unit/models_test.cpp unit/peer_links_test.cpp unit/policies_test.cpp
-          unit/spare_blocks_test.cpp
+          unit/planner_thread_test.cpp unit/spare_blocks_test.cpp
   LIBRARIES yoke_test_kernels yoke_runtime)
 
 add_executable(opposites cli/opposites.cpp)

@@ -5,13 +5,13 @@
 #include <atomic>
 #include <cstdlib>
 #include <deque>
-#include <mutex>
 #include <utility>
 
 #include "drivers/cuda/cuda_copy.hpp"
 #include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/cuda_stream.hpp"
 #include "drivers/cuda/cuda_thread.hpp"
+#include "support/mutex.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {
@@ -21,12 +21,12 @@ namespace {
 /// after it get a new one, and find out for themselves whether they still work.
 std::shared_ptr<FaultLatch> latch_of_process() {
   struct Current {
-    std::mutex mutex;
-    std::shared_ptr<FaultLatch> latch;
+    Mutex mutex;
+    std::shared_ptr<FaultLatch> latch YOKE_GUARDED_BY(mutex);
   };
   // Never destroyed, since a runtime may start during exit.
   static auto* const current = new Current;
-  const std::lock_guard lock(current->mutex);
+  const Hold lock(current->mutex);
   if (!current->latch || current->latch->tripped()) current->latch = std::make_shared<FaultLatch>();
   return current->latch;
 }

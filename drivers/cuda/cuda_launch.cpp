@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <mutex>
 
 #include "drivers/cuda/block_fit.hpp"
 #include "drivers/cuda/cuda_driver.hpp"
@@ -18,6 +17,7 @@
 #include "drivers/cuda/kernel_parameters.hpp"
 #include "drivers/cuda/nvrtc.hpp"
 #include "drivers/cuda/source_program.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {
@@ -206,13 +206,14 @@ std::string label_of(CUfunction function) {
 /// All threads share one module in a context, and so its `__device__` variables.
 LoadedKernel load_program(detail::SourceProgram& program, const KnownContext& context) {
   struct Modules {
-    std::mutex mutex;
-    std::map<std::pair<const detail::SourceProgram*, ContextId>, CUmodule> loaded;
+    Mutex mutex;
+    std::map<std::pair<const detail::SourceProgram*, ContextId>, CUmodule> loaded
+        YOKE_GUARDED_BY(mutex);
   };
   static auto* const modules = new Modules;
   const KernelBinary& binary = program.binary(context.card.capability, nvrtc_compiler());
   const std::string label = kernel_label(program.name());
-  const std::lock_guard lock(modules->mutex);
+  const Hold lock(modules->mutex);
   CUmodule& module = modules->loaded[{&program, context.id}];
   if (module == nullptr) {
     CUmodule fresh = nullptr;

@@ -27,7 +27,7 @@ Stager::Stager(int ordinal, unsigned threads) : buffers_(threads * kLargestPiece
 
 Stager::~Stager() {
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     stopping_ = true;
   }
   work_came_.notify_all();
@@ -38,7 +38,7 @@ std::shared_ptr<const Stager::Progress> Stager::start(std::span<const Transfer> 
                                                       bool uploads, cudaStream_t stream) {
   const auto copy = std::make_shared<Progress>();
   {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     for (const Transfer& transfer : transfers) {
       const std::size_t bytes = transfer.bytes();
       const std::size_t step = std::clamp(bytes / threads() + 1, kSmallestPiece, kLargestPiece);
@@ -54,7 +54,7 @@ std::shared_ptr<const Stager::Progress> Stager::start(std::span<const Transfer> 
 }
 
 void Stager::wait(const Progress& copy) {
-  std::unique_lock lock(mutex_);
+  Hold lock(mutex_);
   copy_ended_.wait(lock, [&] { return copy.ended.load(); });
 }
 
@@ -62,9 +62,11 @@ void Stager::serve(int ordinal, std::byte* buffer) {
   cudaEvent_t moved = nullptr;
   const cudaError_t health = dedicate_thread_to(ordinal);
   if (cudaEventCreateWithFlags(&moved, cudaEventDisableTiming) != cudaSuccess) moved = nullptr;
-  std::unique_lock lock(mutex_);
+  Hold lock(mutex_);
   while (true) {
-    work_came_.wait(lock, [&] { return stopping_ || !queues_[0].empty() || !queues_[1].empty(); });
+    work_came_.wait(lock, [&]() YOKE_REQUIRES(mutex_) {
+      return stopping_ || !queues_[0].empty() || !queues_[1].empty();
+    });
     if (stopping_) break;
     if (!queues_[1 - turn_].empty()) turn_ = 1 - turn_;
     const Piece piece = std::move(queues_[turn_].front());

@@ -8,12 +8,12 @@
 #include <cstddef>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "drivers/transfer.hpp"
 #include "support/clock.hpp"
+#include "support/mutex.hpp"
 #include "support/thread.hpp"
 #include "yoke/pinned_allocator.hpp"
 
@@ -60,13 +60,13 @@ class Stager {
   static cudaError_t move(const Piece& piece, std::byte* buffer, cudaEvent_t moved);
 
   std::vector<std::byte, PinnedAllocator<std::byte>> buffers_;
-  std::mutex mutex_;
-  std::condition_variable work_came_;
-  std::condition_variable copy_ended_;
+  Mutex mutex_;
+  std::condition_variable_any work_came_;
+  std::condition_variable_any copy_ended_;
   /// One for each direction, served in turn so that neither waits for the other's backlog.
-  std::array<std::deque<Piece>, 2> queues_;
-  std::size_t turn_ = 0;
-  bool stopping_ = false;
+  std::array<std::deque<Piece>, 2> queues_ YOKE_GUARDED_BY(mutex_);
+  std::size_t turn_ YOKE_GUARDED_BY(mutex_) = 0;
+  bool stopping_ YOKE_GUARDED_BY(mutex_) = false;
   std::vector<Thread> threads_;
 };
 

@@ -1,7 +1,5 @@
 #include "drivers/cuda/launcher.hpp"
 
-#include <mutex>
-
 #include "support/idler.hpp"
 
 namespace yoke::drivers::cuda {
@@ -34,7 +32,7 @@ Launcher::~Launcher() {
 Launcher::Milestone Launcher::add(Call call, bool is_milestone) {
   Milestone posted = 0;
   {
-    const std::lock_guard lock(lock_);
+    const Hold lock(lock_);
     inbox_.push_back({std::move(call), is_milestone});
     posted = ++posted_;
   }
@@ -53,7 +51,7 @@ void Launcher::serve() {
   while (true) {
     look_then_sleep(post_came_, [&] { return posted_.load() > made || stopping_.load(); });
     {
-      const std::lock_guard lock(lock_);
+      const Hold lock(lock_);
       batch.swap(inbox_);
     }
     if (batch.empty()) return;

@@ -43,7 +43,7 @@ class Launcher {
   void serve();
 
   alignas(kCacheLine) SpinLock lock_;
-  std::vector<Posted> inbox_;
+  std::vector<Posted> inbox_ YOKE_GUARDED_BY(lock_);
   std::atomic<Milestone> posted_{0};
   std::atomic<bool> stopping_{false};
   Signal post_came_;

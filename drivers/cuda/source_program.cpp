@@ -5,6 +5,7 @@
 
 #include "drivers/cuda/kernel_cache.hpp"
 #include "drivers/cuda/nvrtc.hpp"
+#include "support/mutex.hpp"
 #include "yoke/cuda.hpp"
 
 namespace yoke::drivers::cuda {
@@ -39,21 +40,21 @@ namespace yoke {
 
 detail::SourceProgram& detail::SourceProgram::of(drivers::cuda::KernelSource source) {
   struct Registry {
-    std::mutex mutex;
-    std::unordered_map<std::string, SourceProgram> shared;
-    std::list<SourceProgram> unshared;
+    Mutex mutex;
+    std::unordered_map<std::string, SourceProgram> shared YOKE_GUARDED_BY(mutex);
+    std::list<SourceProgram> unshared YOKE_GUARDED_BY(mutex);
   };
   static auto* const registry = new Registry;
   const bool may_read_files = source.may_read_files();
   std::string identity = source.identity();
-  const std::lock_guard lock(registry->mutex);
+  const Hold lock(registry->mutex);
   if (may_read_files) return registry->unshared.emplace_back(std::move(source));
   return registry->shared.try_emplace(std::move(identity), std::move(source)).first->second;
 }
 
 const drivers::cuda::KernelBinary& detail::SourceProgram::binary(
     int capability, const drivers::cuda::KernelCompiler& compiler) {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   if (!outcomes_.contains(capability)) {
     try {
       outcomes_.emplace(capability,

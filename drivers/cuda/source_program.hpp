@@ -3,12 +3,12 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <variant>
 
 #include "drivers/cuda/kernel_source.hpp"
+#include "support/mutex.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {
@@ -41,8 +41,8 @@ class SourceProgram {
 
  private:
   drivers::cuda::KernelSource source_;
-  std::mutex mutex_;
-  std::map<int, std::variant<drivers::cuda::KernelBinary, Error>> outcomes_;
+  Mutex mutex_;
+  std::map<int, std::variant<drivers::cuda::KernelBinary, Error>> outcomes_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::detail

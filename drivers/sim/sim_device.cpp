@@ -5,7 +5,6 @@
 #include <condition_variable>
 #include <cstring>
 #include <deque>
-#include <mutex>
 #include <new>
 #include <unordered_map>
 #include <utility>
@@ -14,6 +13,7 @@
 #include "drivers/sim/sabotage.hpp"
 #include "support/clock.hpp"
 #include "support/hash.hpp"
+#include "support/mutex.hpp"
 #include "support/thread.hpp"
 #include "yoke/error.hpp"
 
@@ -67,7 +67,7 @@ class SimDevice final : public Device {
 
   void detach() override {
     {
-      const std::lock_guard lock(mutex_);
+      const Hold lock(mutex_);
       stopping_ = true;
     }
     changed_.notify_all();
@@ -105,21 +105,21 @@ class SimDevice final : public Device {
 
   void launch(Stream stream, Kernel kernel, Watch watch) override {
     {
-      const std::lock_guard lock(mutex_);
+      const Hold lock(mutex_);
       Queue& queue = queues_[stream];
-      queue.waiting.push_back({std::move(kernel), std::exchange(queue.next_awaits, {}),
+      queue.waiting.push_back({std::move(kernel), std::exchange(next_awaits_[stream], {}),
                                tells_times_ || watch == Watch::timed});
     }
     changed_.notify_all();
   }
 
   void await(Stream stream, Stream other, Ticket ticket) override {
-    Ticket& awaited = queues_[stream].next_awaits[other];
+    Ticket& awaited = next_awaits_[stream][other];
     awaited = std::max(awaited, ticket);
   }
 
   std::optional<Completion> poll(Stream stream) override {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     auto& ended = queues_[stream].ended;
     if (ended.empty()) return std::nullopt;
     const Completion completion = ended.front();
@@ -138,7 +138,6 @@ class SimDevice final : public Device {
   };
 
   struct Queue {
-    Awaits next_awaits{};
     std::deque<Operation> waiting;
     std::deque<Completion> ended;
     Ticket completed = 0;
@@ -146,7 +145,7 @@ class SimDevice final : public Device {
 
   bool is_sabotaged(Step step) { return sabotage_ != nullptr && sabotage_->strikes(step); }
 
-  [[nodiscard]] bool can_start(const Queue& queue) const {
+  [[nodiscard]] bool can_start(const Queue& queue) const YOKE_REQUIRES(mutex_) {
     if (queue.waiting.empty()) return false;
     for (Stream other = 0; other < kStreams; ++other) {
       if (queues_[other].completed < queue.waiting.front().awaits[other]) return false;
@@ -154,7 +153,7 @@ class SimDevice final : public Device {
     return true;
   }
 
-  Queue* pick_ready(Stream first, Stream count) {
+  Queue* pick_ready(Stream first, Stream count) YOKE_REQUIRES(mutex_) {
     const std::uint64_t start = mix_hash(++picks_, first) % count;
     for (Stream i = 0; i < count; ++i) {
       Queue& queue = queues_[first + (start + i) % count];
@@ -164,7 +163,7 @@ class SimDevice final : public Device {
   }
 
   void serve(Stream first, Stream count) {
-    std::unique_lock lock(mutex_);
+    Hold lock(mutex_);
     while (!stopping_) {
       Queue* const queue = pick_ready(first, count);
       if (queue == nullptr) {
@@ -197,12 +196,13 @@ class SimDevice final : public Device {
   std::size_t used_bytes_ = 0;
   bool tells_times_ = false;
   std::function<void()> on_completion_;
+  std::array<Awaits, kStreams> next_awaits_{};
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::array<Queue, kStreams> queues_;
-  std::uint64_t picks_ = 0;
-  bool stopping_ = false;
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  std::array<Queue, kStreams> queues_ YOKE_GUARDED_BY(mutex_);
+  std::uint64_t picks_ YOKE_GUARDED_BY(mutex_) = 0;
+  bool stopping_ YOKE_GUARDED_BY(mutex_) = false;
   std::vector<Thread> units_;
 };
 

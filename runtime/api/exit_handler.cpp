@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
-#include <mutex>
 #include <vector>
 
 #include "runtime/api/core.hpp"
+#include "support/mutex.hpp"
 #include "support/text.hpp"
 
 namespace yoke::runtime {
@@ -23,12 +23,12 @@ void with_listed_cores(const std::function<void(ListedCores&)>& use) {
   struct List {
     List() { ::on_exit(handle_exit, nullptr); }
 
-    std::mutex mutex;
-    ListedCores cores;
+    Mutex mutex;
+    ListedCores cores YOKE_GUARDED_BY(mutex);
   };
   const ForkDelay delay;
   static auto* const list = new List;  // Never destroyed, since it is needed at exit.
-  const std::lock_guard lock(list->mutex);
+  const Hold lock(list->mutex);
   use(list->cores);
 }
 

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <functional>
-#include <mutex>
 #include <utility>
 
 #include "support/fork.hpp"
+#include "support/mutex.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -16,14 +16,14 @@ namespace {
 /// Calls `use` with the index of every claimed array, under its lock.
 void with_managed_memory(const std::function<void(OverlapIndex&)>& use) {
   struct Managed {
-    std::mutex mutex;
-    unsigned generation = 0;
-    OverlapIndex index;
+    Mutex mutex;
+    unsigned generation YOKE_GUARDED_BY(mutex) = 0;
+    OverlapIndex index YOKE_GUARDED_BY(mutex);
   };
   const ForkDelay delay;
   // Never destroyed, since a static handle may be dropped at exit.
   static auto* const managed = new Managed;
-  const std::lock_guard lock(managed->mutex);
+  const Hold lock(managed->mutex);
   // A child never releases the claims that it has inherited.
   if (std::exchange(managed->generation, fork_generation()) != fork_generation()) {
     managed->index = {};

@@ -20,7 +20,10 @@ WorkerTeam::WorkerTeam(const Settings& settings, const Machine& machine, Graph& 
 
 void WorkerTeam::start() {
   dispatcher_.throttle().start();
-  if (!gpus_.empty()) dispatcher_.retirer().start();
+  if (!gpus_.empty()) {
+    dispatcher_.retirer().start();
+    dispatcher_.scheduler().start_planner();
+  }
   cpus_->start();
   for (const auto& gpu : gpus_) gpu->start();
   dispatcher_.worker_start().wait_for(machine_.workers.count());
@@ -30,6 +33,7 @@ void WorkerTeam::stop() {
   dispatcher_.throttle().stop();
   dispatcher_.retirer().stop();
   for (const auto& gpu : gpus_) gpu->stop();
+  dispatcher_.scheduler().stop_planner();
   cpus_->stop();
 }
 

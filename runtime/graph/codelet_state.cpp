@@ -6,12 +6,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
-#include <mutex>
 #include <string_view>
 #include <tuple>
 
 #include "support/fork.hpp"
 #include "support/hash.hpp"
+#include "support/mutex.hpp"
 #include "support/text.hpp"
 #include "yoke/error.hpp"
 
@@ -20,14 +20,14 @@ namespace {
 
 const CodeletKind* intern(CodeletKind kind) {
   struct Registry {
-    std::mutex mutex;
+    Mutex mutex;
     std::map<std::tuple<std::string, std::string, std::size_t, std::size_t, unsigned>, CodeletKind>
-        kinds;
+        kinds YOKE_GUARDED_BY(mutex);
   };
   const ForkDelay delay;
   // Never destroyed, since a static runtime may still be running tasks at exit.
   static auto* const registry = new Registry;
-  const std::lock_guard lock(registry->mutex);
+  const Hold lock(registry->mutex);
   kind.index = registry->kinds.size();
   kind.identity = mix_hash(stable_hash(kind.name), stable_hash(kind.signature));
   const std::tuple key(kind.name, kind.signature, kind.cpu_variants, kind.gpu_variants,

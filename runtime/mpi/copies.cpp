@@ -91,7 +91,7 @@ void Copies::free_copy(HandleSummary& summary) {
 void Copies::list_for_hand_back(HandleSummary& summary) {
   Record& record = RecordPool::record_of(summary);
   if (!record.may_change_unseen) return;
-  const std::lock_guard lock(listed_mutex_);
+  const Hold lock(listed_mutex_);
   if (record.listed_at) return;
   listed_.push_back(&summary);
   record.listed_at = listed_.size() - 1;
@@ -99,7 +99,7 @@ void Copies::list_for_hand_back(HandleSummary& summary) {
 
 // Only the two ends of a copy have it listed. To the other ranks it has lapsed with its epoch.
 void Copies::hand_back() {
-  const std::lock_guard lock(listed_mutex_);
+  const Hold lock(listed_mutex_);
   for (; !listed_.empty(); listed_.pop_back()) {
     HandleSummary& summary = *listed_.back();
     if (!any_is_certain(summary)) release(summary);
@@ -108,7 +108,7 @@ void Copies::hand_back() {
 }
 
 void Copies::note_dropped(Record& record) {
-  const std::lock_guard lock(listed_mutex_);
+  const Hold lock(listed_mutex_);
   if (record.listed_at) {
     RecordPool::record_of(*listed_.back()).listed_at = record.listed_at;
     listed_[*record.listed_at] = listed_.back();

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <vector>
 
 #include "runtime/mpi/lookahead.hpp"
 #include "runtime/mpi/record_pool.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -80,8 +80,8 @@ class Copies {
   Epoch epoch_ = 1;
   Epoch warrants_since_ = 1;
   std::atomic<std::uint64_t> bytes_{0};
-  std::mutex listed_mutex_;  ///< A handle may be dropped on any thread.
-  std::vector<HandleSummary*> listed_;
+  Mutex listed_mutex_;  ///< A handle may be dropped on any thread.
+  std::vector<HandleSummary*> listed_ YOKE_GUARDED_BY(listed_mutex_);
 };
 
 }  // namespace yoke::mpi::detail

@@ -2,11 +2,11 @@
 
 #include <future>
 #include <list>
-#include <mutex>
 #include <tuple>
 #include <utility>
 
 #include "runtime/mpi/station.hpp"
+#include "support/mutex.hpp"
 #include "support/text.hpp"
 
 namespace yoke::mpi::detail {
@@ -59,9 +59,9 @@ class Departure {
 };
 
 struct Departures {
-  std::mutex mutex;
-  std::list<Departure> all;
-  bool paused = false;
+  Mutex mutex;
+  std::list<Departure> all YOKE_GUARDED_BY(mutex);
+  bool paused YOKE_GUARDED_BY(mutex) = false;
 };
 
 /// Never destroyed, since a global runtime may outlive it.
@@ -74,37 +74,37 @@ Departures& departures() {
 
 void depart(std::shared_ptr<Station> station, bool breakage_is_known) {
   station->progress_thread->make_way_for_program();
-  auto& [mutex, all, paused] = departures();
-  const std::lock_guard lock(mutex);
-  Departure& departure = all.emplace_back(std::move(station), breakage_is_known);
-  if (paused) departure.pause();
+  Departures& state = departures();
+  const Hold lock(state.mutex);
+  Departure& departure = state.all.emplace_back(std::move(station), breakage_is_known);
+  if (state.paused) departure.pause();
 }
 
 void forget_departures() {
-  auto& [mutex, all, paused] = departures();
-  const std::lock_guard lock(mutex);
-  all.remove_if([](const Departure& departure) { return departure.is_done_by({}); });
-  for (Departure& departure : all) departure.excuse();
+  Departures& state = departures();
+  const Hold lock(state.mutex);
+  state.all.remove_if([](const Departure& departure) { return departure.is_done_by({}); });
+  for (Departure& departure : state.all) departure.excuse();
 }
 
 bool finish_departures() {
-  auto& [mutex, all, paused] = departures();
-  const std::lock_guard lock(mutex);
-  if (std::exchange(paused, false)) {
-    for (Departure& departure : all) departure.resume();
+  Departures& state = departures();
+  const Hold lock(state.mutex);
+  if (std::exchange(state.paused, false)) {
+    for (Departure& departure : state.all) departure.resume();
   }
   bool in_step = true;
-  for (Departure& departure : all) in_step = departure.finish() && in_step;
-  all.clear();
+  for (Departure& departure : state.all) in_step = departure.finish() && in_step;
+  state.all.clear();
   return in_step;
 }
 
 void pause_departures(std::chrono::milliseconds grace) {
   const auto deadline = std::chrono::steady_clock::now() + grace;
-  auto& [mutex, all, paused] = departures();
-  const std::lock_guard lock(mutex);
-  paused = true;
-  for (Departure& departure : all) {
+  Departures& state = departures();
+  const Hold lock(state.mutex);
+  state.paused = true;
+  for (Departure& departure : state.all) {
     if (!departure.is_done_by(deadline)) departure.pause();
   }
 }

@@ -7,13 +7,13 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
-#include <mutex>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "runtime/mpi/departures.hpp"
 #include "runtime/mpi/transport/status.hpp"
+#include "support/mutex.hpp"
 #include "support/thread.hpp"
 #include "yoke/error.hpp"
 
@@ -30,21 +30,21 @@ std::atomic<bool> started_by_yoke{false};
 class ArmedHooks {
  public:
   void add(FinalizeHook* hook) {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     hooks_.push_back(hook);
   }
   void remove(FinalizeHook* hook) {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     std::erase(hooks_, hook);
   }
   FinalizeHook* newest() {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     return hooks_.empty() ? nullptr : hooks_.back();
   }
 
  private:
-  std::mutex mutex_;
-  std::vector<FinalizeHook*> hooks_;
+  Mutex mutex_;
+  std::vector<FinalizeHook*> hooks_ YOKE_GUARDED_BY(mutex_);
 };
 
 /// Never destroyed, since a global runtime may outlive it.
@@ -101,8 +101,8 @@ const char* name_of_level(int level) {
 }  // namespace
 
 void require_mpi() {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  static Mutex mutex;
+  const Hold lock(mutex);
   if (is_finalized()) {
     throw Error(ErrorCode::mpi_failed, "MPI has been finalised, and cannot start again");
   }

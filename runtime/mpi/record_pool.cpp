@@ -16,12 +16,12 @@ HandleSummary& RecordPool::add(std::unique_ptr<Record> record) {
 
 void RecordPool::destroy(HandleSummary& summary) noexcept {
   delete &record_of(summary);
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   link_of(summary).next_vacant = std::exchange(vacant_, &summary);
 }
 
 HandleSummary& RecordPool::take_room() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   if (vacant_ != nullptr) return *std::exchange(vacant_, link_of(*vacant_).next_vacant);
   if (used_in_last_ == kPerBlock) {
     Block& block = *blocks_.emplace_back(std::make_unique_for_overwrite<Block>());

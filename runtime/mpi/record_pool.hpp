@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "runtime/mpi/record.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::mpi::detail {
 
@@ -95,10 +95,10 @@ class RecordPool {
   }
   HandleSummary& take_room();
 
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Block>> blocks_;
-  std::size_t used_in_last_ = kPerBlock;
-  HandleSummary* vacant_ = nullptr;
+  Mutex mutex_;
+  std::vector<std::unique_ptr<Block>> blocks_ YOKE_GUARDED_BY(mutex_);
+  std::size_t used_in_last_ YOKE_GUARDED_BY(mutex_) = kPerBlock;
+  HandleSummary* vacant_ YOKE_GUARDED_BY(mutex_) = nullptr;
 };
 
 }  // namespace yoke::mpi::detail

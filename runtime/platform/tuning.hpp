@@ -19,6 +19,9 @@ inline constexpr std::chrono::milliseconds kWindowPatience{200};
 /// A task that is stuck cannot be told from one that is slow. Growing with the square root of the
 /// time lets in 400,000 tasks within 3 s, yet a task of a minute costs under 1 GiB of slots.
 inline constexpr std::chrono::duration<double> kWindowFirstDoubling{0.025};
+/// After counting the tasks that have ended, a blocked submitter rests for this many times as long.
+/// Counts then hold the submit lock for 5% of the time at most.
+inline constexpr int kRestAfterCount = 20;
 /// A commuting task that has missed this many turns takes its locks one by one, which bounds the
 /// work for each task.
 inline constexpr unsigned kMostMissedTurns = 16;
@@ -63,6 +66,18 @@ inline constexpr std::ptrdiff_t kMostLoansOfDroppedParts = 1024;
 inline constexpr std::chrono::microseconds kSearchTime{50};
 /// Each look takes the queues' cache lines from the cores that fill them.
 inline constexpr int kPausesBetweenLooks = 8;
+/// A core that waits in a drop searches the queues for the tasks that the drop needs. That disturbs
+/// the queues, so between searches it naps for this long, and for so many times the last search.
+inline constexpr std::chrono::microseconds kNapBetweenSearches{100};
+inline constexpr int kNapOverSearch = 10;
+
+// ---- The planner's thread ----
+
+/// Between its looks for a request. That is a small part of what a GPU has launched ahead.
+inline constexpr std::chrono::microseconds kPlannerNap{200};
+/// It sleeps after so many naps without a request. Waking it costs a GPU's worker some
+/// microseconds, which is then about a thousandth of that worker's time.
+inline constexpr unsigned kPlannerNapsBeforeSleep = 16;
 
 // ---- Feeding a GPU ----
 
@@ -96,12 +111,25 @@ inline constexpr double kShortCopyUs = 100;
 inline constexpr double kLongStreamWaitUs = 200;
 /// Asking the device takes longer than a launch, so a busy worker asks only this often.
 inline constexpr unsigned kStepsBetweenPolls = 16;
+/// While every stream has work queued, the worker looks so many times before the shortest runs dry.
+inline constexpr int kLooksWhileQueued = 8;
+/// Otherwise it naps for this fraction of the time for which nothing has happened. So it sees the
+/// end of a kernel of unknown length 6% late at most.
+inline constexpr int kIdleTimeOverNap = 16;
+/// The kernel gives no shorter sleep, and a longer one would outlast what is launched ahead.
+inline constexpr std::chrono::microseconds kShortestGpuNap{50};
+inline constexpr std::chrono::microseconds kLongestGpuNap{1000};
+/// Between looks while the launching threads start, which the runtime's constructor may wait for.
+inline constexpr std::chrono::microseconds kNapWhileStarting{20};
 /// A pure body that takes the host this long would hold up a dozen launches, so another thread
 /// calls it.
 inline constexpr double kLengthyCallUs = 50;
 /// A call this long is a library's, and not a bare launch, so several threads can make more of
 /// them.
 inline constexpr double kLibraryCallUs = 8;
+/// The host limits such a body if its call takes this share of its time, since two of its kernels
+/// that overlap then end as fast as one thread can launch them.
+inline constexpr double kCallShareOfHostBound = 0.5;
 /// A GPU's pace follows about its latest 64 kernels, which is several rounds of its streams.
 inline constexpr double kPaceMemory = 1 - 1.0 / 64;
 /// This many threads that copy pageable memory fill a PCIe 5 link.

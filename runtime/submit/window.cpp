@@ -59,7 +59,7 @@ std::size_t Window::allowance() {
   if (now >= next_count_) {
     const std::size_t before = std::exchange(watched_, count_watched());
     last_count_ = now;
-    next_count_ = now + 20 * (Clock::now() - now);
+    next_count_ = now + tuning::kRestAfterCount * (Clock::now() - now);
     if (watched_ < TaskPool::kBatch) watch_anew();
     if (watched_ < before) last_end_ = now;
   }

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "runtime/exec/body/thread_context.hpp"
 #include "support/fork.hpp"
+#include "support/mutex.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::runtime {
@@ -32,13 +32,13 @@ struct ListedWait {
 /// Those that a child of `fork` inherits are harmless, since it never frees their graphs.
 void with_listed_waits(const std::function<void(std::vector<ListedWait>&)>& use) {
   struct Listed {
-    std::mutex mutex;
-    std::vector<ListedWait> waits;
+    Mutex mutex;
+    std::vector<ListedWait> waits YOKE_GUARDED_BY(mutex);
   };
   const ForkDelay delay;
   // Never destroyed, since a static runtime may still be running tasks at exit.
   static auto* const listed = new Listed;
-  const std::lock_guard lock(listed->mutex);
+  const Hold lock(listed->mutex);
   use(listed->waits);
 }
 

@@ -222,10 +222,27 @@ TEST(StreamSet, CallsPureBodiesSideBySideOnlyOnceOneHasBeenLengthyTwiceRunning) 
   EXPECT_EQ(after({15, 15, 900}), Calls::brief);
   EXPECT_EQ(after({900}), Calls::lengthy);
   streams.place_kernel(drivers::kFirstSideStream, {}, false);
-  EXPECT_EQ(after({15}), Calls::lengthy);
+  EXPECT_EQ(after({15}), Calls::host_bound);
   EXPECT_EQ(after({4}), Calls::brief);
   task.codelet = impure;
   EXPECT_EQ(after({900, 900}), Calls::brief);
+}
+
+TEST(StreamSet, SharesHostBoundCallsByTheHostTimeThatEachSetHasQueued) {
+  const auto device = gpu_of(kMiB);
+  StreamSet streams(*device, 1);
+  constexpr auto kSide = drivers::kFirstSideStream;
+  streams.add(kSide, {.call_us = 900});
+  EXPECT_EQ(streams.less_busy_set(), Calls::brief);
+  streams.add(0, {.call_us = 40});
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(streams.less_busy_set(), Calls::lengthy);
+    streams.add(kSide + 1, {.call_us = 15});
+  }
+  EXPECT_EQ(streams.less_busy_set(), Calls::brief);
+  yoke::runtime::TaskList unparked;
+  streams.retire_oldest(kSide + 1, unparked);
+  EXPECT_EQ(streams.less_busy_set(), Calls::lengthy);
 }
 
 TEST(StreamSet, TellsWhichWaitsWouldHoldAStreamUp) {

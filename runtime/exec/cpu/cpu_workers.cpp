@@ -1,6 +1,5 @@
 #include "runtime/exec/cpu/cpu_workers.hpp"
 
-#include <chrono>
 #include <string>
 
 #include "runtime/exec/body/execution.hpp"
@@ -8,8 +7,6 @@
 #include "support/clock.hpp"
 
 namespace yoke::runtime {
-
-using namespace std::chrono_literals;
 
 CpuWorkers::Member::Member(CpuWorkers& owner, const Instruments& instruments, unsigned index)
     : team(owner),
@@ -26,8 +23,8 @@ bool CpuWorkers::Member::run_or_nap(const TaskIds& needed) {
     team.run(*this, *task, false);
     return true;
   }
-  // Looking disturbs the queues, so it gets a small share of the time.
-  std::this_thread::sleep_for(100us + 10 * (Clock::now() - start));
+  std::this_thread::sleep_for(tuning::kNapBetweenSearches +
+                              tuning::kNapOverSearch * (Clock::now() - start));
   return false;
 }
 

@@ -16,11 +16,11 @@ void GpuFault::report_fault(const std::string& gpu, const std::string& cause,
                             std::span<const TaskSlot* const> in_flight) {
   being_heard_.store(true);
   wake_workers_();
-  std::unique_lock lock(mutex_);
+  Hold lock(mutex_);
   for (const TaskSlot* task : in_flight) add_suspect(gpu, *task);
   --unheard_;
   heard_.wait_for(lock, tuning::kPatienceAfterFault,
-                  [&] { return unheard_ == 0 || has_retired_gpus(); });
+                  [&]() YOKE_REQUIRES(mutex_) { return unheard_ == 0 || has_retired_gpus(); });
   if (has_retired_gpus()) return;
   const bool is_exit = cause == drivers::kDriverHasExited;
   const std::string message = is_exit ? cause : describe(cause);
@@ -35,7 +35,7 @@ void GpuFault::report_fault(const std::string& gpu, const std::string& cause,
 }
 
 void GpuFault::excuse() {
-  const std::lock_guard lock(mutex_);
+  const Hold lock(mutex_);
   --unheard_;
   heard_.notify_all();
 }

@@ -10,6 +10,7 @@
 
 #include "runtime/graph/failure_log.hpp"
 #include "runtime/graph/task_slot.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::runtime {
 
@@ -46,16 +47,16 @@ class GpuFault {
     std::size_t more = 0;
   };
 
-  void add_suspect(const std::string& gpu, const TaskSlot& task);
-  [[nodiscard]] std::string describe(const std::string& cause) const;
+  void add_suspect(const std::string& gpu, const TaskSlot& task) YOKE_REQUIRES(mutex_);
+  [[nodiscard]] std::string describe(const std::string& cause) const YOKE_REQUIRES(mutex_);
 
   FailureLog& failures_;
-  std::mutex mutex_;
-  std::condition_variable heard_;
-  std::size_t unheard_;
+  Mutex mutex_;
+  std::condition_variable_any heard_;
+  std::size_t unheard_ YOKE_GUARDED_BY(mutex_);
   const std::function<void()> wake_workers_;
-  std::vector<Suspects> suspects_;
-  std::vector<std::uint64_t> in_flight_;
+  std::vector<Suspects> suspects_ YOKE_GUARDED_BY(mutex_);
+  std::vector<std::uint64_t> in_flight_ YOKE_GUARDED_BY(mutex_);
   std::atomic<bool> being_heard_{false};
   FailurePtr failure_;  ///< Set before the next.
   std::atomic<bool> retired_{false};

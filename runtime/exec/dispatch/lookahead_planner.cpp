@@ -1,6 +1,7 @@
 #include "runtime/exec/dispatch/lookahead_planner.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <new>
 #include <unordered_map>
 #include <utility>
@@ -41,8 +42,8 @@ std::optional<std::size_t> LookaheadPlanner::rank() {
     // Its ranks stand, but new timings may change where tasks go.
     return models_changed_.exchange(false) ? std::optional(plan_ ? plan_->tasks : 0) : std::nullopt;
   }
-  SubmitLock lock(graph_.submit_lock(), std::defer_lock);
-  if (!lock.try_lock()) return std::nullopt;
+  SubmitLock lock(graph_.submit_lock());
+  step_start_ = timebase_.now();  // Waiting for the lock earns no rest.
   ranked_version_.store(graph_.order_version(), std::memory_order_relaxed);
   models_changed_.store(false, std::memory_order_relaxed);
   unfinished_.store(false);
@@ -61,12 +62,17 @@ std::optional<std::size_t> LookaheadPlanner::rank() {
   return tasks;
 }
 
-void LookaheadPlanner::rest_after(trace::Stamp start) {
+Clock::duration LookaheadPlanner::rest_left() const {
+  return std::chrono::ceil<Clock::duration>(std::chrono::duration<double, std::micro>(
+      timebase_.us(next_refresh_.load() - timebase_.now())));
+}
+
+void LookaheadPlanner::rest() {
   const trace::Stamp end = timebase_.now();
-  spent_ += end - start;
+  spent_ += end - step_start_;
   if (phase_.load() != Phase::idle) {
     // Those who waited for a lock get it before the next step does.
-    next_refresh_.store(end + (end - start));
+    next_refresh_.store(end + (end - step_start_));
     return;
   }
   const auto tasks = static_cast<double>(std::exchange(visited_, 0));
@@ -138,10 +144,17 @@ bool LookaheadPlanner::submitters_have_paused() {
   return paused;
 }
 
-bool LookaheadPlanner::make_plan(SubmitLock& submit_lock) try {
+sched::GpuLimits LookaheadPlanner::limits() const {
   constexpr std::size_t kLargeCopy = std::size_t{1} << 30U;
-  const sched::GpuLimits gpu{budget_,
-                             models_.link(1, true, true).predict_us(kLargeCopy) / kLargeCopy};
+  double bytes_per_us = 0;
+  for (Node gpu = 1; gpu <= memories_.size(); ++gpu) {
+    bytes_per_us += kLargeCopy / models_.link(gpu, true, true).predict_us(kLargeCopy);
+  }
+  return {budget_, static_cast<double>(memories_.size()) / bytes_per_us};
+}
+
+bool LookaheadPlanner::make_plan(SubmitLock& submit_lock) try {
+  const sched::GpuLimits gpu = limits();
   Snapshot snapshot = take_snapshot();
   const std::optional<sched::MemoryPlan> plan = submit_lock.without([&] {
     for (std::size_t i = 0; i < snapshot.handles.size(); ++i) {
@@ -177,11 +190,14 @@ void LookaheadPlanner::adopt(const Snapshot& snapshot, const sched::MemoryPlan& 
     const TaskRef task = snapshot.tasks[plan.order.tasks[position]];
     if (has_ended(task)) continue;
     task.slot->rank.store(static_cast<float>(count - position), std::memory_order_relaxed);
-    task.slot->stage.store(static_cast<float>(1 + plan.loaded_by[position] / (budget_ / 2)),
-                           std::memory_order_relaxed);
+    task.slot->stage.store(
+        static_cast<float>(1 + plan.loaded_by[position] / (sched::kStageShare * budget_)),
+        std::memory_order_relaxed);
   }
+  const auto milestone = static_cast<std::size_t>(sched::kShareOfPlanBeforeNext *
+                                                  static_cast<double>(plan.order.blocked));
   plan_ = {count, ranked_version_.load(std::memory_order_relaxed),
-           snapshot.tasks[plan.order.tasks[plan.order.blocked * 7 / 8]]};
+           snapshot.tasks[plan.order.tasks[milestone]]};
   unfinished_.store(plan.order.blocked < count);
 }
 

@@ -37,13 +37,24 @@ class LookaheadPlanner {
   template <class Requeue>
   void refresh(Requeue requeue) {
     if (!has_news()) return;
-    const trace::Stamp start = timebase_.now();
-    if (start < next_refresh_.load()) return;
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || (phase_.load() != Phase::requeueing && !rank_some())) return;
+    const trace::Stamp now = timebase_.now();
+    if (now < next_refresh_.load() || !mutex_.try_lock()) return;
+    const Hold lock(mutex_, std::adopt_lock);
+    step_start_ = now;
+    if (phase_.load() != Phase::requeueing && !rank_some()) return;
     if (phase_.load() == Phase::requeueing && !requeue()) phase_.store(Phase::idle);
-    rest_after(start);
+    rest();
   }
+
+  /// Whether a refresh might change anything. It costs a few loads.
+  [[nodiscard]] bool has_news() const {
+    return graph_.order_version() != ranked_version_.load(std::memory_order_relaxed) ||
+           models_changed_.load(std::memory_order_relaxed) || unfinished_.load() || is_under_way();
+  }
+  /// Whether a refresh has steps left.
+  [[nodiscard]] bool is_under_way() const { return phase_.load() != Phase::idle; }
+  /// Until the next step may be taken. It is negative once that time has passed.
+  [[nodiscard]] Clock::duration rest_left() const;
 
  private:
   enum class Phase : std::uint8_t { idle, ranking, requeueing };
@@ -67,29 +78,27 @@ class LookaheadPlanner {
     std::uint64_t version;  ///< Of the order, at the last refresh.
   };
 
-  [[nodiscard]] bool has_news() const {
-    return graph_.order_version() != ranked_version_.load(std::memory_order_relaxed) ||
-           models_changed_.load(std::memory_order_relaxed) || unfinished_.load() ||
-           phase_.load() != Phase::idle;
-  }
   /// Returns false if it had nothing to do, or a submitter was in the way.
-  bool rank_some();
+  bool rank_some() YOKE_REQUIRES(mutex_);
   /// With no GPU a core does the ranking, a slice at a time.
   std::optional<std::size_t> rank_slice();
-  /// Returns how many tasks it visited, or nothing if a submitter was in the way.
-  std::optional<std::size_t> rank();
-  void rest_after(trace::Stamp start);
+  /// Returns how many tasks it visited, or nothing if it had nothing to do.
+  std::optional<std::size_t> rank() YOKE_REQUIRES(mutex_);
+  void rest() YOKE_REQUIRES(mutex_);
   [[nodiscard]] double cost_us(const TaskSlot& task) const;
 
-  [[nodiscard]] bool plan_still_serves() const;
+  [[nodiscard]] bool plan_still_serves() const YOKE_REQUIRES(mutex_);
   /// Since the last call, or else that they have had long enough.
-  bool submitters_have_paused();
+  bool submitters_have_paused() YOKE_REQUIRES(mutex_);
   /// This is quick, since it counts data once for each use.
   [[nodiscard]] bool moves_much(std::span<const TaskRef> tasks) const;
+  /// What each GPU may count on, if they share the work.
+  [[nodiscard]] sched::GpuLimits limits() const;
   Snapshot take_snapshot() YOKE_REQUIRES(kSubmitLock);
-  void adopt(const Snapshot& snapshot, const sched::MemoryPlan& plan) YOKE_REQUIRES(kSubmitLock);
+  void adopt(const Snapshot& snapshot, const sched::MemoryPlan& plan) YOKE_REQUIRES(kSubmitLock)
+      YOKE_REQUIRES(mutex_);
   /// Drops the lock while it works. Returns false if critical paths are the better guide.
-  bool make_plan(SubmitLock& submit_lock) YOKE_REQUIRES(kSubmitLock);
+  bool make_plan(SubmitLock& submit_lock) YOKE_REQUIRES(kSubmitLock) YOKE_REQUIRES(mutex_);
   void announce_uses(const Snapshot& snapshot, const sched::BlockedOrder& order);
 
   const Machine& machine_;
@@ -104,11 +113,12 @@ class LookaheadPlanner {
   std::atomic<std::uint64_t> ranked_version_{0};
   std::atomic<trace::Stamp> next_refresh_{0};
   std::atomic<Phase> phase_{Phase::idle};
-  std::mutex mutex_;
-  trace::Stamp spent_ = 0;   ///< On the refresh that is under way.
-  std::size_t visited_ = 0;  ///< The same, in tasks.
-  std::optional<Plan> plan_;
-  std::optional<Delay> delay_;
+  Mutex mutex_;
+  trace::Stamp step_start_ YOKE_GUARDED_BY(mutex_) = 0;
+  trace::Stamp spent_ YOKE_GUARDED_BY(mutex_) = 0;   ///< On the refresh that is under way.
+  std::size_t visited_ YOKE_GUARDED_BY(mutex_) = 0;  ///< The same, in tasks.
+  std::optional<Plan> plan_ YOKE_GUARDED_BY(mutex_);
+  std::optional<Delay> delay_ YOKE_GUARDED_BY(mutex_);
 };
 
 }  // namespace yoke::runtime

@@ -33,7 +33,7 @@ Totals totals_of(const PendingWork& work) {
   return totals;
 }
 
-/// The shapes are tried side by side, since the GPU may be waiting.
+/// The shapes are tried side by side, since the GPU runs in a worse order meanwhile.
 MemoryPlan best_of(MemoryPlan best, std::span<const sched::BlockShape> shapes,
                    const PendingWork& work, const sched::GpuLimits& gpu) {
   std::vector<std::future<MemoryPlan>> candidates;
@@ -54,7 +54,8 @@ std::optional<MemoryPlan> choose_plan(const PendingWork& work, const sched::GpuL
                                       std::size_t gpus) {
   const Totals totals = totals_of(work);
   const bool fits = totals.bytes <= gpu.budget_bytes * static_cast<double>(gpus);
-  const bool link_matters = totals.bytes_to_load * gpu.us_per_byte > totals.kernel_us / 2;
+  const bool link_matters =
+      totals.bytes_to_load * gpu.us_per_byte > sched::kUploadShareThatMatters * totals.kernel_us;
   if (fits && !link_matters) return std::nullopt;
 
   MemoryPlan plain = sched::assess(work, sched::submission_order(work), gpu);

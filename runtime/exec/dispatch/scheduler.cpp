@@ -1,5 +1,7 @@
 #include "runtime/exec/dispatch/scheduler.hpp"
 
+#include <algorithm>
+
 namespace yoke::runtime {
 
 Scheduler::Scheduler(const Settings& settings, const Machine& machine, Graph& graph, Models& models,
@@ -30,9 +32,18 @@ void Scheduler::record(const Sample& sample, double us) {
   const double before = sample.estimate->value().value_or(0);
   sample.estimate->record(us, sample.cold);
   const double after = sample.estimate->value().value_or(0);
-  const bool is_news =
-      perf::ShapeModel::wants_timing(*sample.estimate) || after > 2 * before || before > 2 * after;
+  const bool is_news = perf::ShapeModel::wants_timing(*sample.estimate) ||
+                       std::max(before, after) > sched::kChangeThatIsNews * std::min(before, after);
   if (uses_ranks_ && is_news) lookahead_.note_new_timings();
+}
+
+void Scheduler::start_planner() {
+  if (!uses_ranks_) return;
+  planner_thread_.start([this] {
+    refresh();
+    if (lookahead_.is_under_way()) planner_thread_.ask();
+    return lookahead_.rest_left();
+  });
 }
 
 void Scheduler::refresh() {

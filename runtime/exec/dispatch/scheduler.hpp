@@ -9,6 +9,7 @@
 #include "runtime/exec/dispatch/gpu_mailbox.hpp"
 #include "runtime/exec/dispatch/locator.hpp"
 #include "runtime/exec/dispatch/lookahead_planner.hpp"
+#include "runtime/exec/dispatch/planner_thread.hpp"
 #include "runtime/measure/meter.hpp"
 
 namespace yoke::runtime {
@@ -45,6 +46,18 @@ class Scheduler {
   void record(const Sample& sample, double us);
   /// Lets the policy catch up with new tasks and timings, if that is due.
   void refresh();
+  /// The same for a GPU's worker, which leaves the work to the planner's thread. A simulation
+  /// starts no such thread, so there the caller does it.
+  void ask_for_refresh() {
+    if (!planner_thread_.is_running()) {
+      refresh();
+    } else if (lookahead_.has_news()) {
+      planner_thread_.ask();
+    }
+  }
+  /// Call the first before the GPUs' workers start, and the second once they have stopped.
+  void start_planner();
+  void stop_planner() { planner_thread_.stop(); }
   [[nodiscard]] bool has_choices() const { return policy_->has_choices(); }
 
   void wake(const sched::Wake& wake) {
@@ -64,6 +77,7 @@ class Scheduler {
   Cores* cores_ = nullptr;
   std::vector<GpuMailbox> mailboxes_;
   LookaheadPlanner lookahead_;
+  PlannerThread planner_thread_;
 };
 
 }  // namespace yoke::runtime

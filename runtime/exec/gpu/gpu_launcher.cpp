@@ -47,34 +47,47 @@ void GpuLauncher::gather_fences(const TaskSlot& task) {
   }
 }
 
-TaskSlot* GpuLauncher::take_launchable() {
+std::optional<Calls> GpuLauncher::set_with_room(Calls calls) const {
+  const tuning::Budget& budget =
+      gpu_.idler.crowded() ? tuning::kCrowdedLaunchBudget : tuning::kLaunchBudget;
+  const auto if_room = [&](Calls set) {
+    const StreamSet::Load load = gpu_.streams.load_for(set);
+    return budget.has_room(load.kernels, load.us) ? std::optional(set) : std::nullopt;
+  };
+  if (calls != Calls::host_bound) return if_room(calls);
+  const std::optional<Calls> brief = if_room(Calls::brief);
+  const std::optional<Calls> lengthy = if_room(Calls::lengthy);
+  if (brief && lengthy) return gpu_.streams.less_busy_set();
+  return brief ? brief : lengthy;
+}
+
+GpuLauncher::Launchable GpuLauncher::take_launchable() {
   const auto urgency_of = [](const TaskSlot* task) {
     sched::Urgency urgency(*task);
     urgency.rank = std::max(urgency.rank, task->popped_rank);
     return urgency;
   };
-  const tuning::Budget& budget =
-      gpu_.idler.crowded() ? tuning::kCrowdedLaunchBudget : tuning::kLaunchBudget;
+  Launchable taken;
   std::vector<TaskSlot*>* from = nullptr;
   std::vector<TaskSlot*>::iterator best;
-  for (const Calls calls : {Calls::brief, Calls::lengthy}) {
+  for (const Calls calls : {Calls::brief, Calls::lengthy, Calls::host_bound}) {
     std::vector<TaskSlot*>& tasks = launchable(calls);
     if (tasks.empty()) continue;
-    const StreamSet::Load load = gpu_.streams.load_for(calls);
-    if (!budget.has_room(load.kernels, load.us)) continue;
+    const std::optional<Calls> set = set_with_room(calls);
+    if (!set) continue;
     const auto most_urgent = std::ranges::min_element(tasks, std::less(), urgency_of);
     if (from != nullptr && urgency_of(*best) < urgency_of(*most_urgent)) continue;
     from = &tasks;
     best = most_urgent;
+    taken = {*best, *set};
   }
-  if (from == nullptr) return nullptr;
-  TaskSlot* const task = *best;
-  from->erase(best);
-  return task;
+  if (from != nullptr) from->erase(best);
+  return taken;
 }
 
 bool GpuLauncher::launch_next() {
-  TaskSlot* const task = take_launchable();
+  const Launchable next = take_launchable();
+  TaskSlot* const task = next.task;
   if (task == nullptr) return false;
   if (gpu_.is_retired()) {
     gpu_.memory.unpin(*task);
@@ -82,17 +95,19 @@ bool GpuLauncher::launch_next() {
     return true;
   }
   gather_fences(*task);
-  const Stream stream = gpu_.streams.choose(*task, fences_, gpu_.streams.calls_of(*task));
+  // A timing may have come since the task was listed.
+  const Calls calls = gpu_.streams.calls_of(*task);
+  const Stream stream =
+      gpu_.streams.choose(*task, fences_, calls == Calls::host_bound ? next.calls : calls);
   // While there is other work, a stream is too precious to spend on waiting.
-  const bool has_other_work = !launchable(Calls::brief).empty() ||
-                              !launchable(Calls::lengthy).empty() ||
+  const bool has_other_work = !std::ranges::all_of(launchable_, std::ranges::empty) ||
                               gpu_.streams.pending_kernels() >= drivers::kOrdinaryStreams;
   if (const auto fence = has_other_work ? gpu_.streams.long_wait(stream, fences_) : std::nullopt) {
     gpu_.streams.park(*task, *fence);
   } else if (task->check == Check::none || gpu_.services.dispatcher.take_gpu_turn()) {
     issue(command_for(*task, stream));
   } else {
-    launchable(gpu_.streams.calls_of(*task)).push_back(task);
+    launchable(calls).push_back(task);
     return false;
   }
   return true;
@@ -131,7 +146,11 @@ void GpuLauncher::issue(const KernelCommand& command) {
       gpu_.device.launch_impure(stream, kernel, command.watch);
     }
   });
-  gpu_.streams.add(stream, {&task, nullptr, command.reading, task.predicted_us, call});
+  gpu_.streams.add(stream, {.task = &task,
+                            .reading = command.reading,
+                            .predicted_us = task.predicted_us,
+                            .call = call,
+                            .call_us = task.model->call_us()});
   gpu_.scheduler.locator().set_launched_us(gpu_.node, gpu_.streams.pending_kernel_us());
   gpu_.copier.consider_write_back(task);
   gpu_.services.dispatcher.launched(task, gpu_.id);

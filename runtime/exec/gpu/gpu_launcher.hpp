@@ -38,15 +38,21 @@ class GpuLauncher {
   std::vector<TaskSlot*>& launchable(Calls calls) {
     return launchable_[static_cast<std::size_t>(calls)];
   }
-  /// The most urgent whose streams have room, or null.
-  TaskSlot* take_launchable();
+  struct Launchable {
+    TaskSlot* task = nullptr;
+    Calls calls = Calls::brief;  ///< Brief or lengthy, for the set of streams that it goes to.
+  };
+  /// The set of streams for such a body, if that has room.
+  [[nodiscard]] std::optional<Calls> set_with_room(Calls calls) const;
+  /// The most urgent whose streams have room, or no task.
+  Launchable take_launchable();
   void gather_fences(const TaskSlot& task);
   /// Requires the task's `fences_`.
   KernelCommand command_for(TaskSlot& task, Stream stream);
   void issue(const KernelCommand& command);
 
   GpuState& gpu_;
-  std::array<std::vector<TaskSlot*>, 2> launchable_;
+  std::array<std::vector<TaskSlot*>, 3> launchable_;
   std::vector<Fence> fences_;
 };
 

@@ -11,8 +11,6 @@
 
 namespace yoke::runtime {
 
-using namespace std::chrono_literals;
-
 void GpuWorker::start() {
   thread_ = Thread([this] { work(); });
 }
@@ -77,7 +75,7 @@ void GpuWorker::greet() {
     gpu_.streams.add(stream, {});
   }
   for (Stream stream = 0; stream < drivers::kComputeStreams; ++stream) {
-    while (!gpu_.device.poll(stream)) std::this_thread::sleep_for(20us);
+    while (!gpu_.device.poll(stream)) std::this_thread::sleep_for(tuning::kNapWhileStarting);
     gpu_.streams.retire_oldest(stream, gpu_.to_advance);
   }
 }
@@ -98,7 +96,7 @@ bool GpuWorker::step() {
 
 bool GpuWorker::try_everything() {
   if (!gpu_.retired && gpu_.services.dispatcher.gpu_fault().is_being_heard()) gpu_.report_fault();
-  gpu_.scheduler.refresh();
+  gpu_.scheduler.ask_for_refresh();
   bool busy = launcher_.advance_next();
   busy = admission_.admit() || busy;
   busy = launcher_.launch_next() || busy;
@@ -111,17 +109,20 @@ bool GpuWorker::try_everything() {
 void GpuWorker::rest(Clock::duration idle_for) {
   const bool must_poll = !gpu_.device.info().simulated;
   // While every stream in use has plenty queued, nothing is gained by looking all the time.
-  const std::chrono::duration<double, std::micro> leisure(gpu_.streams.least_queued_us() / 8);
-  if (must_poll && leisure > 50us) {
-    gpu_.mailbox.sleep(
-        std::min<Clock::duration>(std::chrono::round<Clock::duration>(leisure), 1ms));
+  const std::chrono::duration<double, std::micro> leisure(gpu_.streams.least_queued_us() /
+                                                          tuning::kLooksWhileQueued);
+  if (must_poll && leisure > tuning::kShortestGpuNap) {
+    gpu_.mailbox.sleep(std::min<Clock::duration>(std::chrono::round<Clock::duration>(leisure),
+                                                 tuning::kLongestGpuNap));
   } else if (must_poll && idle_for < Idler::kLookTime) {
     gpu_.idler.pause();
   } else if (must_poll && !gpu_.streams.idle()) {
-    gpu_.mailbox.sleep(std::min<Clock::duration>(idle_for / 16, 1ms));
+    gpu_.mailbox.sleep(
+        std::min<Clock::duration>(idle_for / tuning::kIdleTimeOverNap, tuning::kLongestGpuNap));
   } else if (admission_.is_starved()) {
     // Nothing says when a peer has read a buffer, or when another thread has freed one.
-    gpu_.mailbox.sleep(std::clamp<Clock::duration>(idle_for / 16, 50us, 1ms));
+    gpu_.mailbox.sleep(std::clamp<Clock::duration>(
+        idle_for / tuning::kIdleTimeOverNap, tuning::kShortestGpuNap, tuning::kLongestGpuNap));
   } else {
     gpu_.mailbox.sleep();
   }

@@ -12,6 +12,16 @@ using drivers::kOrdinaryStreams;
 using drivers::kStreams;
 using drivers::kUrgentStream;
 
+namespace {
+
+double shared_call_us(Stream stream, const Operation& operation) {
+  return stream >= kFirstSideStream && operation.call_us > tuning::kLengthyCallUs
+             ? 0
+             : operation.call_us;
+}
+
+}  // namespace
+
 StreamSet::StreamSet(drivers::Device& device, Node node) : device_(device) {
   for (Stream stream = 0; stream < kStreams; ++stream) {
     lanes_[stream].timeline.node = node;
@@ -24,6 +34,7 @@ StreamSet::Load StreamSet::load_of(Stream first, Stream end) const {
   for (Stream stream = first; stream < end; ++stream) {
     load.kernels += pending(stream);
     load.us += pending_us(stream);
+    load.call_us += lanes_[stream].pending_call_us;
   }
   return load;
 }
@@ -62,10 +73,15 @@ Calls StreamSet::calls_of(const TaskSlot& task) const {
   if (!task.codelet->pure) return Calls::brief;
   const double us = task.model->call_us();
   if (us > tuning::kLengthyCallUs) return Calls::lengthy;
-  // Where bodies overlap already, the side streams also take half of those that the host limits.
-  const bool is_host_bound = us > tuning::kLibraryCallUs && 2 * us > task.predicted_us;
-  return is_host_bound && has_used_side_stream_ && task.sequence % 2 == 0 ? Calls::lengthy
-                                                                          : Calls::brief;
+  const bool is_host_bound =
+      us > tuning::kLibraryCallUs && us > tuning::kCallShareOfHostBound * task.predicted_us;
+  // The side streams' threads and library handles are not worth starting for these alone.
+  return is_host_bound && has_used_side_stream_ ? Calls::host_bound : Calls::brief;
+}
+
+Calls StreamSet::less_busy_set() const {
+  return load_for(Calls::lengthy).call_us < load_for(Calls::brief).call_us ? Calls::lengthy
+                                                                           : Calls::brief;
 }
 
 Stream StreamSet::choose(const sched::Job& job, std::span<const Fence> after, Calls calls) const {
@@ -120,6 +136,7 @@ void StreamSet::add(Stream stream, const Operation& operation) {
   Lane& lane = lanes_[stream];
   lane.pending.push_back(operation);
   lane.pending_us += operation.predicted_us;
+  lane.pending_call_us += shared_call_us(stream, operation);
   ++lane.issued;
   if (operation.copied &&
       drivers::is_staged(operation.link, operation.copied->datum.layout().bytes())) {
@@ -140,6 +157,9 @@ void StreamSet::retire_oldest(Stream stream, TaskList& unparked) {
   Lane& lane = lanes_[stream];
   lane.pending_us =
       lane.pending.size() == 1 ? 0 : lane.pending_us - lane.pending.front().predicted_us;
+  lane.pending_call_us = lane.pending.size() == 1
+                             ? 0
+                             : lane.pending_call_us - shared_call_us(stream, lane.pending.front());
   lane.pending.pop_front();
   const Ticket completed = lane.issued - lane.pending.size();
   lane.timeline.completed.store(completed, std::memory_order_release);

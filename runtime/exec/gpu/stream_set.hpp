@@ -26,13 +26,20 @@ struct Operation {
   double predicted_us = 0;
   trace::Call call{};
   drivers::Link link = drivers::Link::pinned;  ///< For a copy.
+  double call_us = 0;                          ///< What a kernel's body takes the host.
 };
 
 /// How long a body takes the host. A lengthy one goes to a side stream, where it holds up no other
 /// call. As a rule it launches many small kernels, each of which would wait for all the blocks of a
 /// large one unless it had a higher priority. A body that is not pure always counts as brief, so
 /// that one thread calls all of those.
-enum class Calls : std::uint8_t { brief, lengthy };
+enum class Calls : std::uint8_t {
+  brief,
+  lengthy,
+  /// Brief, but long beside its kernel, so that one thread could not keep the GPU busy with it. It
+  /// may go to either set of streams.
+  host_bound,
+};
 
 /// One GPU's streams: what is on them, which gets the next kernel, and who waits for what. Only
 /// that GPU's worker may use it.
@@ -41,6 +48,7 @@ class StreamSet {
   struct Load {
     std::size_t kernels = 0;
     double us = 0;
+    double call_us = 0;
   };
 
   StreamSet(drivers::Device& device, Node node);
@@ -55,7 +63,7 @@ class StreamSet {
     return load_of(0, drivers::kComputeStreams).kernels;
   }
   [[nodiscard]] double pending_kernel_us() const { return load_of(0, drivers::kComputeStreams).us; }
-  /// Of the streams that such bodies go to.
+  /// Of the streams that brief bodies go to, or lengthy ones.
   [[nodiscard]] Load load_for(Calls calls) const {
     return calls == Calls::brief ? load_of(0, drivers::kFirstSideStream)
                                  : load_of(drivers::kFirstSideStream, drivers::kComputeStreams);
@@ -68,7 +76,11 @@ class StreamSet {
   }
 
   [[nodiscard]] Calls calls_of(const TaskSlot& task) const;
-  /// The stream for a job that must follow these fences.
+  /// Which of the other two a host-bound body should count as now, so that it goes to the set of
+  /// streams with less host time queued. Lengthy calls on the side streams are left out of that,
+  /// since each holds up only one of their threads.
+  [[nodiscard]] Calls less_busy_set() const;
+  /// The stream for a job that is brief or lengthy, and must follow these fences.
   [[nodiscard]] Stream choose(const sched::Job& job, std::span<const Fence> after,
                               Calls calls) const;
   /// A kernel among the fences that would hold the stream up for long, if there is one.
@@ -104,6 +116,7 @@ class StreamSet {
     Ticket last_staged = 0;
     std::deque<Operation> pending;
     double pending_us = 0;
+    double pending_call_us = 0;
     std::array<Ticket, drivers::kStreams> awaited{};  ///< Waits that later work inherits.
     std::multimap<Ticket, TaskSlot*> parked;
   };

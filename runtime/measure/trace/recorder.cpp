@@ -176,14 +176,14 @@ void Recorder::waited(WaitKind kind, std::uint64_t target, Stamp start) noexcept
 }
 
 Spool::Batch Recorder::seal(Buffer& buffer) noexcept {
-  const std::lock_guard lock(buffer.lock);
+  const Hold lock(buffer.lock);
   return spool_.seal(buffer.packer);
 }
 
 void Recorder::flush(bool is_last) noexcept {
   bool has_news = false;
   const auto write_out = [&](Buffer& buffer) {
-    std::unique_lock lock(buffer.lock);
+    Hold lock(buffer.lock);
     buffer.is_closed = buffer.is_closed || is_last;
     const Spool::Batch batch = spool_.seal(buffer.packer);
     lock.unlock();

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
-#include <mutex>
 #include <new>
 #include <optional>
 #include <span>
@@ -78,14 +77,14 @@ class Recorder {
   /// Notes that are still in memory. Its lock is a leaf.
   struct alignas(kCacheLine) Buffer {
     SpinLock lock;
-    Packer packer;
-    bool is_closed = false;
+    Packer packer YOKE_GUARDED_BY(lock);
+    bool is_closed YOKE_GUARDED_BY(lock) = false;
   };
 
   /// Returns whether the buffer is full.
   template <class Record>
   bool pack(Buffer& buffer, const Record& record) noexcept {
-    const std::lock_guard lock(buffer.lock);
+    const Hold lock(buffer.lock);
     try {
       if (!buffer.is_closed) buffer.packer.add(record);
     } catch (const std::bad_alloc&) {

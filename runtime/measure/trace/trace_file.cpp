@@ -7,10 +7,10 @@
 
 #include <cerrno>
 #include <map>
-#include <mutex>
 #include <system_error>
 
 #include "support/fork.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::trace {
 namespace {
@@ -19,8 +19,8 @@ namespace fs = std::filesystem;
 
 /// How many names each wanted path has used up in this process.
 struct Claims {
-  std::mutex mutex;
-  std::map<fs::path, unsigned> used;
+  Mutex mutex;
+  std::map<fs::path, unsigned> used YOKE_GUARDED_BY(mutex);
 };
 
 fs::path numbered(const fs::path& wanted, unsigned number) {
@@ -44,7 +44,7 @@ TraceFile claim_trace_file(const fs::path& wanted) {
   const ForkDelay delay;
   // Never destroyed, since a runtime may start in a static destructor.
   static auto* const claims = new Claims;
-  const std::lock_guard lock(claims->mutex);
+  const Hold lock(claims->mutex);
   unsigned& used = claims->used[fs::absolute(wanted).lexically_normal()];
   for (unsigned number = used + 1;; ++number) {
     const fs::path path = numbered(wanted, number);

@@ -5,11 +5,11 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "runtime/mpi/transport/rest.hpp"
+#include "support/mutex.hpp"
 
 namespace yoke::mpi::detail {
 namespace {
@@ -52,7 +52,7 @@ class ProgressThread::Inbox {
     const bool is_urgent =
         order.kind != Order::Kind::announce_send && order.kind != Order::Kind::announce_receive;
     {
-      const std::lock_guard lock(mutex_);
+      const Hold lock(mutex_);
       if (closed_) return false;
       orders_.push_back(std::move(order));
       urgent_ = urgent_ || is_urgent;
@@ -63,16 +63,17 @@ class ProgressThread::Inbox {
 
   void take_all(std::vector<Order>& orders) {
     orders.clear();
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     orders.swap(orders_);
     urgent_ = false;
   }
 
   void wait_for(const Rest& rest) {
-    std::unique_lock lock(mutex_);
+    Hold lock(mutex_);
     awaits_idle_worker_ = rest.ends_if_a_worker_is_idle;
-    arrival_.wait_for(lock, rest.nap,
-                      [&] { return urgent_ || (awaits_idle_worker_ && !workers_are_busy_); });
+    arrival_.wait_for(lock, rest.nap, [&]() YOKE_REQUIRES(mutex_) {
+      return urgent_ || (awaits_idle_worker_ && !workers_are_busy_);
+    });
     awaits_idle_worker_ = false;
   }
 
@@ -80,25 +81,25 @@ class ProgressThread::Inbox {
   void set_workers_busy(bool busy) {
     workers_are_busy_ = busy;
     if (busy || !awaits_idle_worker_) return;
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     arrival_.notify_one();
   }
 
   /// Sets `paused` once a `resume` could no longer be missed.
   void await_resumption(std::promise<Note>& paused) {
-    std::unique_lock lock(mutex_);
+    Hold lock(mutex_);
     paused_ = true;
     paused.set_value({});
-    arrival_.wait(lock, [&] { return !paused_; });
+    arrival_.wait(lock, [&]() YOKE_REQUIRES(mutex_) { return !paused_; });
   }
   void resume() {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     paused_ = false;
     arrival_.notify_one();
   }
 
   bool close_if_empty() {
-    const std::lock_guard lock(mutex_);
+    const Hold lock(mutex_);
     closed_ = orders_.empty();
     return closed_;
   }
@@ -106,12 +107,12 @@ class ProgressThread::Inbox {
   std::atomic<std::size_t> tickets{0};
 
  private:
-  std::mutex mutex_;
-  std::condition_variable arrival_;
-  std::vector<Order> orders_;
-  bool urgent_ = false;
-  bool closed_ = false;
-  bool paused_ = false;
+  Mutex mutex_;
+  std::condition_variable_any arrival_;
+  std::vector<Order> orders_ YOKE_GUARDED_BY(mutex_);
+  bool urgent_ YOKE_GUARDED_BY(mutex_) = false;
+  bool closed_ YOKE_GUARDED_BY(mutex_) = false;
+  bool paused_ YOKE_GUARDED_BY(mutex_) = false;
   std::atomic<bool> workers_are_busy_{false};
   std::atomic<bool> awaits_idle_worker_{false};
 };
