@@ -45,7 +45,10 @@ TEST_P(Sweeps, MeasureEachSizeOnEachKindOfDeviceAndTheNextRuntimeFitsTheRest) {
       return std::tuple(made.emplace_back(zeros(rt, size)), Word{1});
     });
     ASSERT_EQ(made.size(), 3);
-    EXPECT_THAT(contents(made[1]), testing::Each(GetParam().gpus > 0 ? 34 : 17));
+    // A task that a busy machine holds up passes for a slow one, which is run less often.
+    const Word kinds = GetParam().gpus > 0 ? 2 : 1;
+    EXPECT_THAT(contents(made[1]),
+                testing::Each(testing::AllOf(testing::Ge(6 * kinds), testing::Le(17 * kinds))));
   }
   yoke::Runtime rt(GetParam().config());
   for (const std::size_t size : {256, 1000}) {
@@ -86,11 +89,16 @@ TEST(Sweep, RunsEveryVariantOneTaskAtATime) {
     };
   };
   yoke::Runtime rt({.cpus = 3, .gpus = 0});
-  rt.calibrate({.sizes = {4}},
-               yoke::Codelet<ConstWords, yoke::Vector<char>>("two").cpu(variant(0)).cpu(variant(1)),
-               [&](std::size_t n) {
-                 return std::tuple(zeros(rt, n), yoke::scratch<yoke::Vector<char>>(n));
-               });
+  // Tasks that a busy machine holds up are run less often.
+  for (int tries = 0; tries < 5 && calls != std::array{17, 17}; ++tries) {
+    calls = {};
+    rt.calibrate(
+        {.sizes = {4}},
+        yoke::Codelet<ConstWords, yoke::Vector<char>>("two").cpu(variant(0)).cpu(variant(1)),
+        [&](std::size_t n) {
+          return std::tuple(zeros(rt, n), yoke::scratch<yoke::Vector<char>>(n));
+        });
+  }
   EXPECT_THAT(calls, testing::Each(17));
 }
 

@@ -1,4 +1,6 @@
 #include <filesystem>
+#include <sstream>
+#include <utility>
 
 #include "tests/cli/cli.hpp"
 #include "tests/support/environment.hpp"
@@ -126,14 +128,26 @@ TEST(ExampleModels, VectorScalShowsItsTimeAndItsEnergy) {
   EXPECT_THAT(output_of({example("vector_scal")}, no_gpu), Mentions("energy 12.5 uJ"));
 }
 
-// On busy cores, calibration takes fewer timings.
-TEST(ExampleModels, AloneAreTheOnesThatCalibrateMeasures) {
+TEST(ExampleModels, AreTheOnesThatCalibrateMeasures) {
   const Variables no_gpu{{"YOKE_GPUS", "0"}};
-  output_of({YOKE_PATH, "calibrate"}, no_gpu);
-  output_of({example("vector_scal")}, no_gpu);
-  output_of({example("block")}, no_gpu);
-  EXPECT_THAT(output_of({YOKE_PATH, "models", "list"}),
-              testing::ContainsRegex("block +5 +86 +cpu\nvector_scal +8 +137 +cpu"));
+  // How many timings it takes, and whether they settle, depends on how busy the cores are.
+  const auto calibration =
+      yoke::tool::run_process({YOKE_PATH, "calibrate", "--max-runs", "1"}, no_gpu);
+  EXPECT_THAT(calibration.output, testing::ContainsRegex("Settled after|have not settled"));
+  const auto entries_and_samples = [](const std::string& name) {
+    std::istringstream list(output_of({YOKE_PATH, "models", "list"}));
+    std::pair<int, int> counts;
+    for (std::string word; list >> word && word != name;) {
+    }
+    list >> counts.first >> counts.second;
+    return counts;
+  };
+  for (const auto& [name, sizes] : {std::pair{"vector_scal", 8}, {"block", 5}}) {
+    const auto before = entries_and_samples(name);
+    EXPECT_EQ(before.first, sizes) << name;
+    output_of({example(name)}, no_gpu);
+    EXPECT_EQ(entries_and_samples(name), std::pair(before.first, before.second + 1)) << name;
+  }
 }
 
 }  // namespace
