@@ -5,6 +5,7 @@
 namespace yoke::perf {
 namespace {
 
+// For a link that has no timings: 25 GB/s for pinned memory, and 6.7 GB/s for pageable.
 constexpr double kTypicalLatencyUs = 10;
 constexpr double kTypicalPinnedUsPerMb = 40;
 constexpr double kTypicalPageableUsPerMb = 150;

@@ -13,6 +13,7 @@ namespace yoke::perf {
 /// byte, learnt from large ones. Typical figures stand in until then. Safe to share.
 class LinkModel {
  public:
+  /// Copies between these two sizes are not timed, since both figures matter to them.
   static constexpr std::size_t kLargestSmallCopy = 16384;
   static constexpr std::size_t kSmallestLargeCopy = 524288;
 

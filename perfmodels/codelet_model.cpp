@@ -122,6 +122,7 @@ void CodeletModel::adopt(ShapeModel& model, const Shapes& shapes,
 }
 
 ShapeModel& CodeletModel::model_of_class(const Workload& work) {
+  // For each doubling of the size, so the sizes in a class are within about 20%.
   constexpr unsigned kClassesInOctave = 4;
   if (work.size().amount == 0)
     return by_bulk_.try_emplace(work.bulk(), subject_.variants).first->second;

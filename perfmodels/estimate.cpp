@@ -25,6 +25,7 @@ void Estimate::seed(const Series& saved) {
 }
 
 void Estimate::record(double value, bool cold) {
+  // After a timing this far from the median, the next task is timed too.
   constexpr double kFarFactor = 1.5;
   // Shorter times than this differ by noise alone.
   constexpr double kLeastFarUs = 2;

@@ -8,6 +8,8 @@
 namespace yoke::perf {
 namespace {
 
+/// Points whose sizes are within a factor of about 1.4 make one knot, since the slope between
+/// closer ones would be mostly noise.
 constexpr double kPoolWidth = std::numbers::ln2 / 2;
 /// Of a median of timings, from one run to the next.
 constexpr double kNoise = 0.05;

@@ -18,6 +18,7 @@ struct FitPoint {
 };
 
 struct Guess {
+  /// A guess this good counts as measured, so its workload needs no trials.
   static constexpr double kMostErrorWhenSure = 0.3;
 
   double value = 0;
@@ -65,6 +66,7 @@ class Fit {
 
 /// A timing needs a few samples to be firm, whereas one measurement of energy spans many tasks.
 enum class Quantity { time, energy };
+/// The fewest whose median survives one outlier. Each device and variant is tried so often.
 inline constexpr unsigned kTimingsToTrust = 3;
 
 FitPoint point_of(double size, const Series& series, Quantity quantity);

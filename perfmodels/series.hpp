@@ -21,8 +21,9 @@ struct Origin {
 /// The latest measurements of one quantity. Their median shrugs off outliers and follows drift.
 ///
 /// A *cold* measurement is the first of its kind in a process, and includes lazy loading and page
-/// faults. Cold ones are kept while there is nothing better, or if they are fast all the same.
+/// faults. Cold ones are kept while there is nothing better, or if they are under half the median.
 struct Series {
+  /// So many are kept. The median then follows a lasting change after half as many.
   static constexpr std::size_t kWindow = 16;
   static constexpr std::uint64_t kMostSamples = (std::uint64_t{1} << 63U) - 1;
 
@@ -46,7 +47,8 @@ struct Series {
   [[nodiscard]] double mean() const;
   [[nodiscard]] double deviation() const;
 
-  /// Whether more measurements would add little: the mean is known to 10%, or the window is full.
+  /// Whether more measurements would add little: there are at least five and their mean has a
+  /// standard error within 10%, or the window is full.
   [[nodiscard]] bool settled() const;
 
   bool operator==(const Series&) const = default;

@@ -6,6 +6,7 @@
 namespace yoke::perf {
 namespace {
 
+/// A guess that is not sure still orders tasks and prices trials, unless its error is beyond this.
 constexpr double kMostRoughError = 3;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 

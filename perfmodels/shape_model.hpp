@@ -93,6 +93,8 @@ class ShapeModel {
  private:
   static Forecast forecast_of_best(std::span<const Estimate> variants);
 
+  /// Even a settled estimate is timed so often at the start of a run, in case the machine has
+  /// changed.
   static constexpr unsigned kTimingsEachRun = 4;
 
   std::vector<std::vector<Estimate>> by_hardware_;

@@ -8,17 +8,23 @@
 namespace yoke::report {
 namespace {
 
-// Shares of the time in phases.
-constexpr double kTightBound = 0.75;
-constexpr double kLooseBound = 0.5;
+// Shares of the time in phases, in the order in which `choose_bottleneck` tries them.
+/// A GPU's worker that spends this share on launches cannot keep the GPU busy.
 constexpr double kBusyWorker = 0.6;
+/// With a lower bound this large, no schedule could save more than a quarter of the time.
+constexpr double kTightBound = 0.75;
+/// Failing that, the greatest loss is the bottleneck if it is this large.
 constexpr double kMajorLoss = 0.2;
+/// Failing that, a bound this large is, if the greatest loss explains why it is not tight.
+constexpr double kLooseBound = 0.5;
+/// Other losses this large are mentioned after the bottleneck.
 constexpr double kMinorLoss = 0.1;
 
 /// A submitter that takes no longer than this over a task is held up by `submit` itself.
 constexpr double kSubmitCostUs = 2;
 /// If tasks lose more than this each in starting, something besides the runtime holds them up.
 constexpr double kStartCostUs = 25;
+/// The bottleneck, and two more.
 constexpr std::size_t kMostCauses = 3;
 
 /// Set-up happens about once for each shape on each stream, and takes milliseconds. Other long

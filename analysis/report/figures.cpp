@@ -7,6 +7,7 @@ namespace {
 
 Misplacement find_misplacement(const trace::Trace& trace, std::span<const trace::TaskId> chain,
                                std::span<const trace::Effort> efforts, const Costs& costs) {
+  // A task counts as misplaced on a device that is this many times slower than another.
   constexpr double kMuchSlower = 3;
   const std::map<unsigned, unsigned> kinds = workers_by_hardware(trace);
   Misplacement found;
