@@ -9,7 +9,7 @@
 
 namespace yoke::drivers {
 
-/// What is at the other end of a GPU's copy.
+/// What is at the other end of a GPU's copy. A GPU is its own peer, for a copy within its memory.
 enum class Link : std::uint8_t { pinned, pageable, peer };
 
 /// Whether threads of the device's own move a copy's bytes. A stream cannot wait for those, but the

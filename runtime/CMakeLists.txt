@@ -16,6 +16,8 @@ yoke_internal_library(yoke_runtime STATIC
   data/byte_runs.cpp
   data/data_layout.cpp
   data/datum.cpp
+  data/datum_copies.cpp
+  data/datum_eviction.cpp
   data/describe_task.cpp
   data/grid.cpp
   data/host_storage.cpp
@@ -23,10 +25,12 @@ yoke_internal_library(yoke_runtime STATIC
   data/memory_claim.cpp
   data/overlap_index.cpp
   data/spare_blocks.cpp
+  data/validity.cpp
   data/whole.cpp
   memory/arena.cpp
   memory/footprint.cpp
-  memory/gpu_memory.cpp
+  memory/host_heap.cpp
+  memory/memory_manager.cpp
   memory/staging.cpp
   measure/bus_probe.cpp
   measure/calibrator.cpp

@@ -36,7 +36,8 @@ yoke_test_program(api_tests
           api/gpu_fault_test.cpp api/group_test.cpp api/layout_test.cpp api/multicore_test.cpp api/parts_test.cpp
           api/progress_test.cpp api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/stats_test.cpp
           api/task_test.cpp api/waiting_test.cpp
-          api/growth_test.cpp api/hand_back_test.cpp api/lost_data_test.cpp api/window_test.cpp
+          api/growth_test.cpp api/hand_back_test.cpp api/lost_data_test.cpp
+          api/overlap_traffic_test.cpp api/window_test.cpp
   LIBRARIES yoke_test_chunks yoke_test_kernels yoke::yoke)
 
 # The sanitizers bring an allocator of their own.
@@ -58,7 +59,7 @@ yoke_test_program(unit_tests
   SOURCES unit/core_order_test.cpp unit/drivers_test.cpp unit/geometry_test.cpp unit/gpu_engine_test.cpp
           unit/gpu_memory_test.cpp unit/host_share_test.cpp unit/measuring_test.cpp
           unit/memory_plan_test.cpp unit/models_test.cpp unit/peer_links_test.cpp unit/policies_test.cpp
-          unit/planner_thread_test.cpp unit/spare_blocks_test.cpp
+          unit/data_interface_test.cpp unit/planner_thread_test.cpp unit/spare_blocks_test.cpp
   LIBRARIES yoke_test_kernels yoke_runtime)
 
 add_executable(opposites cli/opposites.cpp)

@@ -27,9 +27,9 @@ void show_machine() {
       {"cgroup quota", quota ? fmt::format("{:.3g} cores", *quota) : "none"}};
   for (unsigned i = 0; i < machine.gpus.size(); ++i) {
     const drivers::DeviceInfo& gpu = machine.gpus[i]->info();
-    const std::size_t budget = machine.gpu_budgets[i];
+    const std::size_t budget = machine.gpu_memories()[i].budget;
     rows.push_back(
-        {machine.gpu_name(i),
+        {machine.gpu_memories()[i].name,
          fmt::format("{}, {}{}", gpu.model, format_bytes(gpu.memory_bytes),
                      budget < gpu.memory_bytes ? ", budget " + format_bytes(budget) : "")});
   }

@@ -46,8 +46,7 @@ runtime::Machine build_machine(Stage& stage, const std::vector<trace::Gpu>& gpus
   for (unsigned i = 0; i < gpus.size(); ++i) {
     const trace::Gpu& gpu = gpus[i];
     machine.gpus.push_back(std::make_unique<VirtualGpu>(stage, i, gpu));
-    machine.gpu_budgets.push_back(gpu.budget_bytes);
-    machine.workers.gpus.push_back(gpu.hardware);
+    machine.enlist_gpu(gpu.hardware, gpu.budget_bytes);
     while (machine.hardware.size() <= gpu.hardware) {
       machine.hardware.push_back({gpu.kind, std::to_string(machine.hardware.size())});
     }

@@ -63,8 +63,7 @@ void StandIns::add_shape(unsigned index) {
 
 runtime::Handle& StandIns::make_whole(const trace::Data& data) {
   const auto gpus = static_cast<unsigned>(machine_.gpus.size());
-  const runtime::Home home{std::min(data.home, gpus), data.borrowed || data.home != 0, data.pinned,
-                           true};
+  const runtime::Home home{std::min(data.home, gpus), data.borrowed || data.home != 0, data.pinned};
   const runtime::DataLayout layout({data.arrays, {}, data.arrays.size() != 1});
   runtime::Handle& root = runtime::Whole::make(nullptr, home.borrowed ? layout : layout.packed(),
                                                home, machine_.routes);

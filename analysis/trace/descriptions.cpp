@@ -45,8 +45,15 @@ std::vector<Knowledge> read_knowledge(const Fields& args, const std::string& whe
 Data read_part(const Fields& args, const Trace& trace) {
   Data part;
   part.whole = args.integer("whole", 1, static_cast<std::int64_t>(trace.data.size()));
-  const std::vector<detail::Array>& arrays = trace.data[part.whole - 1].arrays;
-  if (arrays.size() != 1) Fields::refuse("whole", "data of one array that is no part itself");
+  const Data& whole = trace.data[part.whole - 1];
+  const std::vector<detail::Array>& arrays = whole.arrays;
+  if (arrays.empty()) Fields::refuse("whole", "data that has arrays, and is no part itself");
+  if (arrays.size() > 1) {
+    // Such data cannot be cut, so its only part is all of it.
+    part.box.end = {1, 1, 1};
+    part.bytes = whole.bytes;
+    return part;
+  }
   const std::vector<std::uint64_t> begin = args.counts("begin");
   const std::vector<std::uint64_t> end = args.counts("end");
   const std::array extents{arrays[0].buffer.nx, arrays[0].buffer.ny, arrays[0].buffer.nz};

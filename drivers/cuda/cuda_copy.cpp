@@ -108,6 +108,7 @@ cudaError_t enqueue_host_copy(const Transfer& transfer, bool uploads, cudaStream
 cudaError_t enqueue_peer_copy(const Transfer& transfer, int target, cudaStream_t stream) {
   if (transfer.bytes() == 0) return cudaSuccess;
   const std::optional<int> source = kind_of(transfer.from.data).device;
+  if (source == target) return enqueue_copy(transfer, stream);
   return source ? enqueue_calls(transfer, Peers{*source, target}, stream) : cudaErrorInvalidValue;
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/api/core.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <sstream>
@@ -67,7 +65,7 @@ void Core::trim() {
     const runtime::SubmitLock lock(graph_.submit_lock());
     graph_.pool().trim();
   }
-  ::malloc_trim(0);
+  host_memory.trim();
 }
 
 void Core::bring_home_before_exit(bool may_wait_for_tasks) {

@@ -5,6 +5,7 @@
 
 #include "runtime/check/compared_tasks.hpp"
 #include "runtime/exec/worker_team.hpp"
+#include "runtime/memory/host_heap.hpp"
 #include "runtime/submit/data_registry.hpp"
 #include "runtime/submit/guards.hpp"
 #include "runtime/submit/program_waits.hpp"
@@ -24,6 +25,8 @@ class Core {
   const runtime::Machine machine_;
 
  public:
+  runtime::MemoryManager host_memory{runtime::kHost, std::make_unique<runtime::HostHeap>(
+                                                         machine_.memories[runtime::kHost].budget)};
   runtime::SpareBlocks spare_blocks;
 
  private:
@@ -66,7 +69,7 @@ class Core {
   void shut_down() noexcept;
 
   runtime::Engine engine;
-  runtime::DataRegistry data{engine, losses_};
+  runtime::DataRegistry data{engine, losses_, host_memory};
   runtime::Guards guards{engine};
   runtime::Lending lending{engine, data};
   runtime::TaskSubmitter tasks{engine, lending,

@@ -52,7 +52,7 @@ class SpecimenTasks final : public runtime::Calibrator::Tasks {
       if (!seen.insert(use.handle).second) continue;
       bytes += static_cast<double>(use.handle->datum.footprint_on(gpu));
     }
-    return bytes <= static_cast<double>(core_->machine().gpu_budgets[gpu - 1]);
+    return bytes <= static_cast<double>(core_->machine().memories[gpu].budget);
   }
 
  private:

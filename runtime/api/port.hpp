@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "runtime/data/data_interface.hpp"
 #include "runtime/exec/dispatch/carrier.hpp"
 #include "runtime/platform/host_share.hpp"
 #include "yoke/runtime.hpp"
@@ -34,6 +35,9 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   std::shared_ptr<detail::Handle> add(const detail::DataDescription& data, detail::Origin origin);
   /// Created data whose host memory is used again for the next of its size.
   std::shared_ptr<detail::Handle> add_buffer(const detail::DataDescription& data);
+  /// Data that only its interface can copy. With a `home` on the host it is managed, and otherwise
+  /// created.
+  std::shared_ptr<detail::Handle> add(std::shared_ptr<const DataInterface> interface, void* home);
   void run(const TaskOptions& options, const detail::CodeletPtr& codelet,
            std::span<const detail::Use> uses, detail::Arguments arguments);
   /// In program order, makes the data lost for a fault that no `wait` here is to throw.

@@ -44,7 +44,8 @@ class BodyCheck {
       Handle* const handle = handle_of(task.operands[i]);
       const Need need = task.operands[i].need;
       const bool only_modifies = need.reads && need.writes && task.check != Check::compare;
-      if (!need.any() || handle->datum.home().scratch || only_modifies) continue;
+      const bool is_opaque = handle->datum.layout().interface() != nullptr;
+      if (!need.any() || handle->datum.home().scratch || only_modifies || is_opaque) continue;
       watched_.push_back({*handle, need, i + 1});
     }
   }
@@ -143,7 +144,8 @@ class BodyCheck {
       Handle& handle = *handle_of(operand);
       const std::size_t first = buffers.size();
       buffers.resize(first + handle.datum.layout().buffers());
-      if (takes_copy(needs.try_emplace(&handle, operand.need).first->second)) {
+      if (takes_copy(needs.try_emplace(&handle, operand.need).first->second) &&
+          handle.datum.layout().interface() == nullptr) {
         after.list_buffers(handle, buffers.data() + first);
       } else {
         handle.datum.list_buffers(task_.node, buffers.data() + first);

@@ -20,6 +20,14 @@ void ComparedTasks::consider(TaskSlot& task) {
       seen.shapes.size() < kFirstShapes && seen.shapes.insert(task.model).second;
   if (++seen.tasks > kFirstTasks && !is_new_shape) return;
 
+  const auto is_opaque = [](const Operand& operand) {
+    return handle_of(operand)->datum.layout().interface() != nullptr;
+  };
+  if (std::ranges::any_of(task.operands, is_opaque)) {
+    warn_once(fmt::format("YOKE_CHECK cannot compare {}: only its data's interface can copy that",
+                          codelet.describe()));
+    return;
+  }
   const auto writes_a_token = [](const Operand& operand) {
     return operand.need.writes && handle_of(operand)->datum.layout().arrays() == 0;
   };

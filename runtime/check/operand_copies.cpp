@@ -9,7 +9,9 @@ namespace yoke::runtime {
 
 detail::Buffer OperandCopies::buffer(const Handle& handle, std::size_t array) {
   const DataLayout& layout = handle.datum.layout();
-  HostStorage& storage = storage_.try_emplace(&handle, layout.footprint(), false).first->second;
+  HostStorage& storage =
+      storage_.try_emplace(&handle, layout.footprint(), handle.datum.home().host_memory)
+          .first->second;
   return layout.packed_at(array, storage.data());
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -45,6 +46,10 @@ void check(const detail::Array& array, std::size_t bytes_before) {
   }
 }
 
+detail::Array bytes_at(void* address, std::size_t count) {
+  return {{address, count, 1, 1, count, count}, 1, 1, {}};
+}
+
 }  // namespace
 
 DataLayout::DataLayout(const detail::DataDescription& description)
@@ -59,6 +64,11 @@ DataLayout::DataLayout(const detail::DataDescription& description)
     bytes_ += size;
     footprint_ += aligned_size(size);
   }
+}
+
+DataLayout::DataLayout(std::shared_ptr<const DataInterface> interface, void* home)
+    : DataLayout({std::array{bytes_at(home, interface->bytes())}}) {
+  interface_ = std::move(interface);
 }
 
 DataLayout DataLayout::packed() const {
@@ -85,7 +95,7 @@ DataLayout DataLayout::part(const Box& box) const {
 }
 
 Index3 DataLayout::extents() const {
-  if (custom_) return {1, 1, 1};
+  if (custom_ || interface_) return {1, 1, 1};
   const detail::Buffer& buffer = array(0).buffer;
   return {buffer.nx, buffer.ny, buffer.nz};
 }

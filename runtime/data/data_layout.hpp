@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "runtime/data/data_interface.hpp"
 #include "support/box.hpp"
 #include "support/inline_array.hpp"
 #include "yoke/detail/bridge.hpp"
@@ -23,12 +25,17 @@ class DataLayout {
  public:
   /// Throws an Error if elements would overlap, or could not fit in any memory.
   explicit DataLayout(const detail::DataDescription& description);
+  /// For data that only its interface can copy. It counts as one array of bytes, which starts at
+  /// `home` if that is not null.
+  DataLayout(std::shared_ptr<const DataInterface> interface, void* home);
 
   /// The same shape, packed at home too.
   [[nodiscard]] DataLayout packed() const;
   /// Requires one array. At home the part lies within this data.
   [[nodiscard]] DataLayout part(const Box& box) const;
 
+  /// Null for data that is made of arrays.
+  [[nodiscard]] const DataInterface* interface() const { return interface_.get(); }
   [[nodiscard]] std::size_t arrays() const { return arrays_.size(); }
   [[nodiscard]] const detail::Array& array(std::size_t i) const { return arrays_[i].array; }
   /// Of the elements.
@@ -76,6 +83,7 @@ class DataLayout {
   std::size_t bytes_ = 0;
   std::size_t footprint_ = 0;
   std::vector<std::byte> values_;
+  std::shared_ptr<const DataInterface> interface_;
 };
 
 }  // namespace yoke::runtime

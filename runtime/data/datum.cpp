@@ -1,3 +1,5 @@
+// A Datum as tasks see it. Its copies are in datum_copies.cpp, and its eviction in
+// datum_eviction.cpp.
 #include "runtime/data/datum.hpp"
 
 #include <algorithm>
@@ -6,35 +8,35 @@
 #include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
-namespace {
-
-Obstacle behind(Fence fence) { return {fence.node(), fence}; }
-
-void add_latest(std::vector<Fence>& fences, Fence fence) {
-  std::erase_if(fences, [&](Fence old) { return old.timeline == fence.timeline || old.passed(); });
-  fences.push_back(fence);
-}
-
-}  // namespace
 
 Datum::Datum(DataLayout layout, const Home& home, const Routes& routes)
     : home_(home),
       storage_(home.borrowed && home.node == kHost ? nullptr : &own_storage_),
       layout_(std::move(layout)),
-      own_storage_(layout_.footprint(), home_.imaginary, home_.spares),
+      own_storage_(layout_.footprint(), home_.host_memory, home_.spares),
       routes_(routes),
-      replicas_(routes.nodes() > 1 ? routes.nodes() : 0) {
-  if (!replicas_.empty()) replicas_[home.node].valid = home.borrowed;
+      root_(*this),
+      box_{{}, layout_.bytes() > 0 ? layout_.extents() : Index3{1, 1, 1}},
+      places_(routes.nodes() > 1 ? routes.nodes() : 0),
+      validity_(places_.empty()
+                    ? nullptr
+                    : std::make_shared<Validity>(box_, home.borrowed && layout_.bytes() > 0
+                                                           ? &places_[home.node].replica
+                                                           : nullptr)) {
+  for (Node node = 0; node < places_.size(); ++node) places_[node].replica = {this, node};
 }
 
-Datum::Datum(Datum& outer, const Box& box)
+Datum::Datum(Datum& outer, const Box& cell)
     : home_(outer.home_),
       storage_(home_.node == kHost ? outer.storage_ : &own_storage_),
-      layout_(outer.layout_.part(box)),
-      own_storage_(layout_.footprint(), home_.imaginary),
+      layout_(cell == outer.box_.seen_from(outer.box_) ? outer.layout_ : outer.layout_.part(cell)),
+      own_storage_(layout_.footprint(), home_.host_memory),
       routes_(outer.routes_),
-      replicas_(outer.replicas_.size()) {
-  if (!replicas_.empty()) replicas_[home_.node].valid = true;
+      root_(outer.root_),
+      box_(cell.placed_in(outer.box_)),
+      places_(outer.places_.size()),
+      validity_(outer.validity_) {
+  for (Node node = 0; node < places_.size(); ++node) places_[node].replica = {this, node};
 }
 
 void Datum::allocate_on_host() {
@@ -49,215 +51,180 @@ void Datum::pin_on_host() {
   if (storage_ != nullptr) storage_->expect_spill(layout_.bytes());
 }
 
-std::optional<Node> Datum::nearest_copy(Node target) const {
-  const auto cost = [&](Node source) {
-    return std::pair(routes_.distance(source, target), !replicas_[source].ready.passed());
-  };
-  std::optional<Node> nearest;
-  for (Node node = 0; node < replicas_.size(); ++node) {
-    if (replicas_[node].valid && (!nearest || cost(node) < cost(*nearest))) nearest = node;
-  }
-  return nearest;
-}
-
-bool Datum::is_sole_copy(Node node) const {
-  return replicas_[node].valid && std::ranges::count(replicas_, true, &Replica::valid) == 1;
-}
-
-std::optional<Fence> Datum::foreign_fence(Node node, Need need) const {
-  const auto is_foreign = [&](Fence fence) { return !fence.passed() && fence.node() != node; };
-  if (is_foreign(written_)) return written_;
-  if (need.writes) {
-    if (const auto user = std::ranges::find_if(users_, is_foreign); user != users_.end()) {
-      return *user;
+template <class Visitor>
+void Datum::for_each_conflict(Need need, const Visitor& visit) {
+  for (const Pieces::Entry& piece : pieces()) {
+    if (!piece->written.passed()) visit(piece->written);
+    if (!need.writes) continue;
+    for (const Fence user : piece->users) {
+      if (!user.passed()) visit(user);
     }
   }
-  return std::nullopt;
+  if (need.writes) validity_->for_each_wide_read(box_, visit);
 }
 
 /// The fences of the `observer` are no obstacle, since it awaits them on its streams.
-Datum::Progress Datum::step_toward(Node target, Node observer, Need need, const Mover* mover) {
-  const Hold lock(lock_);
-  if (need.writes && !need.reads) invalidate();
-  if (const auto fence = foreign_fence(observer, {})) return {behind(*fence), std::nullopt};
-  Progress progress;
-  if (need.reads && !replicas_[target].valid) {
-    // With no valid copy the data is unwritten or lost, and there is nothing to fetch.
-    if (const auto source = nearest_copy(target)) progress = fetch(target, *source, mover);
-    if (progress.obstacle) return progress;
+std::optional<Obstacle> Datum::foreign_conflict(Node observer, Need need) {
+  std::optional<Obstacle> first;
+  for_each_conflict(need, [&](Fence fence) {
+    if (fence.node() != observer) keep_first(first, Obstacle::behind(fence));
+  });
+  return first;
+}
+
+void Datum::list_fences(Node node, Need need, std::vector<Fence>& fences) {
+  const auto first = static_cast<std::ptrdiff_t>(fences.size());
+  const auto add = [&](Fence fence) {
+    const auto same =
+        std::ranges::find(fences.begin() + first, fences.end(), fence.timeline, &Fence::timeline);
+    if (same == fences.end()) {
+      fences.push_back(fence);
+    } else {
+      same->ticket = std::max(same->ticket, fence.ticket);
+    }
+  };
+  for_each_conflict(need, add);
+  const Replica& replica = replica_on(node);
+  for (const Pieces::Entry& piece : pieces_) {
+    const Piece::Holder* const holder = piece->find(replica);
+    if (holder != nullptr && !holder->ready.passed()) add(holder->ready);
   }
-  if (need.reads && observer == kHost && !replicas_[target].ready.passed()) {
-    progress.obstacle = behind(replicas_[target].ready);
-  } else if (const auto fence = foreign_fence(observer, need)) {
-    progress.obstacle = behind(*fence);
+}
+
+void Datum::local_fences(Node node, Need need, std::vector<Fence>& fences) {
+  const Hold lock(validity_->lock);
+  if (!is_known_complete(node, need)) {
+    list_fences(node, need, fences);
+    return;
+  }
+  for (const Fence fence : places_[node].after) {
+    if (!fence.passed()) fences.push_back(fence);
+  }
+}
+
+Datum::Progress Datum::step_toward(Node target, Node observer, Need need, const Mover* mover) {
+  const Hold lock(validity_->lock);
+  if (target == observer && is_known_complete(target, need)) return {};
+  if (need.writes && !need.reads) invalidate();
+  if (need.writes && observer != kHost) {
+    for (const Pieces::Entry& piece : pieces()) piece->is_claimed = true;
+  }
+  if (auto obstacle = foreign_conflict(observer, {})) return {obstacle, std::nullopt};
+  Progress progress = need.reads ? fetch(target, observer == kHost, false, mover) : Progress();
+  if (progress.obstacle || progress.has_more) return progress;
+  if (need.writes) {
+    progress.obstacle = foreign_conflict(observer, need);
+  } else if (need.reads && target == observer && pieces_.are_many()) {
+    Place& place = places_[target];
+    place.after.clear();
+    list_fences(target, need, place.after);
+    place.complete_at = validity_->invalidations;
   }
   return progress;
 }
 
-Datum::Progress Datum::fetch(Node target, Node source, const Mover* mover) {
-  if (layout_.bytes() == 0) {
-    replicas_[target].valid = true;
-    return {};
-  }
-  if (!replicas_[source].ready.passed()) return {behind(replicas_[source].ready), std::nullopt};
-  const bool uploads = target != kHost && routes_.is_direct(source, target);
-  const Node copier = uploads ? target : source;
-  if (mover == nullptr || mover->node() != copier) {
-    return {Obstacle{copier, std::nullopt}, std::nullopt};
-  }
-  if (uploads) return {std::nullopt, start_copy(source, target, mover->next_upload)};
-  return {behind(mover->next_download), start_copy(source, kHost, mover->next_download)};
+Datum::Progress Datum::flush(const Mover* mover) {
+  const Hold lock(validity_->lock);
+  return fetch(home_.node, true, true, mover);
 }
 
-CopyOrder Datum::start_copy(Node from, Node to, Fence end) {
-  const bool from_peer = from != kHost && to != kHost;
-  CopyOrder order{{}, end.stream(), from, to, from_peer ? drivers::Link::peer : host_link()};
-  order.transfers.reset(layout_.arrays());
-  for (std::size_t i = 0; i < layout_.arrays(); ++i) {
-    order.transfers[i] =
-        drivers::plan_transfer(buffer_on(from, i), buffer_on(to, i), layout_.array(i).element_size);
+void Datum::abandon_flush(const OnLoss& on_loss) {
+  const Hold lock(validity_->lock);
+  for (const Pieces::Entry& piece : pieces()) {
+    if (piece->is_claimed || piece->holders.empty() ||
+        piece->find(replica_on(home_.node)) != nullptr)
+      continue;
+    std::ranges::for_each(boxes_of(piece), on_loss);
   }
-  add_latest(users_, end);
-  if (from_peer) add_latest(replicas_[from].peer_reads, end);
-  replicas_[to].valid = true;
-  replicas_[to].ready = end;
-  streak_ = 0;
-  return order;
-}
-
-void Datum::local_fences(Node node, Need need, std::vector<Fence>& fences) {
-  const auto add = [&](Fence fence) {
-    if (!fence.passed()) fences.push_back(fence);
-  };
-  const Hold lock(lock_);
-  add(replicas_[node].ready);
-  if (need.writes) std::ranges::for_each(users_, add);
 }
 
 void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end) {
-  const Hold lock(lock_);
+  const Hold lock(validity_->lock);
   streak_ = flexible ? std::min(streak_ + 1, tuning::kLongestStreak) : 0;
   // Cancelled tasks never come here, so the newest one settles the count.
   const unsigned submitted = uses_submitted_.load(std::memory_order_relaxed);
   const bool is_newest = id >= newest_user_.load(std::memory_order_relaxed);
   uses_made_ = is_newest || uses_made_ == submitted ? submitted : uses_made_ + 1;
   if (node == kHost) written_back_ = write_back_wasted_ = false;
+
+  Replica& replica = replica_on(node);
+  note_use(replica, end);
   if (!need.writes) {
-    if (node != kHost) add_latest(users_, end);
+    if (node == kHost) return;
+    if (pieces_.are_many()) {
+      validity_->add_wide_read(box_, end);
+    } else {
+      for (const Pieces::Entry& piece : pieces()) add_latest(piece->users, end);
+    }
     return;
   }
   write_back_wasted_ = write_back_wasted_ || written_back_;
-  invalidate();
-  replicas_[node].valid = true;
-  replicas_[node].ready = written_ = end;
-  users_.clear();
   last_writer_ = id;
-}
-
-void Datum::cancel_copy(Node node, Fence end) {
-  const Hold lock(lock_);
-  if (replicas_[node].ready == end) replicas_[node].valid = false;
-}
-
-bool Datum::is_coming_by(Fence end) {
-  const Hold lock(lock_);
-  return replicas_[kHost].valid && replicas_[kHost].ready == end;
-}
-
-bool Datum::was_last_written_by(std::uint64_t id) {
-  const Hold lock(lock_);
-  return last_writer_ == id;
+  invalidate();
+  for (const Pieces::Entry& piece : pieces_) {
+    if (layout_.bytes() > 0) piece->holders.push_back({&replica, end});
+    piece->written = end;
+    piece->users.clear();
+    piece->last_writer = id;
+    piece->is_claimed = false;
+  }
+  if (pieces_.are_many()) validity_->join_alike(box_, pieces_);
 }
 
 void Datum::invalidate() {
-  for (Replica& replica : replicas_) replica.valid = false;
+  for (const Pieces::Entry& piece : pieces()) piece->holders.clear();
+  ++validity_->invalidations;
 }
 
 void Datum::discard() {
-  const Hold lock(lock_);
+  const Hold lock(validity_->lock);
   invalidate();
 }
 
-bool Datum::is_only_at_home() {
-  const Hold lock(lock_);
-  return replicas_[home_.node].valid &&
-         std::ranges::all_of(replicas_, [](const Replica& copy) { return copy.data == nullptr; });
-}
-
-void Datum::defer_to_home() {
-  const Hold lock(lock_);
-  for (Node node = 0; node < replicas_.size(); ++node) replicas_[node].valid = node == home_.node;
-}
-
-bool Datum::wants_write_back() const {
-  return !replicas_[kHost].valid && !write_back_wasted_ &&
-         last_writer_ == expected_writer_.load(std::memory_order_relaxed);
-}
-
-bool Datum::worth_writing_back() {
-  if (storage_ != nullptr || copies_block() || layout_.bytes() < tuning::kSmallestWriteBack)
-    return false;
-  const Hold lock(lock_);
-  return wants_write_back();
-}
-
-Datum::Progress Datum::write_back(const Mover& mover) {
-  const Hold lock(lock_);
-  if (!wants_write_back() || !is_sole_copy(mover.node())) return {};
-  if (!written_.passed()) return {behind(written_), std::nullopt};
-  written_back_ = true;
-  return {std::nullopt, start_copy(mover.node(), kHost, mover.next_download)};
-}
-
 bool Datum::has_uses_to_come() {
-  const Hold lock(lock_);
+  const Hold lock(validity_->lock);
   return uses_to_come() > 0;
 }
 
-Datum::Eviction Datum::try_to_evict(Node node) {
-  const Hold lock(lock_);
-  const Replica& replica = replicas_[node];
-  const auto runs_here = [&](Fence fence) { return !fence.passed() && fence.node() == node; };
-  if (!replica.ready.passed()) return Eviction::busy;
-  if (runs_here(replicas_[kHost].ready)) return Eviction::leaving;
-  if (std::ranges::any_of(users_, runs_here) ||
-      !std::ranges::all_of(replica.peer_reads, &Fence::passed)) {
-    return Eviction::busy;
-  }
-  if (is_sole_copy(node)) return Eviction::dirty;
-  replicas_[node] = {};
-  return Eviction::done;
-}
-
-bool Datum::is_ready_to_spill(Node node) {
-  const Hold lock(lock_);
-  return is_sole_copy(node) && replicas_[node].ready.passed();
-}
-
-std::optional<CopyOrder> Datum::spill(const Mover& mover) {
-  const Hold lock(lock_);
-  if (!is_sole_copy(mover.node())) return std::nullopt;
-  return start_copy(mover.node(), kHost, mover.next_download);
-}
-
-void Datum::detach(Node node) {
-  const Hold lock(lock_);
-  if (node != home_.node) replicas_[node] = {};
-}
-
 Whereabouts Datum::locate(Node node, Need need) {
-  const Hold lock(lock_);
+  const Hold lock(validity_->lock);
   Whereabouts result;
   result.streak = streak_;
   result.uses = std::max(1U, uses_to_come());
-  result.must_return = need.writes && node != kHost && storage_ == nullptr && !is_sole_copy(node);
-  if (const auto fence = foreign_fence(node, need)) result.busy_on = fence->node();
-  if (!need.reads || replicas_[node].valid || layout_.bytes() == 0) return result;
-  if (const auto source = nearest_copy(node)) {
-    result.needs_upload = node != kHost;
-    result.from_peer = result.needs_upload && *source != kHost && routes_.is_direct(*source, node);
-    if (*source != kHost && !result.from_peer) result.download_from = source;
+  if (is_known_complete(node, need)) return result;
+
+  // This is only an estimate. Of many pieces a sample will do, even if they have been cut since.
+  const bool samples = pieces_.are_many() && !need.writes;
+  const Pieces& all = samples ? pieces_ : pieces();
+  const std::size_t step = samples ? all.size() / tuning::kFewPieces : 1;
+  const std::size_t bytes_each = layout_.bytes() / std::max<std::size_t>(1, box_.volume()) * step;
+  const auto note_busy = [&](Fence fence) {
+    if (!result.busy_on && !fence.passed() && fence.node() != node) result.busy_on = fence.node();
+  };
+  const auto is_here = [&](const Piece::Holder& holder) { return holder.replica->node == node; };
+  for (std::size_t i = 0; i < all.size(); i += step) {
+    const Piece& piece = *all[i].piece;
+    if (piece.volume == 0 && samples) continue;  // It was joined to another, and is out of date.
+    note_busy(piece.written);
+    if (need.writes) {
+      std::ranges::for_each(piece.users, note_busy);
+      result.must_return = result.must_return || piece.holders.empty() ||
+                           !std::ranges::all_of(piece.holders, is_here);
+    }
+    if (!need.reads || piece.holders.empty() || std::ranges::any_of(piece.holders, is_here))
+      continue;
+    const Node source = nearest_holder(piece, node)->replica->node;
+    const std::size_t bytes = piece.volume * bytes_each;
+    if (node != kHost && source != kHost && routes_.is_direct(source, node)) {
+      result.peer_bytes += bytes;
+      continue;
+    }
+    if (node != kHost) result.upload_bytes += bytes;
+    if (source == kHost) continue;
+    result.download_from = source;
+    result.download_bytes += bytes;
   }
+  result.must_return = result.must_return && node != kHost && storage_ == nullptr;
   return result;
 }
 

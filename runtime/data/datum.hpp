@@ -2,30 +2,25 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "drivers/transfer.hpp"
 #include "runtime/data/data_layout.hpp"
-#include "runtime/data/fence.hpp"
 #include "runtime/data/host_storage.hpp"
+#include "runtime/data/validity.hpp"
 #include "runtime/graph/resource.hpp"
 #include "runtime/platform/routes.hpp"
-#include "support/inline_array.hpp"
-#include "support/mutex.hpp"
-#include "support/spin_lock.hpp"
 
 namespace yoke::runtime {
 
-/// What stands in a task's way. Either way, the worker of GPU `node` is the one to deal with it.
-struct Obstacle {
-  Node node;
-  std::optional<Fence> fence;  ///< To wait for. Without one, that worker must start a copy.
-};
-
 /// A copy that a Datum has counted as started. The caller must enqueue it at once.
 struct CopyOrder {
-  InlineArray<drivers::Transfer, 1> transfers;  ///< One for each array.
+  std::vector<drivers::Transfer> transfers;  ///< One for each array, or for each box.
+  std::size_t bytes = 0;
   Stream stream = 0;
   Node from = kHost;
   Node to = kHost;
@@ -40,24 +35,27 @@ struct Mover {
   [[nodiscard]] Node node() const { return next_upload.node(); }
 };
 
-/// Where a datum stands for a task on one node.
+/// What a task on one node would need to have moved of a datum. Copies within a GPU count as free.
 struct Whereabouts {
-  std::optional<Node> download_from;  ///< The GPU that must first send it to the host.
-  bool needs_upload = false;
-  bool from_peer = false;       ///< That upload does not involve the host.
-  std::optional<Node> busy_on;  ///< Another GPU whose unfinished work the task must wait for.
-  unsigned streak = 0;          ///< Tasks in a row that could have moved it and did not.
-  unsigned uses = 1;            ///< Tasks submitted so far that have yet to use it.
-  bool must_return = false;     ///< Writing it there calls for one more copy to the host.
+  Node download_from = kHost;      ///< A GPU that must first send some of it to the host.
+  std::size_t download_bytes = 0;  ///< From that GPU, and from any others like it.
+  std::size_t upload_bytes = 0;    ///< From the host.
+  std::size_t peer_bytes = 0;      ///< Straight from other GPUs.
+  std::optional<Node> busy_on;     ///< Another GPU whose unfinished work the task must wait for.
+  unsigned streak = 0;             ///< Tasks in a row that could have moved it and did not.
+  unsigned uses = 1;               ///< Tasks submitted so far that have yet to use it.
+  bool must_return = false;        ///< Writing it there calls for one more copy to the host.
 };
 
-/// The memory in which data ends up, and which its parts share.
+/// The memory in which data ends up. A whole and its parts share one buffer there.
 struct Home {
   Node node = kHost;
   bool borrowed = false;
-  bool pinned = false;     ///< Whether GPUs copy its host memory asynchronously from the start.
-  bool imaginary = false;  ///< In a simulation, where no memory stands behind any address.
-  bool scratch = false;    ///< Its contents mean nothing.
+  bool pinned = false;  ///< Whether GPUs copy its host memory asynchronously from the start.
+  /// Where the runtime's own host buffers for it come from. In a simulation there is none, and no
+  /// memory stands behind any address.
+  BufferSource* host_memory = nullptr;
+  bool scratch = false;  ///< Its contents mean nothing.
   SpareBlocks* spares = nullptr;
   bool read_only = false;  ///< It was borrowed through a const view, so it never changes.
 
@@ -65,22 +63,31 @@ struct Home {
   [[nodiscard]] bool is_handed_back() const { return borrowed && node == kHost && !read_only; }
 };
 
-/// One piece of data and its copies, kept coherent. It runs no thread and calls no device.
+/// One handle's elements and its buffers for them, kept coherent with those of every handle that
+/// overlaps it. Whatever a buffer lacks is copied from the nearest one that has it, whichever
+/// handle that belongs to. A Datum runs no thread and calls no device.
 ///
 /// The graph lets a task in once its predecessors are *launched*, so conflicting calls never come
 /// at once, but their kernels may still be running. Fences close that gap: a GPU's own are awaited
 /// on its streams, and all others on the host. A copy starts only when its source is complete.
 ///
-/// Write-backs are the one thing that the graph does not order. They start only from the sole valid
-/// copy, and a writer that has approached another node has made sure that there is no such thing.
+/// The graph does not order the copies that empty a buffer: write-backs, spills and `vacate`. These
+/// take only elements that no other buffer has. A writer that has approached another buffer has
+/// made sure that there are none, so a late copy can never land on newer values.
 class Datum {
  public:
   Datum(DataLayout layout, const Home& home, const Routes& routes);
-  /// A part, which takes its contents from the home. The caller keeps the two coherent.
-  Datum(Datum& outer, const Box& box);
+  /// A part. `cell` counts from the first element of `outer`. Data that cannot be cut has only the
+  /// part that is all of it.
+  Datum(Datum& outer, const Box& cell);
+  Datum(const Datum&) = delete;
+  Datum& operator=(const Datum&) = delete;
+  ~Datum() = default;
 
   [[nodiscard]] const DataLayout& layout() const { return layout_; }
   [[nodiscard]] const Home& home() const { return home_; }
+  /// Its elements, within the whole. A whole that has none counts as one, so that it can be lost.
+  [[nodiscard]] const Box& box() const { return box_; }
   [[nodiscard]] bool pinned() const {
     return home_.pinned || (storage_ != nullptr && storage_->pinned());
   }
@@ -111,12 +118,20 @@ class Datum {
   [[nodiscard]] std::size_t footprint_on(Node node) const {
     return node == home_.node ? 0 : layout_.footprint();
   }
-  void attach(Node node, void* buffer) { replicas_[node].data = static_cast<std::byte*>(buffer); }
+  void attach(Node node, void* buffer) {
+    places_[node].replica.data = static_cast<std::byte*>(buffer);
+  }
 
   struct Progress {
     std::optional<Obstacle> obstacle;
     std::optional<CopyOrder> copy;
+    bool has_more = false;  ///< The same worker has another copy to start, at the next step.
   };
+  /// Is told of elements that cannot be saved. It runs under the whole's lock.
+  using OnLoss = std::function<void(const Box&)>;
+
+  // ---- For tasks ----
+
   /// Takes the next step toward a task on `node`; call it again until no obstacle is left. By then
   /// the task may start on the host, or be launched on a GPU behind `local_fences`. A task that
   /// writes without reading kills the old contents at its first step.
@@ -127,6 +142,11 @@ class Datum {
   Progress settle(Need need, const Mover* mover) {
     return step_toward(home_.node, kHost, need, mover);
   }
+  /// The same for a reader that the graph does not order after all writers. It passes over the
+  /// elements that a writer has approached on a GPU.
+  Progress flush(const Mover* mover);
+  /// For when that has failed: tells of the elements that it would have brought home.
+  void abandon_flush(const OnLoss& on_loss);
 
   /// Appends the unpassed fences that a task on this GPU must follow.
   void local_fences(Node node, Need need, std::vector<Fence>& fences);
@@ -135,22 +155,13 @@ class Datum {
   /// `flexible` task could have run elsewhere.
   void commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end = {});
 
-  /// Takes back the copy to `node` that ends at `end`, which must not have passed.
-  void cancel_copy(Node node, Fence end);
-  /// Whether the host counts on that copy for its contents.
-  bool is_coming_by(Fence end);
-  bool was_last_written_by(std::uint64_t id);
-
-  /// No copy is valid from now on. The next writer still waits for the fences.
+  /// No copy of its elements is valid from now on. The next writer still waits for the fences.
   void discard();
-  /// Whether the home's copy is valid, and no GPU has a buffer for it. Requires that it has no
-  /// task.
-  bool is_only_at_home();
-  /// Makes the home's copy the only valid one. Requires that a writer has settled.
-  void defer_to_home();
 
-  /// Notes the latest task submitted that writes the datum. Until that task commits, it is not
-  /// worth writing back.
+  Whereabouts locate(Node node, Need need);
+
+  /// Notes the latest task submitted that writes any of the datum. Until that task commits, the
+  /// datum is not worth writing back.
   void expect_writer(std::uint64_t id) { expected_writer_.store(id, std::memory_order_relaxed); }
   /// Notes a user's task that will use it. Requires the submit lock.
   void expect_use(std::uint64_t id) {
@@ -158,75 +169,140 @@ class Datum {
                           std::memory_order_relaxed);
     newest_user_.store(id, std::memory_order_relaxed);
   }
+  /// Whether tasks that use it are still to start. It is only a hint.
+  bool has_uses_to_come();
+
+  // ---- For copies and kernels that go wrong. Their fences must not have passed. ----
+
+  /// Takes back the copy that ends at `end`.
+  void cancel_copy(Fence end);
+  /// The elements for which some buffer counts on that copy.
+  std::vector<Box> coming_by(Fence end);
+  std::vector<Box> last_written_by(std::uint64_t id);
+
+  // ---- Emptying its buffers ----
 
   /// Whether to send it home unasked, which pays if no writer is waiting and it is wanted there.
   bool worth_writing_back();
   /// Starts that copy if it is still worth it. An obstacle means that the writer is still running.
   Progress write_back(const Mover& mover);
-  /// Whether tasks that use it are still to start. It is only a hint.
-  bool has_uses_to_come();
 
   enum class Eviction {
     done,     ///< The GPU's buffer is no longer the datum's.
     busy,     ///< A kernel or a copy is using it.
-    dirty,    ///< It holds the only copy, and is ready to `spill`.
+    dirty,    ///< It has elements that no other buffer has, and is ready to `spill`.
     leaving,  ///< It is on its way to the host.
   };
   /// Only that GPU's worker may call these three, for a buffer that no unlaunched task counts on.
   Eviction try_to_evict(Node node);
   bool is_ready_to_spill(Node node);
   std::optional<CopyOrder> spill(const Mover& mover);
-  /// Gives up a GPU's copy, whatever it holds. Requires that a writer has settled.
-  void detach(Node node);
 
-  Whereabouts locate(Node node, Need need);
+  // The rest require that none of the handle's own tasks is left to launch.
+  /// A kernel or copy that is still using one of its buffers away from the home.
+  std::optional<Obstacle> find_busy_buffer();
+  /// Takes the next step toward giving up those buffers: elements that only they have go home.
+  Progress vacate(const Mover* mover);
+  /// The same, but those elements go with the buffers. `on_loss`, if any, is told of them.
+  std::optional<Obstacle> abandon_buffers(const OnLoss& on_loss);
+  /// Gives them up at once. Requires that a writer has settled.
+  void forget_buffers();
+  /// Lets go of a GPU's memory. Requires that the buffer has been given up.
+  void detach(Node node);
+  /// Whether it has any buffer on a GPU, other than the home.
+  bool has_gpu_buffers();
 
  private:
-  struct Replica {
-    std::byte* data = nullptr;  ///< Unused for the host and the home.
-    bool valid = false;         ///< It holds the latest contents, once `ready` has passed.
-    Fence ready;
-    std::vector<Fence> peer_reads;
+  /// What it has in one memory.
+  struct Place {
+    Replica replica;  ///< In the home's memory, only the whole's is used.
+    /// For many pieces: readers need not look at them while `Validity::invalidations` is this, and
+    /// follow the fences of `after`.
+    std::uint64_t complete_at = 0;
+    std::vector<Fence> after{};
   };
+  /// Chooses the holder from which to copy a piece, or null to leave it.
+  using PickSource = std::function<const Piece::Holder*(const Piece&)>;
 
   detail::Buffer buffer_on(Node node, std::size_t array) {
     if (node == home_.node) {
       return layout_.at_home(array, home_.borrowed ? nullptr : storage_->data());
     }
-    return layout_.packed_at(array, node == kHost ? storage_->data() : replicas_[node].data);
+    return layout_.packed_at(array, node == kHost ? storage_->data() : places_[node].replica.data);
+  }
+  /// The elements of a box, which is given within the whole.
+  detail::Buffer view_on(Node node, const Box& box);
+  Replica& replica_on(Node node) {
+    return (node == home_.node ? root_ : *this).places_[node].replica;
+  }
+  [[nodiscard]] std::span<const Box> boxes_of(const Pieces::Entry& entry) const {
+    return entry.boxes.empty() ? std::span(&box_, 1) : entry.boxes;
+  }
+  std::vector<Box> boxes_where(const std::function<bool(const Piece&)>& chosen);
+
+  const Pieces& pieces() YOKE_REQUIRES(validity_->lock) {
+    validity_->look_up(box_, pieces_);
+    return pieces_;
+  }
+  [[nodiscard]] bool is_known_complete(Node node, Need need) const YOKE_REQUIRES(validity_->lock) {
+    return !need.writes && places_[node].complete_at == validity_->invalidations;
+  }
+  /// Visits the fences of earlier work that conflicts with such a task.
+  template <class Visitor>
+  void for_each_conflict(Need need, const Visitor& visit) YOKE_REQUIRES(validity_->lock);
+  /// The same, and the ends of the copies that bring its elements to the node.
+  void list_fences(Node node, Need need, std::vector<Fence>& fences) YOKE_REQUIRES(validity_->lock);
+  std::optional<Obstacle> foreign_conflict(Node observer, Need need) YOKE_REQUIRES(validity_->lock);
+  [[nodiscard]] const Piece::Holder* nearest_holder(const Piece& piece, Node target) const;
+  void invalidate() YOKE_REQUIRES(validity_->lock);
+  void note_use(Replica& replica, Fence end) const {
+    if (replica.node != home_.node) add_latest(replica.uses, end);
   }
 
   Progress step_toward(Node target, Node observer, Need need, const Mover* mover);
-  [[nodiscard]] std::optional<Node> nearest_copy(Node target) const YOKE_REQUIRES(lock_);
-  [[nodiscard]] bool is_sole_copy(Node node) const YOKE_REQUIRES(lock_);
-  [[nodiscard]] std::optional<Fence> foreign_fence(Node node, Need need) const YOKE_REQUIRES(lock_);
-  [[nodiscard]] bool wants_write_back() const YOKE_REQUIRES(lock_);
-  [[nodiscard]] unsigned uses_to_come() const YOKE_REQUIRES(lock_) {
+  /// Fetches what the node lacks. If the host `observes` the end, that must have come too.
+  Progress fetch(Node target, bool host_observes, bool spares_claimed, const Mover* mover)
+      YOKE_REQUIRES(validity_->lock);
+  /// Starts the copies that the mover can, each of which takes a piece one link nearer the node.
+  Progress copy_toward(Node target, const PickSource& pick, const Mover* mover)
+      YOKE_REQUIRES(validity_->lock);
+  struct Shipment;
+  CopyOrder start_copy(const Shipment& shipment, Fence end) YOKE_REQUIRES(validity_->lock);
+  /// Sends on the elements that only this buffer has.
+  Progress save(const Replica& replica, Node target, const Mover* mover)
+      YOKE_REQUIRES(validity_->lock);
+  bool is_dirty(const Replica& replica) YOKE_REQUIRES(validity_->lock);
+  void forget(Place& place) YOKE_REQUIRES(validity_->lock);
+  [[nodiscard]] bool wants_write_back() const YOKE_REQUIRES(validity_->lock) {
+    return !write_back_wasted_ && last_writer_ == expected_writer_.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] unsigned uses_to_come() const YOKE_REQUIRES(validity_->lock) {
     return uses_submitted_.load(std::memory_order_relaxed) - uses_made_;
   }
-  Progress fetch(Node target, Node source, const Mover* mover) YOKE_REQUIRES(lock_);
-  CopyOrder start_copy(Node from, Node to, Fence end) YOKE_REQUIRES(lock_);
-  void invalidate() YOKE_REQUIRES(lock_);
 
   const Home home_;
   HostStorage* const storage_;  ///< Null for borrowed host memory. A part may share the whole's.
   const DataLayout layout_;
   HostStorage own_storage_;
   const Routes& routes_;
+  Datum& root_;
+  const Box box_;
 
-  alignas(kCacheLine) SpinLock lock_;
-  std::vector<Replica> replicas_;                    ///< By node.
-  Fence written_ YOKE_GUARDED_BY(lock_);             ///< The end of the last write.
-  std::vector<Fence> users_ YOKE_GUARDED_BY(lock_);  ///< The latest read or copy on each stream.
+  std::vector<Place> places_;                 ///< By node. Empty if there is no GPU.
+  const std::shared_ptr<Validity> validity_;  ///< The whole's, or null if there is no GPU.
+  alignas(kCacheLine) Pieces pieces_ YOKE_GUARDED_BY(validity_->lock);
+
+  // These only guide placement and write-backs.
   std::atomic<std::uint64_t> expected_writer_{0};
   std::atomic<std::uint64_t> newest_user_{0};
   std::atomic<unsigned> uses_submitted_{0};
-  unsigned uses_made_ YOKE_GUARDED_BY(lock_) = 0;
-  std::uint64_t last_writer_ YOKE_GUARDED_BY(lock_) = 0;
-  unsigned streak_ YOKE_GUARDED_BY(lock_) = 0;
-  bool written_back_ YOKE_GUARDED_BY(lock_) =
-      false;  ///< Unasked, and the host has not used it since.
-  bool write_back_wasted_ YOKE_GUARDED_BY(lock_) = false;  ///< A GPU wrote it again after that.
+  unsigned uses_made_ YOKE_GUARDED_BY(validity_->lock) = 0;
+  std::uint64_t last_writer_ YOKE_GUARDED_BY(validity_->lock) = 0;
+  unsigned streak_ YOKE_GUARDED_BY(validity_->lock) = 0;
+  /// It went home unasked, and the host has not used it since.
+  bool written_back_ YOKE_GUARDED_BY(validity_->lock) = false;
+  /// A GPU wrote it again after that.
+  bool write_back_wasted_ YOKE_GUARDED_BY(validity_->lock) = false;
 };
 
 }  // namespace yoke::runtime

@@ -15,10 +15,10 @@ namespace yoke::runtime {
 
 class Whole;
 
-/// What the tasks submitted so far leave a handle fit for. Each element is up to date in the one
-/// exclusive handle that has it, or else at the home.
+/// What the tasks submitted so far leave a handle fit for. A task that needs no more than that is
+/// ordered by its own handles alone, with no look at those that overlap them.
 enum class Standing : std::uint8_t {
-  closed,     ///< It has no copy but the home's.
+  closed,     ///< Its next task must first follow those of the handles that overlap it.
   shared,     ///< It may be read, like the handles that overlap it.
   exclusive,  ///< It may be written, and every handle that overlaps it is closed.
 };
@@ -46,7 +46,7 @@ struct Partition {
 /// dropping the user's last `Data` of the whole and its parts submits a release, which runs after
 /// them all.
 struct Handle : runtime::Resource {
-  /// The root of a whole. If it has no element it counts as one, so that it can be lost.
+  /// The root of a whole.
   Handle(runtime::Whole& its_whole, Core* owner, runtime::DataLayout layout,
          const runtime::Home& home, const runtime::Routes& routes)
       : core(owner),
@@ -54,17 +54,16 @@ struct Handle : runtime::Resource {
         standing(runtime::Standing::exclusive),
         is_handed_back(home.is_handed_back()),
         whole(its_whole),
-        datum(std::move(layout), home, routes),
-        box{{}, datum.layout().bytes() > 0 ? datum.layout().extents() : Index3{1, 1, 1}} {}
+        datum(std::move(layout), home, routes) {}
 
   /// `cell` counts from the first element of `outer`.
   Handle(Handle& outer, const Box& cell)
       : core(outer.core),
         standing(runtime::Standing::closed),
+        may_have_buffers(false),
         is_handed_back(outer.is_handed_back),
         whole(outer.whole),
-        datum(outer.datum, cell),
-        box(cell.placed_in(outer.box)) {
+        datum(outer.datum, cell) {
     shape_hash = datum.layout().shape_hash();
   }
 
@@ -74,6 +73,8 @@ struct Handle : runtime::Resource {
   /// Set before its first task is linked, if there is a trace. A GPU's worker reads it too.
   std::uint64_t trace_id = 0;
   runtime::Standing standing;
+  bool may_have_buffers =
+      true;                    ///< Away from the home, since it has had tasks since its last close.
   bool known_written = false;  ///< Spares a look at the whole's unwritten elements.
   bool reducing = false;       ///< It has contributions that are not yet being combined.
   const bool is_handed_back;
@@ -84,7 +85,8 @@ struct Handle : runtime::Resource {
 
   std::uint64_t latest_plan = 0;  ///< With the next, finds repeats while a task is planned.
   std::size_t planned_use = 0;
-  runtime::TaskRef last_flush;  ///< After it, the home has what was written through this handle.
+  /// Unless it is exclusive: the task after which nothing is left to be written through it.
+  runtime::TaskRef writes_end;
   std::vector<Partition*> partitions;  ///< The latest to be asked for comes last.
   /// Follows the tasks of its partitions that are gone. Whatever overlaps it must follow that.
   runtime::TaskRef former_parts;
@@ -97,7 +99,7 @@ struct Handle : runtime::Resource {
   alignas(kCacheLine) runtime::Whole& whole;
   Partition* partition = nullptr;  ///< That it is a part of. It never changes.
   runtime::Datum datum;
-  const Box box;  ///< Its elements, within the whole.
+  const Box& box = datum.box();
 };
 
 }  // namespace yoke::detail

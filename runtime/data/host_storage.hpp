@@ -7,13 +7,17 @@
 
 namespace yoke::runtime {
 
+/// From this size on, a host buffer starts on a huge page, so that it can be given such pages.
+inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
+
 /// Host memory of the runtime's own, allocated on first use. Safe to share.
 class HostStorage {
  public:
-  /// Imaginary storage has an address, and counts as pinned in time, but takes no memory. With
-  /// `spares`, which must outlive it, its memory comes from there if it can and goes back there.
-  HostStorage(std::size_t bytes, bool imaginary, SpareBlocks* spares = nullptr)
-      : bytes_(bytes), spares_(spares), imaginary_(imaginary) {}
+  /// With no `source` it is imaginary: it has an address, and counts as pinned in time, but takes
+  /// no memory. With `spares`, its memory comes from there if it can, and goes back there. Both
+  /// must outlive it.
+  HostStorage(std::size_t bytes, BufferSource* source, SpareBlocks* spares = nullptr)
+      : bytes_(bytes), source_(source), spares_(spares) {}
   HostStorage(const HostStorage&) = delete;
   HostStorage& operator=(const HostStorage&) = delete;
   ~HostStorage();
@@ -37,8 +41,8 @@ class HostStorage {
 
   std::atomic<std::byte*> data_{nullptr};
   std::size_t bytes_;
+  BufferSource* source_;
   SpareBlocks* spares_;
-  bool imaginary_;
   std::atomic<std::size_t> spilled_bytes_{0};
   std::atomic<bool> pinned_{false};
 };

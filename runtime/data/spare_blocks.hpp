@@ -2,19 +2,11 @@
 
 #include <cstddef>
 #include <deque>
-#include <memory>
-#include <new>
 
+#include "runtime/data/buffer_source.hpp"
 #include "support/mutex.hpp"
 
 namespace yoke::runtime {
-
-/// Gives back memory from the aligned `operator new`.
-struct FreeBlock {
-  std::align_val_t alignment;
-  void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
-};
-using HostBlock = std::unique_ptr<std::byte, FreeBlock>;
 
 /// Large blocks of host memory, kept for the next buffer of their size. Faulting in new pages takes
 /// longer than filling them, and unmapping old ones interrupts every core. Safe to share.

@@ -37,6 +37,12 @@ struct RemovedPartitions {
   std::vector<std::shared_ptr<Partition>> all;
 };
 
+using Keeper = std::pair<std::shared_ptr<Whole>, std::shared_ptr<Partition>>;
+
+detail::Arguments::Boxed boxed(std::unique_ptr<RemovedPartitions> removed) {
+  return {removed.release(), [](void* own) { delete static_cast<RemovedPartitions*>(own); }};
+}
+
 }  // namespace
 
 Whole::Whole(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes)
@@ -74,7 +80,6 @@ std::shared_ptr<const Partition> Whole::cut(Handle& handle, const Grid& grid) {
       part->partition = made.get();
       made->parts.push_back(made->own_parts.emplace_back(std::move(part)).get());
     }
-    using Keeper = std::pair<std::shared_ptr<Whole>, std::shared_ptr<Partition>>;
     const auto keeper = std::make_shared<Keeper>(self_, made);
     partitions_.emplace(made.get(), made);
     partitions.push_back(made.get());
@@ -116,7 +121,21 @@ detail::Arguments::Boxed Whole::remove(Partition& partition) {
   std::erase(partition.outer.partitions, &partition);
   handles_ -= parts.size();
   removed->all = std::move(all);
-  return {removed.release(), [](void* own) { delete static_cast<RemovedPartitions*>(own); }};
+  return boxed(std::move(removed));
+}
+
+detail::Arguments::Boxed Whole::make_loose_parts(std::span<const Box> boxes,
+                                                 std::vector<detail::Use>& uses) {
+  const auto loose = std::make_shared<Partition>(Partition{root_, Grid::split({1, 1, 1}, 0, 1)});
+  auto removed = std::make_unique<RemovedPartitions>();
+  removed->all.push_back(loose);
+  loose->keeper = std::make_shared<Keeper>(self_, loose);
+  for (const Box& box : boxes) {
+    Handle& part = *loose->own_parts.emplace_back(std::make_unique<Handle>(root_, box));
+    part.partition = loose.get();
+    uses.push_back({&part, detail::Access::read});
+  }
+  return boxed(std::move(removed));
 }
 
 std::vector<std::shared_ptr<Handle>> Whole::keep_all() {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <variant>
 #include <vector>
@@ -50,6 +51,10 @@ class Whole : public std::enable_shared_from_this<Whole> {
   static std::vector<Handle*> parts_under(const Partition& partition);
   /// Takes a partition and those under it out of the whole. The result frees them.
   detail::Arguments::Boxed remove(Partition& partition);
+  /// Makes a part for each box, to be read by one task. No other handle knows that it overlaps
+  /// them, so the graph does not order that task. The result frees them.
+  detail::Arguments::Boxed make_loose_parts(std::span<const Box> boxes,
+                                            std::vector<detail::Use>& uses);
   /// Every handle but the root.
   [[nodiscard]] std::vector<Handle*> parts() const;
   /// Every handle that may have a task, the parts of removed partitions included.

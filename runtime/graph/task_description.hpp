@@ -20,8 +20,8 @@ enum class TaskRole : std::uint8_t {
   guard,    ///< Holds a datum on the host until the guard is destroyed.
   join,     ///< Stands for its predecessors, so that each later task needs only one edge.
   discard,  ///< Kills a datum's contents.
-  flush,    ///< Brings a datum's contents home, for the handles that overlap it.
-  close,    ///< Gives up a datum's other copies, before a handle that overlaps it is written.
+  flush,    ///< Brings a datum's elements home, and leaves their other copies valid.
+  close,    ///< Frees a datum's buffers. If it reads, what only they have goes home first.
   release,  ///< Ends a whole's life, bringing borrowed data home.
   recall,   ///< Brings data home and off the GPUs, outside the graph's order.
   send,     ///< Holds a datum on the host while it goes to another process.

@@ -96,7 +96,7 @@ void probe_bus(const Machine& machine, Models& models) {
   const std::size_t most_bytes = machine.simulated() ? kLeastBytes : std::size_t{8} << 20U;
   // One at a time, since GPUs may share a link.
   for (unsigned gpu = 0; gpu < machine.gpus.size(); ++gpu) {
-    const std::size_t bytes = std::min(most_bytes, machine.gpu_budgets[gpu]);
+    const std::size_t bytes = std::min(most_bytes, machine.gpu_memories()[gpu].budget);
     if (bytes < kLeastBytes || !has_unknown_link(models, 1 + gpu)) continue;
     try {
       std::async(std::launch::async, [&] {

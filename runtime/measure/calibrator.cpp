@@ -80,8 +80,8 @@ void Calibrator::open_counter(Target& target, const Settings& settings) const {
     } else if (machine_.simulated()) {
       throw drivers::NoEnergyCounter("a simulated GPU has no counter");
     } else {
-      target.counter =
-          drivers::gpu_driver().open_energy_counter(machine_.gpus[target.node - 1]->info().ordinal);
+      target.counter = drivers::gpu_driver().open_energy_counter(
+          machine_.memories[target.node].device->info().ordinal);
     }
     target.idle_watts = drivers::measure_watts(*target.counter);
   } catch (const drivers::NoEnergyCounter& cause) {

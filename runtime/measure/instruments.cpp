@@ -24,13 +24,13 @@ trace::Gpu describe_gpu(const Machine& machine, Models& models, unsigned index) 
   };
   std::vector<unsigned> peers;
   for (unsigned other = 0; other < machine.gpus.size(); ++other) {
-    if (machine.routes.is_direct(1 + other, 1 + index)) peers.push_back(other);
+    if (other != index && machine.routes.is_direct(1 + other, 1 + index)) peers.push_back(other);
   }
-  return {machine.gpu_name(index),
+  return {machine.gpu_memories()[index].name,
           info.kind,
           info.model,
           info.memory_bytes,
-          machine.gpu_budgets[index],
+          machine.gpu_memories()[index].budget,
           machine.workers.gpus[index],
           peers,
           {speed(true, true), speed(true, false)},

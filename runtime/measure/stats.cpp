@@ -28,23 +28,22 @@ void add_work(const std::string& device, std::span<const Ledger* const> ledgers,
 
 Stats sum_up(const Machine& machine, std::span<const Ledger* const> ledgers,
              std::span<const GpuCounters> counters) {
-  const auto memory_name = [&](Node node) {
-    return node == kHost ? "host" : machine.gpu_name(node - 1);
-  };
   Stats stats;
   const auto add_link = [&](Node from, Node to, const Traffic& traffic) {
     if (traffic.copies == 0) return;
-    stats.links.push_back({memory_name(from), memory_name(to), traffic.copies, traffic.bytes});
+    stats.links.push_back(
+        {machine.memories[from].name, machine.memories[to].name, traffic.copies, traffic.bytes});
   };
   add_work("cpu", ledgers.first(machine.workers.cpus), stats);
   for (unsigned gpu = 0; gpu < counters.size(); ++gpu) {
-    add_work(machine.gpu_name(gpu), ledgers.subspan(machine.workers.cpus + gpu, 1), stats);
+    const MemoryNode& memory = machine.gpu_memories()[gpu];
+    add_work(memory.name, ledgers.subspan(memory.worker, 1), stats);
     const GpuCounters& own = counters[gpu];
     for (Node from = 0; from < own.received.size(); ++from) {
-      add_link(from, 1 + gpu, own.received[from]);
+      add_link(from, memory.id, own.received[from]);
     }
-    add_link(1 + gpu, kHost, own.sent_home);
-    stats.gpus.push_back({machine.gpu_name(gpu), own.evictions, own.peak_bytes});
+    add_link(memory.id, kHost, own.sent_home);
+    stats.gpus.push_back({memory.name, own.evictions, own.peak_bytes});
   }
   std::ranges::stable_sort(stats.work, {}, &Stats::Work::codelet);
   return stats;

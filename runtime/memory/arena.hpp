@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "drivers/device.hpp"
+#include "runtime/memory/allocator.hpp"
 #include "support/clock.hpp"
 #include "support/mutex.hpp"
 
@@ -14,22 +15,17 @@ namespace yoke::runtime {
 
 /// Carves a GPU's buffers out of large chunks, because allocating from the device is slow and
 /// freeing can stall it. It grows on demand up to a budget, takes the best fit and merges free
-/// neighbours. Only the device's worker may call it, unless a member says otherwise.
-class Arena {
+/// neighbours. Only the device's worker may call it, unless the Allocator says otherwise.
+class Arena final : public Allocator {
  public:
   Arena(drivers::Device& device, std::size_t budget) : device_(device), budget_(budget) {}
 
-  /// Null if there is no room.
-  void* allocate(std::size_t bytes);
-  /// Any thread may call this, once nothing on the device uses the buffer.
-  void free(void* buffer, std::size_t bytes);
-  /// Gives unused chunks back to the device.
-  void trim();
-  /// Trades the unused chunks for one that holds buffers of this total, in any mix of sizes.
-  bool consolidate(std::size_t aligned_bytes);
-
-  /// The most that it has held of the device's memory. Any thread may call this.
-  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_.load(); }
+  void* allocate(std::size_t bytes) override;
+  void free(void* buffer, std::size_t bytes) override;
+  void trim() override;
+  /// Trades the unused chunks for one of that size.
+  bool consolidate(std::size_t aligned_bytes) override;
+  [[nodiscard]] std::size_t peak_bytes() const override { return peak_bytes_.load(); }
 
  private:
   void* carve(std::size_t size);

@@ -30,20 +30,19 @@ std::size_t footprint_on(const TaskSlot& task, Node gpu) {
 }
 
 std::optional<Node> first_gpu_that_fits(const Machine& machine, const TaskSlot& task) {
-  for (Node gpu = 1; gpu < machine.workers.nodes(); ++gpu) {
-    if (fits_on(machine, task, gpu)) return gpu;
+  for (const MemoryNode& gpu : machine.gpu_memories()) {
+    if (fits_on(machine, task, gpu.id)) return gpu.id;
   }
   return std::nullopt;
 }
 
 std::string describe_misfit(const Machine& machine, const TaskSlot& task) {
-  const auto largest = std::ranges::max_element(machine.gpu_budgets);
-  const auto index = static_cast<unsigned>(largest - machine.gpu_budgets.begin());
-  const bool whole_card = *largest == machine.gpus[index]->info().memory_bytes;
+  const auto gpu = std::ranges::max_element(machine.gpu_memories(), {}, &MemoryNode::budget);
+  const bool whole_card = gpu->budget == gpu->device->info().memory_bytes;
   return fmt::format("its operands take {}, but {} on {} is {}",
-                     describe_size(footprint_on(task, 1 + index)),
-                     whole_card ? "the memory" : "the YOKE_GPU_MEMORY budget",
-                     machine.gpu_name(index), describe_size(*largest));
+                     describe_size(footprint_on(task, gpu->id)),
+                     whole_card ? "the memory" : "the YOKE_GPU_MEMORY budget", gpu->name,
+                     describe_size(gpu->budget));
 }
 
 }  // namespace yoke::runtime

@@ -14,7 +14,7 @@ namespace yoke::runtime {
 std::size_t footprint_on(const TaskSlot& task, Node gpu);
 
 inline bool fits_on(const Machine& machine, const TaskSlot& task, Node gpu) {
-  return footprint_on(task, gpu) <= machine.gpu_budgets[gpu - 1];
+  return footprint_on(task, gpu) <= machine.memories[gpu].budget;
 }
 std::optional<Node> first_gpu_that_fits(const Machine& machine, const TaskSlot& task);
 

@@ -1,47 +1,65 @@
 #include "runtime/memory/staging.hpp"
 
 #include "runtime/data/describe_task.hpp"
+#include "runtime/memory/memory_manager.hpp"
 
 namespace yoke::runtime {
 namespace {
 
-bool wants_contents(const TaskSlot& task, const Operand& operand) {
-  if (!operand.need.reads || task.failure != nullptr) return false;
-  // After a flush no write-back may be left to start, even of lost data.
-  return task.role == TaskRole::codelet || task.role == TaskRole::flush ||
-         !handle_of(operand)->whole.losses().cover(handle_of(operand)->box);
+bool is_lost(Handle& handle) { return handle.whole.losses().cover(handle.box); }
+
+Datum::OnLoss losing_to(const FailurePtr& failure, Handle& handle) {
+  if (failure == nullptr) return nullptr;
+  return [&](const Box& box) { handle.whole.losses().set(box, failure); };
 }
 
-std::optional<Obstacle> approach_operand(TaskSlot& task, const Operand& operand, Copier* copier) {
-  Datum& datum = handle_of(operand)->datum;
+/// A close gives up the buffers, whether or not it could save what only they had.
+Datum::Progress step_to_close(const TaskSlot& close, Handle& handle, bool saves,
+                              const Mover* mover) {
   // Whether the data is lost is only known once its writer has ended.
-  if (task.role != TaskRole::codelet && operand.need.reads) {
-    if (auto obstacle = datum.approach(kHost, {}, nullptr).obstacle) return obstacle;
+  if (auto obstacle = handle.datum.find_busy_buffer()) return {obstacle, std::nullopt};
+  if (saves && close.failure == nullptr && !is_lost(handle)) return handle.datum.vacate(mover);
+  return {handle.datum.abandon_buffers(losing_to(close.failure, handle)), std::nullopt};
+}
+
+Datum::Progress take_step(const TaskSlot& task, const Operand& operand, const Mover* mover) {
+  Handle& handle = *handle_of(operand);
+  Need need = operand.need;
+  if (task.role == TaskRole::close) return step_to_close(task, handle, need.reads, mover);
+  if (task.role == TaskRole::flush && !need.writes) {
+    if (task.failure == nullptr) return handle.datum.flush(mover);
+    handle.datum.abandon_flush(losing_to(task.failure, handle));
+    return {};
+  }
+  if (task.role != TaskRole::codelet && need.reads) {
+    // As for a close.
+    if (auto obstacle = handle.datum.approach(kHost, {}, nullptr).obstacle) {
+      return {obstacle, std::nullopt};
+    }
+    need.reads = !is_lost(handle);
   }
   // A guard that has failed is not granted, and must leave the data as it is.
-  if (task.role == TaskRole::guard && task.failure != nullptr) return std::nullopt;
-  const Need need{wants_contents(task, operand), operand.need.writes};
-  const Mover mover = copier != nullptr ? copier->mover() : Mover();
-  const Mover* const at_hand = copier != nullptr ? &mover : nullptr;
+  if (task.role == TaskRole::guard && task.failure != nullptr) return {};
+  need.reads = need.reads && task.failure == nullptr;
   const bool goes_home = task.role != TaskRole::codelet && task.role != TaskRole::guard;
-  const Datum::Progress progress =
-      goes_home ? datum.settle(need, at_hand) : datum.approach(task.node, need, at_hand);
-  if (copier != nullptr && progress.copy) copier->start(*handle_of(operand), *progress.copy);
-  return progress.obstacle;
+  return goes_home ? handle.datum.settle(need, mover)
+                   : handle.datum.approach(task.node, need, mover);
 }
 
-/// Copies that others must start come before waits, so that they overlap. Of two waits on one
-/// stream the later covers both, which spares another look at all the operands after each copy.
-bool comes_before(const Obstacle& one, const Obstacle& other) {
-  if (!other.fence || !one.fence) return other.fence.has_value();
-  return one.fence->timeline == other.fence->timeline && one.fence->ticket > other.fence->ticket;
+std::optional<Obstacle> approach_operand(const TaskSlot& task, const Operand& operand,
+                                         Copier* copier) {
+  while (true) {
+    const Mover mover = copier != nullptr ? copier->mover() : Mover();
+    const Datum::Progress progress = take_step(task, operand, copier != nullptr ? &mover : nullptr);
+    if (copier != nullptr && progress.copy) copier->start(*handle_of(operand), *progress.copy);
+    if (!progress.has_more) return progress.obstacle;
+  }
 }
 
 std::optional<Obstacle> approach_operands(TaskSlot& task, Copier* copier) {
   std::optional<Obstacle> first;
   for (const Operand& operand : task.operands) {
-    const auto obstacle = approach_operand(task, operand, copier);
-    if (obstacle && (!first || comes_before(*obstacle, *first))) first = obstacle;
+    keep_first(first, approach_operand(task, operand, copier));
   }
   return first;
 }
@@ -64,6 +82,21 @@ std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& fai
     task.failure = failures.add(
         task.sequence, own != nullptr ? own->code() : ErrorCode::out_of_resources, describe);
     return approach_operands(task, copier);
+  }
+}
+
+void settle_data(const TaskSlot& task, std::span<MemoryManager* const> gpus) {
+  if (gpus.empty()) return;
+  for (const Operand& operand : task.operands) {
+    Handle& handle = *handle_of(operand);
+    if (task.role == TaskRole::discard) {
+      handle.datum.discard();
+      for (MemoryManager* gpu : gpus) gpu->demote(handle);
+    } else if (task.role == TaskRole::close || task.role == TaskRole::release ||
+               task.role == TaskRole::recall) {
+      handle.datum.forget_buffers();
+      for (MemoryManager* gpu : gpus) gpu->release(handle);
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "runtime/data/whole.hpp"
@@ -9,6 +10,8 @@
 #include "runtime/graph/task_slot.hpp"
 
 namespace yoke::runtime {
+
+class MemoryManager;
 
 /// Starts copies to and from one GPU.
 class Copier {
@@ -29,6 +32,16 @@ class Copier {
 /// obstacle names. If host memory runs out or a copy is refused, the task fails, and goes on
 /// without its data.
 std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& failures);
+
+/// Whether a task that fails loses all that it would have written. A close or a flush writes
+/// nothing, and loses only the elements that it could not bring home.
+inline bool fails_as_a_writer(const TaskSlot& task) {
+  return task.role != TaskRole::close &&
+         (task.role != TaskRole::flush || task.operands[0].need.writes);
+}
+
+/// Does what a task of the runtime's own does to its operands' buffers, once nothing is in its way.
+void settle_data(const TaskSlot& task, std::span<MemoryManager* const> gpus);
 
 /// Tells the operands that the task starts on the host, or is launched and ends at `end`.
 void commit(const TaskSlot& task, Fence end = {});

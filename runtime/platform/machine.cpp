@@ -87,6 +87,19 @@ Routes connect_gpus(const Machine& machine) {
 
 }  // namespace
 
+void Machine::enlist_gpu(perf::HardwareIndex kind, std::size_t budget) {
+  const std::size_t index = workers.gpus.size();
+  drivers::Device& device = *gpus[index];
+  memories.push_back({workers.nodes(), MemoryKind::gpu, device.info().kind + std::to_string(index),
+                      budget, &device, workers.count()});
+  workers.gpus.push_back(kind);
+}
+
+Worker Machine::worker(sched::WorkerId id) const {
+  if (workers.is_cpu(id)) return {On::cpu, id, "cpu" + std::to_string(id)};
+  return {On::gpu, id - workers.cpus, memories[workers.node_of(id)].name};
+}
+
 std::string Machine::describe_workers() const {
   return fmt::format(
       "{} and {}", workers.cpus == 0 ? "no CPU worker" : count_of(workers.cpus, "CPU worker"),
@@ -123,8 +136,7 @@ Machine open_machine(const Settings& settings) {
     const auto index = static_cast<perf::HardwareIndex>(
         std::ranges::find(machine.hardware, hardware) - machine.hardware.begin());
     if (index == machine.hardware.size()) machine.hardware.push_back(hardware);
-    machine.workers.gpus.push_back(index);
-    machine.gpu_budgets.push_back(budget.of(gpu->info().memory_bytes));
+    machine.enlist_gpu(index, budget.of(gpu->info().memory_bytes));
   }
   if (machine.workers.count() == 0) {
     throw Error(ErrorCode::invalid_setting,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "runtime/platform/routes.hpp"
 #include "runtime/platform/settings.hpp"
 #include "sched_policies/policy.hpp"
+#include "yoke/worker.hpp"
 
 namespace yoke::runtime {
 
@@ -17,7 +19,7 @@ namespace yoke::runtime {
 struct Machine {
   drivers::cpu::Cores cores;
   std::vector<std::unique_ptr<drivers::Device>> gpus;
-  std::vector<std::size_t> gpu_budgets;  ///< In bytes.
+  std::vector<MemoryNode> memories{1};  ///< By id. The host's comes first.
   Routes routes;
   std::string why_no_gpus;
   std::vector<perf::Hardware> hardware;  ///< By `perf::HardwareIndex`.
@@ -26,13 +28,17 @@ struct Machine {
   [[nodiscard]] bool simulated() const { return !gpus.empty() && gpus.front()->info().simulated; }
   [[nodiscard]] bool has_real_gpus() const { return !gpus.empty() && !simulated(); }
 
-  /// Its kind and its number, as in `sim0`.
-  [[nodiscard]] std::string gpu_name(unsigned index) const {
-    return gpus[index]->info().kind + std::to_string(index);
+  /// Gives the next of `gpus` its memory and its worker. Requires that `workers.cpus` is set.
+  void enlist_gpu(perf::HardwareIndex kind, std::size_t budget);
+
+  [[nodiscard]] std::span<const MemoryNode> gpu_memories() const {
+    return std::span(memories).subspan(1);
   }
-  /// The same, or `cpu`.
-  [[nodiscard]] std::string device_name(sched::Node node) const {
-    return node == sched::kHost ? "cpu" : gpu_name(node - 1);
+  /// A worker's kind, its number among that kind, and its name.
+  [[nodiscard]] Worker worker(sched::WorkerId id) const;
+  /// What works on a memory: `cpu`, or a GPU, as in `sim0`.
+  [[nodiscard]] std::string device_name(Node node) const {
+    return memories[node].kind == MemoryKind::host ? "cpu" : memories[node].name;
   }
   /// For messages: "2 CPU workers and no GPU (no NVIDIA driver is installed)".
   [[nodiscard]] std::string describe_workers() const;

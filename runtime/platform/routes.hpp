@@ -1,44 +1,44 @@
 #pragma once
 
 #include <limits>
-#include <optional>
 #include <vector>
 
-#include "sched_policies/policy.hpp"
+#include "runtime/platform/memory_node.hpp"
 
 namespace yoke::runtime {
 
-using sched::kHost;
-using sched::Node;
-
-/// How far each memory is from each other. Every GPU has a link to the host.
+/// How far each memory is from each other. Every GPU has a link to the host, and can copy within
+/// its own memory.
 class Routes {
  public:
   explicit Routes(unsigned gpus = 0)
-      : nodes_(1 + gpus), peer_ranks_(std::size_t{nodes_} * nodes_) {}
+      : nodes_(1 + gpus), distances_(std::size_t{nodes_} * nodes_, kTwoLinks) {
+    for (Node gpu = 1; gpu < nodes_; ++gpu) {
+      distances_[index(gpu, gpu)] = 0;
+      distances_[index(gpu, kHost)] = distances_[index(kHost, gpu)] = kHostLink;
+    }
+  }
 
   [[nodiscard]] unsigned nodes() const { return nodes_; }
 
   /// Lets GPU `to` copy straight from GPU `from`. A lower rank is a better link.
-  void connect(Node from, Node to, unsigned rank) { peer_ranks_[index(from, to)] = rank; }
+  void connect(Node from, Node to, unsigned rank) { distances_[index(from, to)] = 1 + rank; }
 
-  [[nodiscard]] bool is_direct(Node from, Node to) const { return distance(from, to) <= kHostLink; }
+  [[nodiscard]] bool is_direct(Node from, Node to) const { return distance(from, to) < kTwoLinks; }
 
-  /// Good only for comparing sources: peers come first, then the host's link, then two links.
-  [[nodiscard]] unsigned distance(Node from, Node to) const {
-    if (from == kHost || to == kHost) return kHostLink;
-    return peer_ranks_[index(from, to)].value_or(kHostLink + 1);
-  }
+  /// Good only for comparing sources. The same GPU is nearest, then its peers, and then the host.
+  [[nodiscard]] unsigned distance(Node from, Node to) const { return distances_[index(from, to)]; }
 
  private:
-  static constexpr unsigned kHostLink = std::numeric_limits<unsigned>::max() - 1;
+  static constexpr unsigned kTwoLinks = std::numeric_limits<unsigned>::max();
+  static constexpr unsigned kHostLink = kTwoLinks - 1;
 
   [[nodiscard]] std::size_t index(Node from, Node to) const {
     return std::size_t{from} * nodes_ + to;
   }
 
   unsigned nodes_;
-  std::vector<std::optional<unsigned>> peer_ranks_;
+  std::vector<unsigned> distances_;
 };
 
 }  // namespace yoke::runtime

@@ -60,6 +60,11 @@ inline constexpr std::size_t kMostClosingPartitions = 32;
 /// For each whole. Beyond this a wait hands all of it back, which costs less than keeping the list.
 inline constexpr std::ptrdiff_t kMostLoansOfDroppedParts = 1024;
 
+/// A handle's elements are in several pieces when overlapping handles have used some of them. Up to
+/// this many, each task visits them all: that covers the 27 pieces of a block with halos. Beyond
+/// it, pieces are joined where they can be, and readers keep one note for them all.
+inline constexpr std::size_t kFewPieces = 32;
+
 // ---- CPU workers ----
 
 /// A core that has looked for a task for this long sleeps. Waking it takes about as long.

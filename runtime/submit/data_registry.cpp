@@ -13,10 +13,9 @@ namespace {
 
 using detail::Origin;
 
-void claim_or_let_go(Whole& whole, bool writable, Origin origin) {
+void claim_or_let_go(Whole& whole, const char* call) {
   try {
-    whole.claim().take(whole.root().datum.layout(), writable,
-                       origin == Origin::device ? "manage_device" : "manage");
+    whole.claim().take(whole.root().datum.layout(), !whole.root().datum.home().read_only, call);
   } catch (...) {
     whole.let_go();
     throw;
@@ -34,6 +33,21 @@ std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& c
                        : home_of_created(engine_.services.machine, origin);
   home.spares = spares;
   home.read_only = !description.writable;
+  const char* const call = origin == Origin::device ? "manage_device" : "manage";
+  return add(core, std::move(layout), home, borrowed ? call : nullptr);
+}
+
+std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& core,
+                                          std::shared_ptr<const DataInterface> interface,
+                                          void* home) {
+  // Which bytes it takes at its home is for its interface alone to know.
+  return add(core, DataLayout(std::move(interface), home), {.borrowed = home != nullptr}, nullptr);
+}
+
+std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& core,
+                                          DataLayout layout, Home home, const char* call) {
+  const bool borrowed = home.borrowed;
+  home.host_memory = &host_memory_;
   if (borrowed && engine_.holds.on_own_worker() && thread_context().in_gpu_body()) {
     throw Error(ErrorCode::deadlock,
                 "manage was called in a GPU body, where dropping the handle could not wait");
@@ -41,7 +55,7 @@ std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& c
 
   Handle& root = Whole::make(core.get(), borrowed ? std::move(layout) : layout.packed(), home,
                              engine_.services.machine.routes);
-  if (borrowed) claim_or_let_go(root.whole, description.writable, origin);
+  if (call != nullptr) claim_or_let_go(root.whole, call);
   if (borrowed && root.datum.layout().bytes() > 0) root.whole.report_losses_to(losses_);
   std::shared_ptr<Handle> shared(&root, [this, core](Handle* last) {
     if (generation_ == fork_generation()) drop(*last);
@@ -53,6 +67,9 @@ std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& c
 }
 
 std::shared_ptr<const Partition> DataRegistry::cut(Handle& handle, const Grid& grid) {
+  if (handle.datum.layout().interface() != nullptr) {
+    throw Error(ErrorCode::invalid_argument, "data that only its interface can copy cannot be cut");
+  }
   std::shared_ptr<const Partition> partition;  // Dropping it must not happen under the lock.
   Submission submission(engine_.services);
   partition = handle.whole.cut(handle, grid);

@@ -16,12 +16,17 @@ namespace yoke::runtime {
 /// The life of a runtime's data, from `manage` or `create` to the drop of its last handle.
 class DataRegistry {
  public:
-  DataRegistry(Engine& engine, UnreportedLosses& losses) : engine_(engine), losses_(losses) {}
+  DataRegistry(Engine& engine, UnreportedLosses& losses, BufferSource& host_memory)
+      : engine_(engine), losses_(losses), host_memory_(host_memory) {}
 
   /// The handle keeps `core`, which owns this registry, alive.
   std::shared_ptr<Handle> add(const std::shared_ptr<detail::Core>& core,
                               const detail::DataDescription& description, detail::Origin origin,
                               SpareBlocks* spares = nullptr);
+  /// The same for data that only its interface can copy. It is borrowed from the host if it has a
+  /// `home` there, and otherwise created.
+  std::shared_ptr<Handle> add(const std::shared_ptr<detail::Core>& core,
+                              std::shared_ptr<const DataInterface> interface, void* home);
   std::shared_ptr<const Partition> cut(Handle& handle, const Grid& grid);
   void discard(Handle& handle);
 
@@ -38,6 +43,9 @@ class DataRegistry {
       YOKE_REQUIRES(kSubmitLock);
 
  private:
+  /// `call` is what to blame if the memory overlaps other managed data, or null to claim nothing.
+  std::shared_ptr<Handle> add(const std::shared_ptr<detail::Core>& core, DataLayout layout,
+                              Home home, const char* call);
   void drop(Handle& root) noexcept;
   void note_release(const Whole& whole, TaskRef release) YOKE_REQUIRES(kSubmitLock);
   void abandon(Whole& whole);
@@ -45,6 +53,7 @@ class DataRegistry {
 
   Engine& engine_;
   UnreportedLosses& losses_;
+  BufferSource& host_memory_;
   const unsigned generation_ = fork_generation();
 
   std::unordered_map<std::uint64_t, Handle*> roots_ YOKE_GUARDED_BY(kSubmitLock);

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_set>
 #include <utility>
+#include <variant>
 
 #include "runtime/platform/tuning.hpp"
 
@@ -14,46 +15,75 @@ bool HandBack::add(Whole& whole, const Box& box) {
   whole.find_overlapping(box, overlapping_);
   bool complete = true;
   for (Handle* handle : overlapping_) {
-    const auto [outcome, is_new] = outcomes_.try_emplace(handle);
-    if (is_new) outcome->second = add(*handle);
-    complete = complete && outcome->second;
+    const auto [known, is_new] = outcomes_.try_emplace(handle);
+    Outcome& outcome = known->second;
+    if (is_new) {
+      outcome.first_step = steps_.size();
+      outcome.pending = find_pending(*handle);
+      outcome.end_of_steps = steps_.size();
+      if (has_gpus_ && outcome.pending == Pending::none) close(*handle);
+    }
+    complete = complete && outcome.pending == Pending::none;
   }
+  // If they all close, the last to have an element brings it home.
+  if (has_gpus_ && !complete && whole.root().datum.layout().bytes() > 0) flush(whole, box);
   return complete;
 }
 
-bool HandBack::add(Handle& handle) {
+HandBack::Pending HandBack::find_pending(Handle& handle) {
   reductions_.fold_unless_busy(submission_, handle, [&](const Handle& lane) {
     return is_held_up(lane.last_writer) || any_held_up(lane.sharers);
   });
-  if (handle.reducing) return false;
-  // A flush may still be bringing home what was written before a pending task took a part.
-  bool is_flushed = await(handle.last_flush);
-  is_flushed = await_former_parts(handle) && is_flushed;
-  if (!await(handle.last_writer) || (handle.sharers_commute && any_held_up(handle.sharers))) {
-    return false;
+  if (handle.reducing) return Pending::writer;
+  const bool has_writer = !await(handle.writes_end);
+  const bool has_former_parts = !await_former_parts(handle);
+  if (has_writer || (handle.sharers_commute && any_held_up(handle.sharers))) return Pending::writer;
+  if (!await(handle.last_writer)) {
+    return handle.standing == Standing::exclusive ? Pending::writer : Pending::readers;
   }
-  return (!has_gpus_ || handle.standing == Standing::closed || close(handle)) && is_flushed;
+  // On the CPUs, readers keep nothing from the program.
+  return has_former_parts || (has_gpus_ && any_held_up(handle.sharers)) ? Pending::readers
+                                                                        : Pending::none;
 }
 
-/// Requires that no pending task writes the handle.
-bool HandBack::close(Handle& handle) {
-  if (any_held_up(handle.sharers)) {
-    if (handle.standing == Standing::exclusive) {
-      handle.last_flush = submission_.add(TaskRole::flush, handle, Access::read);
-      handle.standing = Standing::shared;
-      steps_.push_back(handle.last_flush);
-    }
-    return false;
-  }
+void HandBack::close(Handle& handle) {
+  if (!std::exchange(handle.may_have_buffers, false)) return;
   const auto must_follow = [&](TaskRef task) { return submission_.must_follow(task); };
-  if (must_follow(handle.last_writer) || std::ranges::any_of(handle.sharers, must_follow) ||
-      !handle.datum.is_only_at_home()) {
-    handle.last_flush = submission_.add(TaskRole::close, handle, Access::modify);
-    steps_.push_back(handle.last_flush);
-    if (std::exchange(handle.was_handed_back, true)) repeats_.push_back(&handle);
+  const bool was_exclusive =
+      std::exchange(handle.standing, Standing::closed) == Standing::exclusive;
+  if (!must_follow(handle.last_writer) && std::ranges::none_of(handle.sharers, must_follow) &&
+      !handle.datum.has_gpu_buffers()) {
+    return;
   }
-  handle.standing = Standing::closed;
-  return true;
+  steps_.push_back(submission_.add(TaskRole::close, handle, Access::modify));
+  if (was_exclusive) handle.writes_end = steps_.back();
+  if (std::exchange(handle.was_handed_back, true)) repeats_.push_back(&handle);
+}
+
+void HandBack::flush(Whole& whole, const Box& box) {
+  Region<std::monostate> wanted;
+  wanted.add(box, {});
+  std::vector<TaskRef> writes;
+  for (const Handle* handle : overlapping_) {
+    const Outcome& outcome = outcomes_.at(handle);
+    if (outcome.pending == Pending::writer) wanted.remove(handle->box.intersection(box));
+    for (std::size_t i = outcome.first_step; i < outcome.end_of_steps; ++i)
+      writes.push_back(steps_[i]);
+  }
+  std::vector<Box> boxes;
+  wanted.for_each(box, [&](const Box& piece, std::monostate) { boxes.push_back(piece); });
+  if (boxes.empty()) return;
+
+  const auto add_flush = [&](std::span<const TaskRef> after) YOKE_REQUIRES(kSubmitLock) {
+    std::vector<Use> uses;
+    detail::Arguments::Boxed owner = whole.make_loose_parts(boxes, uses);
+    TaskSlot& flush = submission_.prepare(TaskRole::flush, uses, after);
+    flush.boxed_arguments = std::move(owner);
+    steps_.push_back(submission_.add(flush));
+  };
+  // A guard may hold up one of those writes, and the other elements must come home even so.
+  add_flush({});
+  if (!writes.empty()) add_flush(writes);
 }
 
 bool HandBack::await(TaskRef task) {

@@ -33,8 +33,19 @@ class HandBack {
   [[nodiscard]] const std::vector<const Handle*>& repeats() const { return repeats_; }
 
  private:
-  bool add(Handle& handle) YOKE_REQUIRES(kSubmitLock);
-  bool close(Handle& handle) YOKE_REQUIRES(kSubmitLock);
+  /// The tasks of one handle that the wait does not cover.
+  enum class Pending : std::uint8_t { none, readers, writer };
+  struct Outcome {
+    Pending pending = Pending::none;
+    std::size_t first_step = 0;  ///< These steps may write the handle, as a reduction's do.
+    std::size_t end_of_steps = 0;
+  };
+
+  Pending find_pending(Handle& handle) YOKE_REQUIRES(kSubmitLock);
+  void close(Handle& handle) YOKE_REQUIRES(kSubmitLock);
+  /// Brings home the elements that no pending task writes, from whichever buffers have them.
+  /// Requires the box's `overlapping_`.
+  void flush(Whole& whole, const Box& box) YOKE_REQUIRES(kSubmitLock);
   bool await_former_parts(const Handle& handle);
   /// Whether it is one of the program's pending tasks or guards, or has to wait for one.
   bool is_held_up(TaskRef task);
@@ -45,7 +56,7 @@ class HandBack {
   const bool has_gpus_;
   const std::uint64_t newest_;
   std::vector<Handle*> overlapping_;
-  std::unordered_map<const Handle*, bool> outcomes_;
+  std::unordered_map<const Handle*, Outcome> outcomes_;
   /// By task id: outside a reduction's steps, and beneath one.
   std::array<std::unordered_map<std::uint64_t, bool>, 2> held_up_;
   std::vector<TaskRef> steps_;

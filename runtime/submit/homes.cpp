@@ -33,7 +33,7 @@ std::vector<const void*> addresses(const DataLayout& layout, const char* call) {
 /// The program may have filled the memory from its current GPU, or from the one that holds it.
 void wait_for_programs_work(const Machine& machine, Node gpu) {
   drivers::gpu_driver().wait_for_default_streams(std::nullopt);
-  drivers::gpu_driver().wait_for_default_streams(machine.gpus[gpu - 1]->info().ordinal);
+  drivers::gpu_driver().wait_for_default_streams(machine.memories[gpu].device->info().ordinal);
 }
 
 Home on_host(const Machine& machine, const DataLayout& layout) {
@@ -56,8 +56,8 @@ Node gpu_that_holds(const Machine& machine, const void* address) {
   if (!ordinal)
     refuse("manage_device",
            "a view that does not lie in a GPU's memory: use manage for host memory");
-  for (Node gpu = 1; gpu < machine.workers.nodes() && machine.has_real_gpus(); ++gpu) {
-    if (machine.gpus[gpu - 1]->info().ordinal == *ordinal) return gpu;
+  for (const MemoryNode& gpu : machine.gpu_memories()) {
+    if (machine.has_real_gpus() && gpu.device->info().ordinal == *ordinal) return gpu.id;
   }
   refuse("manage_device",
          fmt::format("memory of {} device {}, which the runtime does not use: it has {}",

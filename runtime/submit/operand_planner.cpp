@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
 
 #include "runtime/platform/tuning.hpp"
 
@@ -105,8 +108,38 @@ void OperandPlanner::clear_way(Submission& submission, Handle& handle, Access ac
 
 void OperandPlanner::clear_way_for_release(Submission& submission, Handle& root, Access access) {
   reductions_.fold(submission, root);
-  others_ = root.whole.parts();
-  take_over(submission, root, access);
+  const std::vector<Handle*> parts = root.whole.parts();
+  if (parts.empty() && !submission.must_follow(root.former_parts)) return;
+  const auto follow = [&](TaskRef task) {
+    if (submission.must_follow(task)) after_.push_back(task);
+  };
+  // A part's buffers may serve any handle that overlaps it, so they go after those handles' tasks.
+  // Parts of the same partition do not overlap, and need not wait for each other.
+  const bool overlap = root.partitions.size() > 1 || std::ranges::any_of(parts, [](Handle* part) {
+                         return !part->partitions.empty();
+                       });
+  after_.clear();
+  follow(root.former_parts);
+  for (Handle* part : parts) {
+    give_way(submission, *part, true);
+    follow(part->former_parts);
+    if (overlap) follow(part->last_writer);
+  }
+  const std::array others{submission.add(TaskRole::join, root, Access::modify, after_)};
+  after_.clear();
+  for (Handle* part : parts) {
+    close(submission, *part, access, others);
+    follow(part->last_writer);
+  }
+  if (!after_.empty()) submission.add(TaskRole::join, root, Access::modify, after_);
+}
+
+void OperandPlanner::close(Submission& submission, Handle& handle, Access access,
+                           std::span<const TaskRef> after) const {
+  // A trace may be replayed on a machine that has GPUs.
+  if (std::exchange(handle.may_have_buffers, false) && (has_gpus_ || is_traced_)) {
+    submission.add(TaskRole::close, handle, access, after);
+  }
 }
 
 void OperandPlanner::find_overlapping(Handle& handle) {
@@ -133,7 +166,8 @@ void OperandPlanner::forget_old_partitions(Submission& submission, Handle& handl
     partition.is_closing = true;
     after_.clear();
     for (Handle* part : parts) {
-      give_way(submission, *part, true, false);
+      give_way(submission, *part, true);
+      close(submission, *part, Access::modify);
       after_.insert(after_.end(), {part->last_writer, part->former_parts});
     }
     if (!must_go && !std::ranges::all_of(after_, has_ended)) continue;
@@ -145,42 +179,44 @@ void OperandPlanner::forget_old_partitions(Submission& submission, Handle& handl
   }
 }
 
-void OperandPlanner::open(Submission& submission, Handle& handle, Access access) {
-  if (stands_ready(handle, access)) return;
-  find_overlapping(handle);
-  take_over(submission, handle, access);
-}
-
-void OperandPlanner::give_way(Submission& submission, Handle& handle, bool to_writer,
-                              bool is_dead) {
+void OperandPlanner::give_way(Submission& submission, Handle& handle, bool to_writer) {
+  const auto join_sharers = [&]() YOKE_REQUIRES(kSubmitLock) {
+    if (std::ranges::any_of(handle.sharers,
+                            [&](TaskRef task) { return submission.must_follow(task); })) {
+      submission.add(TaskRole::join, handle, Access::modify);
+    }
+  };
   reductions_.fold(submission, handle);
-  if (handle.standing == Standing::exclusive && !is_dead) {
-    handle.last_flush = submission.add(TaskRole::flush, handle, Access::read);
+  if (handle.standing == Standing::exclusive) {
+    if (handle.sharers_commute) join_sharers();
+    handle.writes_end = handle.last_writer;
     handle.standing = Standing::shared;
   }
   if (to_writer && handle.standing != Standing::closed) {
-    submission.add(TaskRole::close, handle, Access::overwrite);
+    join_sharers();
     handle.standing = Standing::closed;
+    handle.datum.expect_writer(std::numeric_limits<std::uint64_t>::max());
   }
 }
 
-/// Makes `others_` give way to the handle.
-void OperandPlanner::take_over(Submission& submission, Handle& handle, Access access) {
+void OperandPlanner::open(Submission& submission, Handle& handle, Access access) {
+  if (stands_ready(handle, access)) return;
   const bool writes = access != Access::read;
   const auto follow = [&](TaskRef task) {
     if (submission.must_follow(task)) after_.push_back(task);
   };
+  find_overlapping(handle);
   after_.clear();
   follow(handle.former_parts);
   for (Handle* other : others_) {
-    give_way(submission, *other, writes,
-             access == Access::overwrite && handle.box.contains(other->box));
-    follow(writes ? other->last_writer : other->last_flush);
+    give_way(submission, *other, writes);
+    follow(writes ? other->last_writer : other->writes_end);
     follow(other->former_parts);
   }
   if (!after_.empty()) submission.add(TaskRole::join, handle, Access::modify, after_);
   if (handle.standing == Standing::closed) handle.whole.note_opened(handle);
   handle.standing = writes ? Standing::exclusive : Standing::shared;
+  handle.may_have_buffers = true;
 }
 
 bool OperandPlanner::writer_would_follow(Handle& handle,

@@ -14,9 +14,10 @@
 
 namespace yoke::runtime {
 
-/// Clears a task's way by adding tasks before it: those that fold a reduction, and those that
-/// switch between handles that overlap. A switch orders only tasks that share an element, and one
-/// of which writes. Requires the submit lock.
+/// Clears a task's way by adding tasks before it. Some fold a reduction. Others are joins, which
+/// put the task after those of overlapping handles, if they share an element and one of them
+/// writes. That only orders them: the data finds its own way between the handles. Requires the
+/// submit lock.
 class OperandPlanner {
  public:
   /// Why an operand is refused.
@@ -28,7 +29,7 @@ class OperandPlanner {
 
   /// A trace keeps edges even from tasks that have ended.
   OperandPlanner(const Machine& machine, bool is_traced)
-      : reductions_(machine), is_traced_(is_traced) {}
+      : reductions_(machine), has_gpus_(!machine.gpus.empty()), is_traced_(is_traced) {}
 
   Reductions& reductions() { return reductions_; }
 
@@ -59,13 +60,17 @@ class OperandPlanner {
   std::optional<Fault> find_conflict(std::size_t operand);
   /// Fills `others_`.
   void find_overlapping(Handle& handle);
-  /// Flushes the handle unless its contents are dead, and closes it too for a writer.
-  void give_way(Submission& submission, Handle& handle, bool to_writer, bool is_dead)
-      YOKE_REQUIRES(kSubmitLock);
+  /// Lowers the handle's standing for a task of one that overlaps it. After that, a reader need
+  /// only follow its `writes_end`, and a writer its `last_writer`.
+  void give_way(Submission& submission, Handle& handle, bool to_writer) YOKE_REQUIRES(kSubmitLock);
+  /// Raises the handle's standing as far as the access needs.
   void open(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
-  void take_over(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
+  /// Frees a closed handle's buffers. With `overwrite`, their contents are dead.
+  void close(Submission& submission, Handle& handle, Access access,
+             std::span<const TaskRef> after = {}) const YOKE_REQUIRES(kSubmitLock);
 
   Reductions reductions_;
+  const bool has_gpus_;
   const bool is_traced_;
   std::uint64_t plan_ = 0;
   std::vector<Use> uses_;

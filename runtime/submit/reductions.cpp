@@ -74,8 +74,9 @@ void Reductions::add_lane(Submission& submission, const Handle& handle, Reductio
       is_first ? predecessors_of(operands.uses) : std::vector{operands.first_init};
   after.push_back(handle.last_writer);
   reduction.lanes.reserve(reduction.lanes.size() + 1);
-  Handle& lane = Whole::make(handle.core, handle.datum.layout().packed(), home_of_created(machine_),
-                             machine_.routes);
+  Home home = home_of_created(machine_);
+  home.host_memory = handle.datum.home().host_memory;
+  Handle& lane = Whole::make(handle.core, handle.datum.layout().packed(), home, machine_.routes);
   lane.commute_lock.pool = reduction.pool;
   add_step(submission, reduction, reduction.reducer.init, std::array{Use{&lane, Access::overwrite}},
            after);

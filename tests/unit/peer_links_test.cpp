@@ -63,7 +63,7 @@ TEST(PeerLinks, AreUsedOnlyIfAPatternCrossesThemWhole) {
   std::vector<std::string> direct;
   for (unsigned from = 0; from < 3; ++from) {
     for (unsigned to = 0; to < 3; ++to) {
-      if (routes.is_direct(1 + from, 1 + to))
+      if (from != to && routes.is_direct(1 + from, 1 + to))
         direct.push_back(std::to_string(from) + ">" + std::to_string(to));
     }
   }

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "runtime/data/host_storage.hpp"
+#include "runtime/memory/host_heap.hpp"
+#include "runtime/memory/memory_manager.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::runtime {
@@ -12,16 +14,33 @@ namespace {
 
 constexpr std::size_t kOneMiB = std::size_t{1} << 20U;
 
+MemoryManager& host() {
+  static MemoryManager memory(kHost, std::make_unique<HostHeap>(MemoryNode().budget));
+  return memory;
+}
+
 /// Returns the address that the storage had.
 const std::byte* use_and_drop(SpareBlocks& spares, std::size_t bytes) {
-  return HostStorage(bytes, false, &spares).data();
+  return HostStorage(bytes, &host(), &spares).data();
+}
+
+TEST(HostMemory, KeepsToItsBudgetAndKnowsItsPeak) {
+  MemoryManager memory(kHost, std::make_unique<HostHeap>(3 * kOneMiB));
+  HostStorage kept(kOneMiB, &memory);
+  kept.data();
+  HostStorage(2 * kOneMiB, &memory).data();
+  EXPECT_THROW(HostStorage(2 * kOneMiB + 1, &memory).data(), Error);
+  HostStorage(kOneMiB, &memory).data();
+  GpuCounters counters;
+  memory.count(counters);
+  EXPECT_EQ(counters.peak_bytes, 3 * kOneMiB);
 }
 
 TEST(SpareBlocks, GoToStorageOfTheirOwnSizeAndOnlyOnce) {
   SpareBlocks spares;
   const std::byte* const first = use_and_drop(spares, 2 * kOneMiB);
   EXPECT_FALSE(spares.take(3 * kOneMiB));
-  HostStorage second(2 * kOneMiB, false, &spares);
+  HostStorage second(2 * kOneMiB, &host(), &spares);
   EXPECT_EQ(second.data(), first);
   EXPECT_FALSE(spares.take(2 * kOneMiB));
 }
@@ -41,7 +60,7 @@ TEST(SpareBlocks, LeaveOutTheSmallTheHugeAndTheUnused) {
     EXPECT_FALSE(spares.take(bytes));
   }
   {
-    const HostStorage unused(kOneMiB, false, &spares);
+    const HostStorage unused(kOneMiB, &host(), &spares);
   }
   EXPECT_TRUE(spares.take(kOneMiB));
   EXPECT_FALSE(spares.take(kOneMiB));

@@ -27,7 +27,7 @@ Dispatcher::Dispatcher(const Settings& settings, const Machine& machine, Graph& 
       recorder_(instruments.recorder()),
       scheduler_(settings, machine, graph, models, instruments.timebase()) {}
 
-void Dispatcher::attach(GpuMemory& memory) {
+void Dispatcher::attach(MemoryManager& memory) {
   memories_.push_back(&memory);
   scheduler_.attach(memory);
 }
@@ -185,32 +185,10 @@ void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
   } else if (!is_transfer(task.role) || !give_to_carrier(task)) {
     if (recorder_ != nullptr) recorder_->passed(task);
     if (task.role == TaskRole::release) throttle_.note_released(task, batch.ready);
-    settle_data(task);
+    if (task.failure != nullptr && fails_as_a_writer(task)) publish_outcome(task);
+    settle_data(task, memories_);
+    if (task.role == TaskRole::release) handle_of(task.operands[0])->whole.let_go();
     end(task, batch);
-  }
-}
-
-/// The effect of a task that runs no body.
-void Dispatcher::settle_data(const TaskSlot& task) {
-  if (task.failure != nullptr) publish_outcome(task);
-  if (task.role == TaskRole::codelet || task.role == TaskRole::join ||
-      task.role == TaskRole::send) {
-    return;
-  }
-  for (const Operand& operand : task.operands) {
-    Handle& handle = *handle_of(operand);
-    if (task.role == TaskRole::flush) {
-      if (task.failure == nullptr) continue;
-      handle.whole.losses().set(handle.box, task.failure);
-      handle.datum.discard();  // Or an eviction could yet write to the home.
-    } else if (task.role == TaskRole::discard) {
-      handle.datum.discard();
-      for (GpuMemory* memory : memories_) memory->demote(handle);
-    } else {
-      handle.datum.defer_to_home();
-      for (GpuMemory* memory : memories_) memory->release(handle);
-      if (task.role == TaskRole::release) handle.whole.let_go();
-    }
   }
 }
 

@@ -23,7 +23,7 @@ class Dispatcher {
              FailureLog& failures, const Instruments& instruments);
 
   /// Call it for each GPU, before the first task.
-  void attach(GpuMemory& memory);
+  void attach(MemoryManager& memory);
 
   /// Notified when a watched task ends, one that a thread awaits reaches the host, an awaited tally
   /// or a group drains, or the window reopens.
@@ -78,7 +78,6 @@ class Dispatcher {
   void keep_off_gpus(TaskSlot& task);
   bool reach_host(TaskSlot& task);
   void arrive(TaskSlot& task, Batch& batch);
-  void settle_data(const TaskSlot& task);
   void release_followers(TaskSlot& task, Batch& batch);
   void end(TaskSlot& task, Batch& batch);
 
@@ -87,7 +86,7 @@ class Dispatcher {
   Graph& graph_;
   FailureLog& failures_;
   trace::Recorder* const recorder_;
-  std::vector<GpuMemory*> memories_;  ///< By GPU.
+  std::vector<MemoryManager*> memories_;  ///< By GPU.
 
   alignas(kCacheLine) Signal progress_;
   Scheduler scheduler_;

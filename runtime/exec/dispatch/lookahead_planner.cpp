@@ -12,8 +12,8 @@ namespace yoke::runtime {
 
 using sched::PendingWork;
 
-void LookaheadPlanner::add_memory(GpuMemory& memory) {
-  budget_ = std::min(budget_, static_cast<double>(machine_.gpu_budgets[memories_.size()]));
+void LookaheadPlanner::add_memory(MemoryManager& memory) {
+  budget_ = std::min(budget_, static_cast<double>(machine_.memories[memory.node()].budget));
   memories_.push_back(&memory);
 }
 
@@ -55,7 +55,7 @@ std::optional<std::size_t> LookaheadPlanner::rank() {
     return tasks;
   }
   if (std::exchange(plan_, std::nullopt)) {
-    for (GpuMemory* memory : memories_) memory->expect(nullptr);
+    for (MemoryManager* memory : memories_) memory->expect(nullptr);
   }
   graph_.update_ranks([&](const TaskSlot& task) { return cost_us(task); },
                       std::numeric_limits<std::size_t>::max());
@@ -159,7 +159,7 @@ bool LookaheadPlanner::make_plan(SubmitLock& submit_lock) try {
   const std::optional<sched::MemoryPlan> plan = submit_lock.without([&] {
     for (std::size_t i = 0; i < snapshot.handles.size(); ++i) {
       snapshot.work.data()[i].resident = std::ranges::any_of(
-          memories_, [&](GpuMemory* memory) { return memory->holds(snapshot.handles[i]); });
+          memories_, [&](MemoryManager* memory) { return memory->holds(snapshot.handles[i]); });
     }
     std::optional<sched::MemoryPlan> chosen = choose_plan(snapshot.work, gpu, memories_.size());
     if (chosen) announce_uses(snapshot, chosen->order);
@@ -179,7 +179,7 @@ void LookaheadPlanner::announce_uses(const Snapshot& snapshot, const sched::Bloc
       uses->add(snapshot.handles[use.datum], snapshot.tasks[task], position);
     }
   }
-  for (GpuMemory* memory : memories_) memory->expect(uses);
+  for (MemoryManager* memory : memories_) memory->expect(uses);
 }
 
 void LookaheadPlanner::adopt(const Snapshot& snapshot, const sched::MemoryPlan& plan) {

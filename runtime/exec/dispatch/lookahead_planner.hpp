@@ -14,7 +14,7 @@
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/models.hpp"
 #include "runtime/measure/trace/timebase.hpp"
-#include "runtime/memory/gpu_memory.hpp"
+#include "runtime/memory/memory_manager.hpp"
 #include "runtime/platform/machine.hpp"
 #include "sched_policies/memory_plan.hpp"
 
@@ -29,7 +29,7 @@ class LookaheadPlanner {
       : machine_(machine), graph_(graph), models_(models), timebase_(timebase) {}
 
   /// Call it for each GPU, before any refresh.
-  void add_memory(GpuMemory& memory);
+  void add_memory(MemoryManager& memory);
   void note_new_timings() { models_changed_.store(true, std::memory_order_relaxed); }
 
   /// If a refresh is due, takes its next step. A refresh ranks the tasks, and then calls `requeue`
@@ -105,7 +105,7 @@ class LookaheadPlanner {
   Graph& graph_;
   Models& models_;
   const trace::Timebase& timebase_;
-  std::vector<GpuMemory*> memories_;
+  std::vector<MemoryManager*> memories_;
   double budget_ = std::numeric_limits<double>::infinity();  ///< The smallest GPU's.
 
   alignas(kCacheLine) std::atomic<bool> models_changed_{false};

@@ -23,7 +23,7 @@ class Scheduler {
 
   /// Call these two, the second for each GPU, before the first task.
   void attach(Cores& cores) { cores_ = &cores; }
-  void attach(GpuMemory& memory) { lookahead_.add_memory(memory); }
+  void attach(MemoryManager& memory) { lookahead_.add_memory(memory); }
 
   /// Returns true if the task is meant for a CPU. It stays bound until `unbind`.
   bool bind(TaskSlot& task) {

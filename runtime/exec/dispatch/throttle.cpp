@@ -37,9 +37,9 @@ Throttle::Throttle(const Machine& machine, std::function<void(TaskList)> dispatc
           sched::kTemporariesForEachWorker *
           static_cast<double>(machine.workers.cpus + sched::kWorkersInAGpu * machine.gpus.size())),
       most_gpu_bytes_(sched::kTemporariesShareOfGpu *
-                      std::accumulate(machine.gpu_budgets.begin(), machine.gpu_budgets.end(), 0.0,
-                                      [](double sum, auto bytes) {
-                                        return sum + static_cast<double>(bytes);
+                      std::accumulate(machine.gpu_memories().begin(), machine.gpu_memories().end(),
+                                      0.0, [](double sum, const MemoryNode& gpu) {
+                                        return sum + static_cast<double>(gpu.budget);
                                       })) {}
 
 void Throttle::stop() {

@@ -36,14 +36,14 @@ bool GpuAdmission::admit() {
 }
 
 bool GpuAdmission::feed_starved() {
-  using Outcome = GpuMemory::Outcome;
+  using Outcome = MemoryManager::Outcome;
   if (starved_ == nullptr) return false;
   if (gpu_.is_retired()) {
     gpu_.give_back(*std::exchange(starved_, nullptr));
     return true;
   }
   const Outcome outcome =
-      can_load_code(*starved_) ? gpu_.memory.reserve(*starved_) : Outcome::gpu_is_full;
+      can_load_code(*starved_) ? gpu_.memory.reserve(*starved_) : Outcome::is_full;
   if (outcome == Outcome::later) return false;
   TaskSlot& task = *std::exchange(starved_, nullptr);
   if (outcome == Outcome::reserved) {
@@ -51,7 +51,7 @@ bool GpuAdmission::feed_starved() {
   } else if (gpu_.is_retired()) {
     gpu_.give_back(task);
   } else {
-    give_up(task, outcome == Outcome::gpu_is_full
+    give_up(task, outcome == Outcome::is_full
                       ? "other programs or libraries hold the rest of the card"
                       : "other data cannot be evicted: " + gpu_.memory.spill_error());
   }
@@ -77,7 +77,7 @@ void GpuAdmission::give_up(TaskSlot& task, const std::string& reason) {
       task, ErrorCode::out_of_resources,
       fmt::format("{} has no room for {} of operands in its {} of memory, since {}", gpu_.info.name,
                   format_bytes(footprint_on(task, gpu_.node)),
-                  format_bytes(gpu_.services.machine.gpu_budgets[gpu_.node - 1]), reason));
+                  format_bytes(gpu_.services.machine.memories[gpu_.node].budget), reason));
 }
 
 }  // namespace yoke::runtime

@@ -11,8 +11,9 @@ void lose_results(GpuState& gpu, Stream stream, const Operation& operation) {
     if (task->failure == nullptr) task->failure = gpu.services.dispatcher.gpu_fault().blame();
     for (const Operand& operand : task->operands) {
       Handle& handle = *handle_of(operand);
-      if (operand.need.writes && handle.datum.was_last_written_by(task->sequence)) {
-        handle.whole.losses().set(handle.box, task->failure);
+      if (!operand.need.writes) continue;
+      for (const Box& box : handle.datum.last_written_by(task->sequence)) {
+        handle.whole.losses().set(box, task->failure);
       }
     }
     return;
@@ -21,9 +22,11 @@ void lose_results(GpuState& gpu, Stream stream, const Operation& operation) {
   if (stream == drivers::kUploadStream) {
     // Its source is still good, and a download of its target would fail in turn.
     if (handle.datum.home().node == gpu.node) gpu.services.dispatcher.gpu_fault().blame();
-  } else if (handle.datum.is_coming_by(gpu.streams.oldest_fence(stream)) &&
-             !handle.whole.losses().cover(handle.box)) {
-    handle.whole.losses().set(handle.box, gpu.services.dispatcher.gpu_fault().blame());
+    return;
+  }
+  for (const Box& box : handle.datum.coming_by(gpu.streams.oldest_fence(stream))) {
+    Losses& losses = handle.whole.losses();
+    if (!losses.cover(box)) losses.set(box, gpu.services.dispatcher.gpu_fault().blame());
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/data/describe_task.hpp"
 #include "runtime/platform/tuning.hpp"
+#include "support/text.hpp"
 
 namespace yoke::runtime {
 
@@ -24,12 +25,13 @@ std::string GpuCopier::destination_of(const TaskSlot& task) const {
 }
 
 std::string GpuCopier::try_to_start(Handle& handle, const CopyOrder& order) {
-  const std::size_t bytes = handle.datum.layout().bytes();
+  const std::size_t bytes = order.bytes;
+  const DataInterface* const interface = handle.datum.layout().interface();
   perf::LinkModel& link = link_for(order.stream, handle);
   Sample sample;
-  // Copies in several pieces or from a peer run at speeds of their own, and would spoil the model.
+  // Any but a plain copy of one run has a speed of its own, and would spoil the model.
   const bool informative = order.link != drivers::Link::peer && order.transfers.size() == 1 &&
-                           order.transfers[0].rows == 1;
+                           order.transfers[0].rows == 1 && interface == nullptr;
   if (perf::Estimate* const estimate = informative ? link.informed_by(bytes) : nullptr) {
     if (estimate->begun() < perf::Series::kWindow || ++copies_ % tuning::kCopyTimingPeriod == 0) {
       sample = {estimate, estimate->begin()};
@@ -37,27 +39,54 @@ std::string GpuCopier::try_to_start(Handle& handle, const CopyOrder& order) {
   }
   std::string refusal;
   const trace::Call call = tracer_.call([&] {
-    refusal =
-        device_.copy(order.stream, order.link, {order.transfers.begin(), order.transfers.end()},
-                     sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
+    if (interface != nullptr) {
+      device_.launch(order.stream, copy_by_interface(handle, order), drivers::Watch::exactly);
+    } else {
+      refusal = device_.copy(
+          order.stream, order.link, order.transfers,
+          sample.estimate != nullptr ? drivers::Watch::timed : drivers::Watch::exactly);
+    }
   });
   if (refusal.empty()) {
-    traffic_[order.from].copies += 1;
-    traffic_[order.from].bytes += bytes;
+    Flow& flow = order.to == kHost ? sent_home_ : received_[order.from];
+    flow.copies += 1;
+    flow.bytes += bytes;
   } else {
     std::exchange(sample, {}).abandon();
-    handle.datum.cancel_copy(order.to, streams_.next_fence(order.stream));
+    handle.datum.cancel_copy(streams_.next_fence(order.stream));
   }
-  streams_.add(
-      order.stream,
-      {nullptr, handle.whole.keep(handle), {sample}, link.predict_us(bytes), call, order.link});
+  streams_.add(order.stream, {nullptr,
+                              handle.whole.keep(handle),
+                              {sample},
+                              link.predict_us(bytes),
+                              call,
+                              order.link,
+                              bytes});
   return refusal;
 }
 
+/// The loss is on record before the copy ends, and so before any body that waits for it is called.
+drivers::Kernel GpuCopier::copy_by_interface(Handle& handle, const CopyOrder& order) {
+  const DataInterface::Place from{order.transfers[0].from.data, order.from != kHost};
+  const DataInterface::Place to{order.transfers[0].to.data, order.to != kHost};
+  return [this, &handle, from, to](Gpu* gpu) {
+    try {
+      if (device_.fault().empty()) handle.datum.layout().interface()->copy(from, to, gpu);
+    } catch (...) {
+      const std::exception_ptr cause = std::current_exception();
+      const auto describe = [&] {
+        return "the data's interface failed to copy it: " + text_of(cause);
+      };
+      handle.whole.losses().set(
+          handle.box, failures_.add(Failure::kNoTask, ErrorCode::task_failed, describe, cause));
+    }
+  };
+}
+
 void GpuCopier::count(GpuCounters& counters) const {
-  for (const Flow& flow : traffic_)
+  for (const Flow& flow : received_)
     counters.received.push_back({flow.copies.get(), flow.bytes.get()});
-  counters.sent_home = std::exchange(counters.received[node_], {});
+  counters.sent_home = {sent_home_.copies.get(), sent_home_.bytes.get()};
 }
 
 void GpuCopier::spill(Handle& handle) {
@@ -67,8 +96,7 @@ void GpuCopier::spill(Handle& handle) {
 }
 
 void GpuCopier::record(Stream stream, const Operation& copy, double us) {
-  link_for(stream, *copy.copied)
-      .record(copy.copied->datum.layout().bytes(), us, copy.reading.sample.cold);
+  link_for(stream, *copy.copied).record(copy.bytes, us, copy.reading.sample.cold);
 }
 
 void GpuCopier::consider_write_back(const TaskSlot& task) {
@@ -89,9 +117,9 @@ bool GpuCopier::write_back() {
     return false;
   }
   const Datum::Progress progress = handle.datum.write_back(mover());
-  if (progress.obstacle) return false;
   // If it is refused, whoever needs the data tries again.
   if (progress.copy) try_to_start(handle, *progress.copy);
+  if (progress.obstacle) return progress.copy.has_value();
   results_.pop_front();
   return true;
 }

@@ -18,14 +18,15 @@ namespace yoke::runtime {
 class GpuCopier final : public Copier {
  public:
   GpuCopier(const Machine& machine, Node node, StreamSet& streams, Models& models,
-            GpuTracer& tracer)
+            FailureLog& failures, GpuTracer& tracer)
       : machine_(machine),
-        device_(*machine.gpus[node - 1]),
+        device_(*machine.memories[node].device),
         node_(node),
         streams_(streams),
         models_(models),
+        failures_(failures),
         tracer_(tracer),
-        traffic_(machine.workers.nodes()) {}
+        received_(machine.workers.nodes()) {}
 
   [[nodiscard]] Mover mover() const override {
     return {streams_.next_fence(drivers::kUploadStream),
@@ -54,6 +55,7 @@ class GpuCopier final : public Copier {
 
   /// Returns why the device refused it, if it did.
   std::string try_to_start(Handle& handle, const CopyOrder& order);
+  drivers::Kernel copy_by_interface(Handle& handle, const CopyOrder& order);
 
   perf::LinkModel& link_for(Stream stream, const Handle& handle) {
     return models_.link(node_, stream == drivers::kUploadStream, handle.datum.pinned());
@@ -64,10 +66,12 @@ class GpuCopier final : public Copier {
   Node node_;
   StreamSet& streams_;
   Models& models_;
+  FailureLog& failures_;
   GpuTracer& tracer_;
   unsigned copies_ = 0;
   std::deque<std::shared_ptr<Handle>> results_;
-  std::vector<Flow> traffic_;  ///< By the node that sends. From this one, it goes to the host.
+  std::vector<Flow> received_;  ///< By the node that sends, which may be this one.
+  Flow sent_home_;
 };
 
 }  // namespace yoke::runtime

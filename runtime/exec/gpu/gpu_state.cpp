@@ -1,6 +1,9 @@
 #include "runtime/exec/gpu/gpu_state.hpp"
 
 #include <functional>
+#include <memory>
+
+#include "runtime/memory/arena.hpp"
 
 namespace yoke::runtime {
 
@@ -8,16 +11,16 @@ GpuState::GpuState(const Services& its_services, unsigned index)
     : services(its_services),
       scheduler(services.dispatcher.scheduler()),
       device(*services.machine.gpus[index]),
-      id(services.machine.workers.cpus + index),
-      node(1 + index),
-      info{On::gpu, index, services.machine.gpu_name(index)},
+      id(services.machine.gpu_memories()[index].worker),
+      node(services.machine.workers.node_of(id)),
+      info(services.machine.worker(id)),
       mailbox(scheduler.mailbox(node)),
       meter(services.instruments, id, services.machine.workers.gpus[index],
             device.info().simulated),
       tracer(services.instruments, id, index),
       streams(device, node),
-      copier(services.machine, node, streams, services.models, tracer),
-      memory(device, node, services.machine.gpu_budgets[index], copier,
+      copier(services.machine, node, streams, services.models, services.failures, tracer),
+      memory(node, std::make_unique<Arena>(device, services.machine.memories[node].budget), &copier,
              tracer.on() ? std::function([this] { tracer.note_level(memory); }) : nullptr) {}
 
 void GpuState::report_fault() {

@@ -6,7 +6,7 @@
 #include "runtime/exec/gpu/gpu_copier.hpp"
 #include "runtime/exec/gpu/pace.hpp"
 #include "runtime/exec/gpu/stream_set.hpp"
-#include "runtime/memory/gpu_memory.hpp"
+#include "runtime/memory/memory_manager.hpp"
 #include "support/idler.hpp"
 
 namespace yoke::runtime {
@@ -48,7 +48,7 @@ struct GpuState {
   GpuTracer tracer;
   StreamSet streams;
   GpuCopier copier;
-  GpuMemory memory;
+  MemoryManager memory;
   Pace pace;
   Idler idler;
 

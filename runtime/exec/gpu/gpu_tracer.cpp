@@ -14,7 +14,7 @@ GpuTracer::GpuTracer(const Instruments& instruments, sched::WorkerId worker, uns
       microsecond_(instruments.timebase().ticks(1)),
       streams_(drivers::kStreams, trace::StreamTimes(microsecond_)) {}
 
-void GpuTracer::note_level(GpuMemory& memory) {
+void GpuTracer::note_level(MemoryManager& memory) {
   const Hold lock(level_mutex_);
   const std::size_t bytes = memory.resident_bytes();
   if (std::exchange(level_.bytes, bytes) == bytes) return;
@@ -87,8 +87,7 @@ void GpuTracer::copied(Stream stream, const Operation& copy,
   if (!on()) return;
   const trace::RunRecord run = locate(stream, copy, completion);
   recorder_->note(worker_, trace::CopyRecord{copy.copied->trace_id, run.track, copy.link,
-                                             copy.copied->datum.layout().bytes(), run.start,
-                                             run.end, run.call});
+                                             copy.bytes, run.start, run.end, run.call});
 }
 
 }  // namespace yoke::runtime

@@ -7,7 +7,7 @@
 #include "runtime/exec/gpu/stream_set.hpp"
 #include "runtime/measure/instruments.hpp"
 #include "runtime/measure/trace/stream_times.hpp"
-#include "runtime/memory/gpu_memory.hpp"
+#include "runtime/memory/memory_manager.hpp"
 #include "support/mutex.hpp"
 
 namespace yoke::runtime {
@@ -38,7 +38,7 @@ class GpuTracer {
   void copied(Stream stream, const Operation& copy, const drivers::Completion& completion);
 
   /// Any thread may call this one.
-  void note_level(GpuMemory& memory);
+  void note_level(MemoryManager& memory);
 
  private:
   trace::Call end_call(trace::Stamp began);

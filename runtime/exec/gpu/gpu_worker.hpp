@@ -29,7 +29,7 @@ class GpuWorker final : private Helper {
   /// Returns whether anything happened.
   bool step();
 
-  GpuMemory& memory() { return gpu_.memory; }
+  MemoryManager& memory() { return gpu_.memory; }
   [[nodiscard]] const Ledger& ledger() const { return gpu_.meter.ledger(); }
   GpuCounters counters();
 

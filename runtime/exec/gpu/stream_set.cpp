@@ -138,8 +138,7 @@ void StreamSet::add(Stream stream, const Operation& operation) {
   lane.pending_us += operation.predicted_us;
   lane.pending_call_us += shared_call_us(stream, operation);
   ++lane.issued;
-  if (operation.copied &&
-      drivers::is_staged(operation.link, operation.copied->datum.layout().bytes())) {
+  if (drivers::is_staged(operation.link, operation.bytes)) {
     lane.last_staged = lane.issued;
   }
 }

@@ -25,8 +25,9 @@ struct Operation {
   Meter::Reading reading{};
   double predicted_us = 0;
   trace::Call call{};
-  drivers::Link link = drivers::Link::pinned;  ///< For a copy.
-  double call_us = 0;                          ///< What a kernel's body takes the host.
+  drivers::Link link = drivers::Link::pinned;  ///< These two are for a copy.
+  std::size_t bytes = 0;
+  double call_us = 0;  ///< What a kernel's body takes the host.
 };
 
 /// How long a body takes the host. A lengthy one goes to a side stream, where it holds up no other

@@ -10,7 +10,7 @@
 
 #include "runtime/data/whole.hpp"
 #include "runtime/graph/task_slot.hpp"
-#include "runtime/memory/arena.hpp"
+#include "runtime/memory/allocator.hpp"
 #include "runtime/memory/coming_uses.hpp"
 #include "runtime/memory/gpu_counters.hpp"
 #include "runtime/memory/staging.hpp"
@@ -18,19 +18,37 @@
 
 namespace yoke::runtime {
 
-/// Decides which data has a buffer on one GPU. Only that GPU's worker may call it, unless a member
-/// says otherwise.
+/// Decides which data has a buffer in one memory, be it the host's or a GPU's. Buffers are had in
+/// two ways.
 ///
-/// A reservation that is told `later` succeeds in the end, as long as no other is tried meanwhile:
-/// the tasks ahead of it need no more memory, and once they have run everything can be evicted.
-class GpuMemory {
+/// Data may `take` one, and keep it until it gives it back. That is how host buffers are had, since
+/// the host has nowhere to evict to. Any thread that may call the allocator may do that.
+///
+/// A task may `reserve` buffers for its operands, which can later be evicted. Only the memory's
+/// worker may call these members, unless they say otherwise. A reservation that is told `later`
+/// succeeds in the end, as long as no other is tried meanwhile: the tasks ahead of it need no more
+/// memory, and once they have run everything can be evicted.
+class MemoryManager final : public BufferSource {
  public:
-  /// `on_change`, if any, is called outside the lock whenever `resident_bytes` may have changed.
-  GpuMemory(drivers::Device& device, Node node, std::size_t budget, Copier& copier,
-            std::function<void()> on_change)
-      : node_(node), copier_(copier), on_change_(std::move(on_change)), arena_(device, budget) {}
+  /// Reserving needs a `copier`, to save what is evicted. `on_change`, if any, is called outside
+  /// the lock whenever `resident_bytes` may have changed.
+  MemoryManager(Node node, std::unique_ptr<Allocator> allocator, Copier* copier = nullptr,
+                std::function<void()> on_change = nullptr)
+      : node_(node),
+        copier_(copier),
+        on_change_(std::move(on_change)),
+        allocator_(std::move(allocator)) {}
 
-  enum class Outcome { reserved, later, gpu_is_full, cannot_evict };
+  [[nodiscard]] Node node() const { return node_; }
+
+  std::byte* take(std::size_t bytes) override {
+    return static_cast<std::byte*>(allocator_->allocate(bytes));
+  }
+  void give_back(std::byte* buffer, std::size_t bytes) noexcept override {
+    allocator_->free(buffer, bytes);
+  }
+
+  enum class Outcome { reserved, later, is_full, cannot_evict };
   /// Gives all the task's operands a buffer, or none. They stay until `unpin`.
   Outcome reserve(const TaskSlot& task);
   /// After `cannot_evict`.
@@ -39,11 +57,11 @@ class GpuMemory {
   void unpin(const TaskSlot& task);
   /// Frees every buffer that no task is using and that is not its data's only copy.
   void evict_spare_copies();
-  /// Gives the chunks that hold no buffer back to the device.
-  void trim() { arena_.trim(); }
+  /// Gives the memory that holds no buffer back to the system.
+  void trim() { allocator_->trim(); }
 
   // Any thread may call these.
-  /// Frees the datum's buffer, if it has one. Requires that a writer has settled.
+  /// Frees the datum's buffer, if it has one. Requires that the datum has given it up.
   void release(Handle& handle);
   /// Puts a buffer whose contents are dead first in line for eviction.
   void demote(const Handle& handle);
@@ -56,7 +74,7 @@ class GpuMemory {
  private:
   struct Resident {
     Handle* handle;
-    void* buffer = nullptr;
+    std::byte* buffer = nullptr;
     unsigned pins = 1;         ///< Tasks that have reserved it and are not yet launched.
     std::size_t next_use = 0;  ///< As of the last `sort_by_next_use`.
   };
@@ -81,9 +99,9 @@ class GpuMemory {
   }
 
   const Node node_;
-  Copier& copier_;
+  Copier* const copier_;
   const std::function<void()> on_change_;
-  Arena arena_;
+  const std::unique_ptr<Allocator> allocator_;
   std::vector<Resident> missing_;
   std::string spill_error_;
 

@@ -1,4 +1,4 @@
-#include "runtime/memory/gpu_memory.hpp"
+#include "runtime/memory/memory_manager.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -9,7 +9,7 @@
 
 namespace yoke::runtime {
 
-GpuMemory::Outcome GpuMemory::reserve(const TaskSlot& task) {
+MemoryManager::Outcome MemoryManager::reserve(const TaskSlot& task) {
   const std::size_t evictions = evictions_;
   const Outcome outcome = find_room(task);
   if (evictions_ > evictions) clean_ahead();
@@ -18,7 +18,7 @@ GpuMemory::Outcome GpuMemory::reserve(const TaskSlot& task) {
   return outcome;
 }
 
-GpuMemory::Outcome GpuMemory::find_room(const TaskSlot& task) {
+MemoryManager::Outcome MemoryManager::find_room(const TaskSlot& task) {
   spill_error_.clear();
   const auto after_eviction = [&] {
     return spill_error_.empty() ? Outcome::later : Outcome::cannot_evict;
@@ -33,12 +33,12 @@ GpuMemory::Outcome GpuMemory::find_room(const TaskSlot& task) {
   while (evict(total)) {
   }
   if (residents() > 0) return after_eviction();
-  if (!arena_.consolidate(total)) return Outcome::gpu_is_full;
+  if (!allocator_->consolidate(total)) return Outcome::is_full;
   pin_resident(task);
-  return allocate_missing() ? Outcome::reserved : Outcome::gpu_is_full;
+  return allocate_missing() ? Outcome::reserved : Outcome::is_full;
 }
 
-std::size_t GpuMemory::pin_resident(const TaskSlot& task) {
+std::size_t MemoryManager::pin_resident(const TaskSlot& task) {
   std::size_t pinned = 0;
   missing_.clear();
   const Hold lock(mutex_);
@@ -56,14 +56,14 @@ std::size_t GpuMemory::pin_resident(const TaskSlot& task) {
   return pinned;
 }
 
-bool GpuMemory::allocate_missing() {
+bool MemoryManager::allocate_missing() {
   if (missing_.empty()) return true;
   std::size_t wanted = 0;
   for (const Resident& missing : missing_) wanted += size_of(*missing.handle);
   for (Resident& missing : missing_) {
     const std::size_t size = size_of(*missing.handle);
     do {
-      missing.buffer = arena_.allocate(size);
+      missing.buffer = take(size);
     } while (missing.buffer == nullptr && evict(wanted));
     if (missing.buffer == nullptr) break;
     wanted -= size;
@@ -76,13 +76,13 @@ bool GpuMemory::allocate_missing() {
       ++allocations_;
       resident_bytes_ += size_of(*missing.handle);
     } else if (missing.buffer != nullptr) {
-      arena_.free(missing.buffer, size_of(*missing.handle));
+      give_back(missing.buffer, size_of(*missing.handle));
     }
   }
   return wanted == 0;
 }
 
-bool GpuMemory::evict(std::size_t wanted) {
+bool MemoryManager::evict(std::size_t wanted) {
   std::vector<std::shared_ptr<Handle>> dirty;
   bool evicted = false;
   {
@@ -105,14 +105,14 @@ bool GpuMemory::evict(std::size_t wanted) {
     }
   }
   try {
-    for (const auto& handle : dirty) copier_.spill(*handle);
+    for (const auto& handle : dirty) copier_->spill(*handle);
   } catch (const Error& error) {
     spill_error_ = error.what();
   }
   return evicted;
 }
 
-void GpuMemory::evict_spare_copies() {
+void MemoryManager::evict_spare_copies() {
   {
     const Hold lock(mutex_);
     for (auto next = order_.begin(); next != order_.end();) {
@@ -126,13 +126,13 @@ void GpuMemory::evict_spare_copies() {
   note_level();
 }
 
-void GpuMemory::sort_by_next_use() {
+void MemoryManager::sort_by_next_use() {
   for (Resident& resident : order_) resident.next_use = coming_uses_->next(resident.handle);
   order_.sort([](const Resident& a, const Resident& b) { return a.next_use > b.next_use; });
   next_sort_ = evictions_ + 1 + order_.size() / 32;
 }
 
-void GpuMemory::clean_ahead() {
+void MemoryManager::clean_ahead() {
   std::shared_ptr<Handle> dirty;
   {
     const Hold lock(mutex_);
@@ -145,40 +145,40 @@ void GpuMemory::clean_ahead() {
     }
   }
   try {
-    if (dirty) copier_.spill(*dirty);
+    if (dirty) copier_->spill(*dirty);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): eviction tries again, and reports it.
   }
 }
 
-bool GpuMemory::holds(const Handle* handle) {
+bool MemoryManager::holds(const Handle* handle) {
   const Hold lock(mutex_);
   return positions_.contains(handle);
 }
 
-void GpuMemory::expect(std::shared_ptr<const ComingUses> uses) {
+void MemoryManager::expect(std::shared_ptr<const ComingUses> uses) {
   const Hold lock(mutex_);
   coming_uses_.swap(uses);
   next_sort_ = 0;
 }
 
-void GpuMemory::drop(Order::iterator resident) {
-  arena_.free(resident->buffer, size_of(*resident->handle));
+void MemoryManager::drop(Order::iterator resident) {
+  give_back(resident->buffer, size_of(*resident->handle));
   resident_bytes_ -= size_of(*resident->handle);
   positions_.erase(resident->handle);
   order_.erase(resident);
 }
 
-std::size_t GpuMemory::residents() {
+std::size_t MemoryManager::residents() {
   const Hold lock(mutex_);
   return order_.size();
 }
 
-std::size_t GpuMemory::resident_bytes() {
+std::size_t MemoryManager::resident_bytes() {
   const Hold lock(mutex_);
   return resident_bytes_;
 }
 
-void GpuMemory::unpin(const TaskSlot& task) {
+void MemoryManager::unpin(const TaskSlot& task) {
   const Hold lock(mutex_);
   for (const Operand& operand : task.operands) {
     const auto found = operand.need.any() ? positions_.find(handle_of(operand)) : positions_.end();
@@ -186,7 +186,7 @@ void GpuMemory::unpin(const TaskSlot& task) {
   }
 }
 
-void GpuMemory::release(Handle& handle) {
+void MemoryManager::release(Handle& handle) {
   {
     const Hold lock(mutex_);
     handle.datum.detach(node_);
@@ -195,17 +195,17 @@ void GpuMemory::release(Handle& handle) {
   note_level();
 }
 
-void GpuMemory::demote(const Handle& handle) {
+void MemoryManager::demote(const Handle& handle) {
   const Hold lock(mutex_);
   const auto found = positions_.find(&handle);
   if (found != positions_.end()) order_.splice(order_.begin(), order_, found->second);
 }
 
-void GpuMemory::count(GpuCounters& counters) {
+void MemoryManager::count(GpuCounters& counters) {
   const Hold lock(mutex_);
   counters.allocations = allocations_;
   counters.evictions = evictions_;
-  counters.peak_bytes = arena_.peak_bytes();
+  counters.peak_bytes = allocator_->peak_bytes();
 }
 
 }  // namespace yoke::runtime

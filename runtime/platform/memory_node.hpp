@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "drivers/device.hpp"
+#include "sched_policies/policy.hpp"
+
+namespace yoke::runtime {
+
+using sched::kHost;
+using sched::Node;
+
+enum class MemoryKind : std::uint8_t { host, gpu };
+
+/// One of the machine's memories. Its id is its index in `Machine::memories`.
+struct MemoryNode {
+  Node id = kHost;
+  MemoryKind kind = MemoryKind::host;
+  std::string name = "host";
+  std::size_t budget = std::numeric_limits<std::size_t>::max();  ///< In bytes.
+
+  // A GPU's memory has these: its device, and the one worker that may call that device.
+  drivers::Device* device = nullptr;
+  sched::WorkerId worker = 0;
+};
+
+}  // namespace yoke::runtime
