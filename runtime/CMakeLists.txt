@@ -77,12 +77,15 @@ yoke_internal_library(yoke_runtime STATIC
   sync/foreign_wait.cpp
   sync/holds.cpp
   sync/waits.cpp
+  submit/children.cpp
   submit/data_registry.cpp
   submit/guards.cpp
   submit/hand_back.cpp
   submit/homes.cpp
   submit/lending.cpp
   submit/operand_planner.cpp
+  submit/placeholders.cpp
+  submit/placement.cpp
   submit/program_waits.cpp
   submit/reductions.cpp
   submit/submission.cpp

@@ -42,6 +42,20 @@ void list_endings(const Trace& trace, Script& script) {
   }
 }
 
+void list_relations(const Trace& trace, Script& script) {
+  for (const Task& task : trace.tasks) {
+    if (trace.after(task).empty()) continue;
+    const TaskId first = trace.after(task).front();
+    if (task.role == Role::tie) script.tied_later.insert(first);
+    // A child follows a fork, and that follows the parent.
+    const Task& fork = trace.task(first);
+    const bool may_be_child = task.role == Role::codelet || task.role == Role::join;
+    if (!may_be_child || fork.role != Role::fork || trace.after(fork).empty()) continue;
+    const TaskId parent = trace.after(fork).front();
+    if (trace.task(parent).track) script.children[parent].push_back(trace.id_of(task));
+  }
+}
+
 TimedStep submission_of(const Trace& trace, const Task& task, double time) {
   const TaskId id = trace.id_of(task);
   TimedStep entry{0, task.thread, {time, time}, id, {.task = id}};
@@ -147,6 +161,7 @@ void time_threads(const std::vector<TimedStep>& timed, Script& script) {
 
 Script::Script(const Trace& trace) : submissions(trace.tasks.size()) {
   list_endings(trace, *this);
+  list_relations(trace, *this);
   const std::vector<TimedStep> timed = list_steps(trace, *this);
   steps.reserve(timed.size());
   for (const TimedStep& entry : timed) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "analysis/trace/trace.hpp"
@@ -48,6 +49,10 @@ struct Script {
   std::map<std::uint64_t, std::vector<trace::TaskId>> endings;
   /// For a task whose body waited: the tasks that it submitted, and outlasted.
   std::map<trace::TaskId, std::vector<trace::TaskId>> enclosed;
+  /// For a task that has any: the children that take its place, in the order of their submission.
+  std::map<trace::TaskId, std::vector<trace::TaskId>> children;
+  /// The placeholders that a later `tie` finishes. A trace that is cut off may have others.
+  std::set<trace::TaskId> tied_later;
 };
 
 }  // namespace yoke::simulation

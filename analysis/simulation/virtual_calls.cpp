@@ -1,6 +1,7 @@
 #include "analysis/simulation/virtual_calls.hpp"
 
 #include "runtime/memory/staging.hpp"
+#include "runtime/submit/children.hpp"
 
 namespace yoke::simulation {
 
@@ -28,6 +29,8 @@ bool VirtualCalls::may_submit(trace::TaskId id) {
   }
   if (task.role != trace::Role::codelet || task.parent != 0 || !guards_.empty()) return true;
   const runtime::SubmitLock lock(engine_.graph.submit_lock());
+  // As with guards, the tasks that fill the window may be waiting for a later step of this thread.
+  if (!engine_.graph.open_placeholders().empty()) return true;
   runtime::TaskPool& pool = engine_.graph.pool();
   if (full_until_ && !pool.has_returned(*full_until_)) return false;
   full_until_ = pool.full_until();
@@ -46,7 +49,7 @@ bool VirtualCalls::is_granted(trace::TaskId guard) {
 void VirtualCalls::make(const Step& step, const Strand& strand, Stamp since) {
   if (engine_.recorder != nullptr) note(step, strand, since);
   if (step.kind == Step::Kind::submit) {
-    submit(step.task);
+    if (!is_submitted(step.task)) submit(step.task, strand);
   } else if (step.kind == Step::Kind::end_guard) {
     guards_.erase(step.task);
     engine_.dispatcher.end_claimed(*refs_[step.task - 1].slot);
@@ -66,19 +69,61 @@ void VirtualCalls::note(const Step& step, const Strand& strand, Stamp since) {
   }
 }
 
-void VirtualCalls::submit(trace::TaskId id) {
+void VirtualCalls::submit(trace::TaskId id, const Strand& strand) {
   const trace::Trace& trace = stage_.recording.trace;
   after_.clear();
   for (const trace::TaskId other : trace.after(trace.task(id))) after_.push_back(refs_[other - 1]);
   runtime::Submission submission(engine_);
+  stage_.logbook.of(id).submitted = stage_.timebase->now();
+  if (const trace::Role role = trace.task(id).role;
+      runtime::is_stand_in(role) || role == trace::Role::tie) {
+    refs_[id - 1] = submit_relation(submission, id);
+    return;
+  }
   runtime::TaskSlot& slot = stand_ins_.prepare(submission, id, after_);
   if (slot.role == trace::Role::guard) {
     guards_[id] = false;
   }
   if (runtime::is_transfer(slot.role)) ranks_.carry(slot, id);
-  stage_.logbook.of(id).submitted = stage_.timebase->now();
   refs_[id - 1] = submission.add(slot);
   stand_ins_.release_added_lanes(submission, id, refs_[id - 1]);
+  if (stage_.recording.script.children.contains(id)) submit_descendants(submission, id, strand);
+}
+
+runtime::TaskRef VirtualCalls::submit_relation(runtime::Submission& submission, trace::TaskId id) {
+  const trace::Role role = stage_.recording.trace.task(id).role;
+  after_.resize(2);
+  if (role == trace::Role::placeholder && stage_.recording.script.tied_later.contains(id)) {
+    return submission.open_placeholder();
+  }
+  if (role == trace::Role::tie && engine_.graph.open_placeholders().contains(after_[0].id)) {
+    submission.tie(*after_[0].slot, after_[1]);
+    return after_[0];
+  }
+  return submission.add_end_of(after_[0]);
+}
+
+// A replayed body may end sooner than the recorded one submitted its children. They cannot start
+// before it ends in any case, so they are submitted along with it.
+void VirtualCalls::submit_descendants(runtime::Submission& submission, trace::TaskId id,
+                                      const Strand& strand) {
+  const Recording& recording = stage_.recording;
+  for (std::vector<trace::TaskId> parents{id}; !parents.empty();) {
+    const auto family = recording.script.children.find(parents.back());
+    parents.pop_back();
+    if (family == recording.script.children.end()) continue;
+    runtime::TaskSlot& parent = *refs_[family->first - 1].slot;
+    if (engine_.recorder != nullptr) engine_.recorder->act_for({strand.thread, parent.sequence});
+    runtime::Children children(submission, parent);
+    for (const runtime::Operand& operand : parent.operands) children.swap_in(*operand.resource);
+    for (const trace::TaskId child : family->second) {
+      const std::span<const runtime::TaskRef> fork = children.make_way();
+      refs_[recording.trace.after(recording.trace.task(child)).front() - 1] = fork.front();
+      stage_.logbook.of(child).submitted = stage_.timebase->now();
+      refs_[child - 1] = children.add(stand_ins_.prepare(submission, child, fork));
+      parents.push_back(child);
+    }
+  }
 }
 
 }  // namespace yoke::simulation

@@ -34,7 +34,12 @@ class VirtualCalls {
   [[nodiscard]] bool may_submit(trace::TaskId id);
   /// Also gives the guard its data, the first time that it says yes.
   [[nodiscard]] bool is_granted(trace::TaskId guard);
-  void submit(trace::TaskId id);
+  void submit(trace::TaskId id, const Strand& strand);
+  /// For a placeholder, a fork or a tie, with what it follows in `after_`.
+  runtime::TaskRef submit_relation(runtime::Submission& submission, trace::TaskId id)
+      YOKE_REQUIRES(runtime::kSubmitLock);
+  void submit_descendants(runtime::Submission& submission, trace::TaskId id, const Strand& strand)
+      YOKE_REQUIRES(runtime::kSubmitLock);
   void note(const Step& step, const Strand& strand, Stamp since);
 
   Stage& stage_;

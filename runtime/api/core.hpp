@@ -76,7 +76,8 @@ class Core {
                                [this](TaskSlot& task) YOKE_REQUIRES(runtime::kSubmitLock) {
                                  compared_tasks_.consider(task);
                                }};
-  runtime::ProgramWaits waits{engine, lending, losses_};
+  runtime::Placeholders placeholders{engine};
+  runtime::ProgramWaits waits{engine, lending, placeholders, losses_};
   runtime::Transfers transfers{engine};
 
  private:

@@ -3,11 +3,30 @@
 #include "drivers/gpu_driver.hpp"
 #include "runtime/api/core.hpp"
 #include "runtime/api/inheritance.hpp"
+#include "runtime/api/out_of_memory.hpp"
 #include "runtime/exec/body/execution.hpp"
 #include "runtime/memory/staging.hpp"
+#include "runtime/sync/foreign_wait.hpp"
 #include "support/thread.hpp"
 
 namespace yoke::runtime {
+namespace {
+
+void check_owner(const TaskHandle& task, const detail::Core& core) {
+  if (task && task->core.get() == &core) return;
+  throw Error(ErrorCode::invalid_argument,
+              "the task to wait for is empty, or belongs to another runtime");
+}
+
+/// It takes a copy of the record, since what the call sets off may destroy the Placeholder.
+template <class Call>
+bool finish_placeholder(TaskHandle record,
+                        const Call& call) {  // NOLINT(performance-unnecessary-value-param)
+  return reporting_memory(
+      [&] { return call(unless_inherited(*record->core).placeholders, record->task); });
+}
+
+}  // namespace
 
 std::optional<Fault> Turn::fault() const {
   Handle& handle = *handle_of(task_->operands[0]);
@@ -74,6 +93,27 @@ void Port::run(const TaskOptions& options, const detail::CodeletPtr& codelet,
   submit_to(core(), options, codelet, uses, std::move(arguments), nullptr);
 }
 
+TaskHandle Port::run(const TaskOptions& options, const detail::CodeletPtr& codelet,
+                     std::span<const Use> uses, detail::Arguments arguments,
+                     const Relations& relations) {
+  return needing_memory([&] {
+    unless_inherited(*core()).check_operands(kind_of(codelet), uses);
+    for (const TaskHandle& task : relations.after) check_owner(task, *core());
+    return core()->tasks.submit(core(), options, codelet, uses, std::move(arguments), relations);
+  });
+}
+
+void Port::wait_for(const TaskHandle& task) {
+  const ForeignWait foreign(unless_inherited(*task->core).graph(), "Task::wait");
+  reporting_memory([&] { task->core->waits.wait(*task, Afterwards::hand_back); });
+}
+
+void Port::on_end(const TaskHandle& task, std::function<void(std::exception_ptr)> callback) {
+  const std::shared_ptr<const TaskRecord> record = task;  // The callback may destroy the handle.
+  reporting_memory(
+      [&] { unless_inherited(*record->core).tasks.on_end(*record, std::move(callback)); });
+}
+
 void Port::lose(Handle& handle, const Fault& fault) { core()->transfers.lose(handle, fault); }
 
 void Port::send(Handle& handle, Carrier& carrier) {
@@ -102,6 +142,31 @@ Port::Stuck Port::stuck() const {
   return {core()->transfers.any_stuck(
               [](const TaskSlot& task) { return task.role == TaskRole::codelet; }),
           core()->transfers.any_stuck([](const TaskSlot& task) { return is_transfer(task.role); })};
+}
+
+Placeholder::Placeholder(Port& port)
+    : record_(needing_memory(
+          [&] { return unless_inherited(*port.core()).placeholders.open(port.core()); })) {}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): it draws on the reserve if memory is short.
+Placeholder::~Placeholder() {
+  if (!record_->core->is_inherited()) record_->core->placeholders.abandon(record_->task);
+}
+
+bool Placeholder::complete() {
+  return finish_placeholder(record_,
+                            [](Placeholders& all, TaskRef own) { return all.complete(own); });
+}
+
+bool Placeholder::fail(const Error& error) {
+  return finish_placeholder(record_,
+                            [&](Placeholders& all, TaskRef own) { return all.fail(own, error); });
+}
+
+bool Placeholder::tie(const TaskHandle& task) {
+  check_owner(task, *record_->core);
+  return finish_placeholder(record_,
+                            [&](Placeholders& all, TaskRef own) { return all.tie(own, *task); });
 }
 
 }  // namespace yoke::runtime

@@ -9,12 +9,13 @@
 #include "runtime/data/data_interface.hpp"
 #include "runtime/exec/dispatch/carrier.hpp"
 #include "runtime/platform/host_share.hpp"
+#include "runtime/submit/relations.hpp"
 #include "yoke/runtime.hpp"
 
 namespace yoke::runtime {
 
-/// One rank's Runtime, with the untyped calls that the MPI library needs. It is exported for that
-/// library alone, which is always built with this one, and is no part of the API.
+/// A Runtime with the untyped calls that the MPI library and bindings need. It is exported for
+/// those alone, which are always built with this library, and is no part of the API.
 class YOKE_DETAIL_EXPORT Port : public Runtime {
  public:
   /// The point at which a handle's tasks so far have all ended. It keeps nothing alive.
@@ -40,6 +41,14 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   std::shared_ptr<detail::Handle> add(std::shared_ptr<const DataInterface> interface, void* home);
   void run(const TaskOptions& options, const detail::CodeletPtr& codelet,
            std::span<const detail::Use> uses, detail::Arguments arguments);
+  /// The same for a task that is ordered by more than its operands. Inside a task or a callback, it
+  /// joins that one's group.
+  TaskHandle run(const TaskOptions& options, const detail::CodeletPtr& codelet,
+                 std::span<const detail::Use> uses, detail::Arguments arguments,
+                 const Relations& relations);
+  /// As `Task::wait` and `Task::on_end`, for what `run` returned.
+  static void wait_for(const TaskHandle& task);
+  static void on_end(const TaskHandle& task, std::function<void(std::exception_ptr)> callback);
   /// In program order, makes the data lost for a fault that no `wait` here is to throw.
   void lose(detail::Handle& handle, const Fault& fault);
 
@@ -64,6 +73,36 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
     bool transfers = false;
   };
   [[nodiscard]] Stuck stuck() const;
+
+ private:
+  friend class Placeholder;
+};
+
+/// Something that tasks can follow before it exists: a task that has yet to be submitted, or an
+/// event in the world outside. Any thread may use it, and it may outlive its runtime.
+///
+/// It is *open* until one of `complete`, `fail` and `tie` is called. After that, these do nothing
+/// and return false. If it fails, or is destroyed while open, its followers are cancelled. The
+/// runtime's destructor fails it too, once no task is left that could run.
+class YOKE_DETAIL_EXPORT Placeholder {
+ public:
+  explicit Placeholder(Port& port);
+  Placeholder(const Placeholder&) = delete;
+  Placeholder& operator=(const Placeholder&) = delete;
+  ~Placeholder();
+
+  /// For `Relations::after`, or for another's `tie`.
+  [[nodiscard]] const TaskHandle& handle() const { return record_; }
+
+  bool complete();
+  /// `Runtime::wait` will throw the error.
+  bool fail(const Error& error);
+  /// Has it end when the task ends, and fail if the task fails or is cancelled. If the task waits
+  /// for this placeholder, it throws a `deadlock` Error and the placeholder stays open.
+  bool tie(const TaskHandle& task);
+
+ private:
+  TaskHandle record_;
 };
 
 }  // namespace yoke::runtime

@@ -42,7 +42,9 @@ TaskSlot& Graph::take_slot(TaskRole role) {
   task.role = role;
   task.rank.store(0, std::memory_order_relaxed);
   task.stage.store(0, std::memory_order_relaxed);
-  task.commutes = task.is_step = task.contributes = false;
+  task.commutes = task.is_step = task.contributes = task.child_failed = false;
+  task.family = nullptr;
+  task.parent = nullptr;
   task.callbacks.open();
   task.node = sched::kHost;
   task.failure = nullptr;  // A slot that was only prepared may have one.
@@ -113,7 +115,7 @@ bool Graph::link(TaskSlot& task) noexcept {
 }
 
 void Graph::release_successors(TaskSlot& task, TaskList& ready) {
-  const Edge* edge = task.successors.exchange(released_mark(), std::memory_order_acq_rel);
+  const Edge* edge = task.successors.exchange(released_mark());
   while (edge != nullptr) {
     // The edge may be reused as soon as the count falls.
     TaskSlot& successor = *edge->successor;
@@ -125,19 +127,77 @@ void Graph::release_successors(TaskSlot& task, TaskList& ready) {
 }
 
 bool Graph::has_released_successors(const TaskSlot& task) {
-  return task.successors.load(std::memory_order_acquire) == released_mark();
+  return task.successors.load() == released_mark();
 }
 
-void Graph::add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached) {
-  if (!reached.insert(&root).second) return;
-  std::vector<TaskSlot*> unvisited{&root};
+void Graph::end_after(TaskSlot& parent, TaskSlot& child, TaskList& ready) noexcept {
+  EndEdge& edge = parent.family->children.front();
+  edge = {child.parents.load(), child.ref(), &parent};
+  ++parent.family->unfinished;
+  while (!child.parents.compare_exchange_weak(edge.next, &edge)) {
+  }
+  ++end_edges_made_;
+  // A task that ends first shows that in these two ways, and only then looks for parents. So either
+  // it sees the edge or this thread sees the end, and tasks with no parent pay only for that look.
+  if (has_released_successors(child) && child.state() != TaskState::launched) {
+    release_parents(child, ready);
+  }
+}
+
+void Graph::release_parents(TaskSlot& child, TaskList& ready) {
+  for (const EndEdge* edge = child.parents.exchange(nullptr); edge != nullptr;) {
+    // The edge may be freed as soon as the count falls.
+    TaskSlot& parent = *edge->parent;
+    edge = edge->next;
+    if (--parent.family->unfinished == 0) ready.push_back(parent);
+  }
+}
+
+void Graph::pass_failure_on(const TaskSlot& task) {
+  const auto has_failed = [](const TaskSlot& any) {
+    return any.child_failed || any.failure->is_own_of(any.sequence);
+  };
+  // A parent reports a failure rather than a cancellation, and the earliest of several.
+  const auto precedence = [&](const TaskSlot& any) {
+    return std::pair(!has_failed(any), any.failure->task_id());
+  };
+  for (const EndEdge* edge = task.parents.load(); edge != nullptr; edge = edge->next) {
+    TaskSlot& parent = *edge->parent;
+    if (parent.failure != nullptr && precedence(parent) <= precedence(task)) continue;
+    parent.failure = task.failure;
+    parent.child_failed = has_failed(task);
+  }
+  if (!is_stand_in(task.role)) return;
+  for (const Edge* edge = task.successors.load(); edge != nullptr; edge = edge->next) {
+    if (edge->successor->failure == nullptr) edge->successor->failure = task.failure;
+  }
+}
+
+bool Graph::add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached,
+                            std::size_t most) {
+  std::vector<const TaskSlot*> unvisited;
+  const auto reach = [&](TaskSlot* task) {
+    if (reached.insert(task).second) unvisited.push_back(task);
+  };
+  reach(&root);
   while (!unvisited.empty()) {
-    const Edge* edge = unvisited.back()->successors.load(std::memory_order_acquire);
+    if (reached.size() >= most) return false;
+    const TaskSlot& task = *unvisited.back();
     unvisited.pop_back();
-    for (; edge != nullptr; edge = edge->next) {
-      if (reached.insert(edge->successor).second) unvisited.push_back(edge->successor);
+    for (const Edge* edge = task.successors.load(); edge != nullptr; edge = edge->next) {
+      reach(edge->successor);
+    }
+    for (const EndEdge* edge = task.parents.load(); edge != nullptr; edge = edge->next) {
+      reach(edge->parent);
     }
   }
+  return true;
+}
+
+void Graph::add_awaited(const TaskSlot& task, std::vector<TaskRef>& awaited) {
+  for (const Edge& edge : task.edges) awaited.push_back(predecessor(task, edge));
+  if (!task.family) return;
+  for (const EndEdge& edge : task.family->children) awaited.push_back(edge.child);
 }
 
 std::span<const TaskRef> Graph::pending_in_order() {

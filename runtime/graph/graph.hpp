@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <map>
 #include <mutex>
 #include <span>
 #include <unordered_set>
@@ -26,6 +28,10 @@ class Graph {
   TaskPool& pool() { return pool_; }
   TaskRecords& records() YOKE_REQUIRES(kSubmitLock) { return records_; }
   Tallies& tallies() YOKE_REQUIRES(kSubmitLock) { return tallies_; }
+  /// By id, the placeholders that the program has yet to finish or to tie to a task.
+  std::map<std::uint64_t, TaskSlot*>& open_placeholders() YOKE_REQUIRES(kSubmitLock) {
+    return open_placeholders_;
+  }
   /// Needs no lock.
   CommuteLocks& commute_locks() { return commute_locks_; }
 
@@ -66,11 +72,28 @@ class Graph {
     return !has_ended(task) && !has_released_successors(*task.slot);
   }
 
-  /// Adds to `reached` the root and all that depends on it. The root must not release its
-  /// successors meanwhile. Like the next, it requires the submit lock.
-  static void add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached)
+  /// Keeps `parent` from ending before `child` has. Its Family must have made room, and the child's
+  /// slot must not have been reused. If the child is over already, parents may be added to `ready`.
+  void end_after(TaskSlot& parent, TaskSlot& child, TaskList& ready) noexcept
       YOKE_REQUIRES(kSubmitLock);
-  /// The task at the other end of one of a live task's edges, or none if it has ended.
+  /// Call it when a task with `parents` has ended. Adds those that may now end to `ready`.
+  static void release_parents(TaskSlot& child, TaskList& ready);
+  /// Changes with each `end_after`. Needs no lock.
+  [[nodiscard]] std::uint64_t end_edges_made() const { return end_edges_made_.load(); }
+  /// Gives the failure of a task that is ending to its parents and, if it is a placeholder or a
+  /// fork, to its followers. Call it before the task releases any of them.
+  static void pass_failure_on(const TaskSlot& task) YOKE_REQUIRES(kSubmitLock);
+
+  /// Adds to `reached` the root and all that cannot end before it. The root must not release its
+  /// successors meanwhile. It gives up, and returns false, once `reached` has `most` tasks.
+  static bool add_descendants(TaskSlot& root, std::unordered_set<TaskSlot*>& reached,
+                              std::size_t most = std::numeric_limits<std::size_t>::max())
+      YOKE_REQUIRES(kSubmitLock);
+  /// Appends the predecessors and the children of a live task. Some may have ended.
+  static void add_awaited(const TaskSlot& task, std::vector<TaskRef>& awaited)
+      YOKE_REQUIRES(kSubmitLock);
+  /// The task at the other end of one of a live task's edges, or none if it has ended. An edge
+  /// comes from an older task, so a newer id means that its slot has been reused.
   static TaskRef predecessor(const TaskSlot& task, const Edge& edge) {
     const std::uint64_t id = edge.predecessor->live_id.load();
     return id != 0 && id < task.sequence ? TaskRef{edge.predecessor, id} : TaskRef();
@@ -122,6 +145,8 @@ class Graph {
   std::uint64_t ranked_down_to_ YOKE_GUARDED_BY(kSubmitLock) =
       0;  ///< The id at which `update_ranks` paused, or 0.
   std::atomic<std::uint64_t> order_version_{0};
+  std::map<std::uint64_t, TaskSlot*> open_placeholders_ YOKE_GUARDED_BY(kSubmitLock);
+  std::atomic<std::uint64_t> end_edges_made_{0};
   TaskRecords records_ YOKE_GUARDED_BY(kSubmitLock);
   Tallies tallies_ YOKE_GUARDED_BY(kSubmitLock);
   CommuteLocks commute_locks_;

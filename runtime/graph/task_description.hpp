@@ -7,6 +7,7 @@
 #include <new>
 
 #include "runtime/graph/codelet_state.hpp"
+#include "runtime/graph/family.hpp"
 #include "runtime/graph/group_state.hpp"
 #include "runtime/graph/resource.hpp"
 #include "runtime/graph/tally.hpp"
@@ -16,20 +17,28 @@
 namespace yoke::runtime {
 
 enum class TaskRole : std::uint8_t {
-  codelet,  ///< Runs a body.
-  guard,    ///< Holds a datum on the host until the guard is destroyed.
-  join,     ///< Stands for its predecessors, so that each later task needs only one edge.
-  discard,  ///< Kills a datum's contents.
-  flush,    ///< Brings a datum's elements home, and leaves their other copies valid.
-  close,    ///< Frees a datum's buffers. If it reads, what only they have goes home first.
-  release,  ///< Ends a whole's life, bringing borrowed data home.
-  recall,   ///< Brings data home and off the GPUs, outside the graph's order.
-  send,     ///< Holds a datum on the host while it goes to another process.
-  receive,  ///< The same while it comes from one.
+  codelet,      ///< Runs a body.
+  guard,        ///< Holds a datum on the host until the guard is destroyed.
+  join,         ///< Stands for its predecessors, so that each later task needs only one edge.
+  discard,      ///< Kills a datum's contents.
+  flush,        ///< Brings a datum's elements home, and leaves their other copies valid.
+  close,        ///< Frees a datum's buffers. If it reads, what only they have goes home first.
+  release,      ///< Ends a whole's life, bringing borrowed data home.
+  recall,       ///< Brings data home and off the GPUs, outside the graph's order.
+  send,         ///< Holds a datum on the host while it goes to another process.
+  receive,      ///< The same while it comes from one.
+  placeholder,  ///< Stands for the end of another task, or for something outside the graph.
+  fork,         ///< Stands for the end of a body, which the body's children wait for.
+  tie,          ///< Only notes, in a trace, that a placeholder was finished or tied to a task.
 };
 
 constexpr bool is_transfer(TaskRole role) {
   return role == TaskRole::send || role == TaskRole::receive;
+}
+
+/// Whether its followers are cancelled if it fails, although they share no data with it.
+constexpr bool is_stand_in(TaskRole role) {
+  return role == TaskRole::placeholder || role == TaskRole::fork;
 }
 
 class Carrier;
@@ -51,7 +60,7 @@ struct Operand {
 using CheckedCall = void (*)(detail::TaskSlot& task, Gpu* gpu);
 
 /// What a task is to do. It does not change once the task is in the graph, except that a
-/// contribution to a reduction may move to another lane.
+/// contribution to a reduction may move to another lane, and a body's first child makes a Family.
 struct TaskDescription {
   [[nodiscard]] const void* arguments() const {
     return boxed_arguments ? boxed_arguments.get() : inline_arguments.data();
@@ -72,9 +81,10 @@ struct TaskDescription {
   bool contributes = false;   ///< To a reduction.
   Probe probe = Probe::none;  ///< With one, the Job's `place` is its GPU, if any.
   Check check = Check::none;
-  On allowed = On::any;                ///< Whatever the machine has.
+  On allowed : 8 = On::any;            ///< Whatever the machine has.
   CheckedCall checked_call = nullptr;  ///< Set along with `check`.
-  Tally* tally = nullptr;  ///< For codelets, releases and transfers, which `wait` covers.
+  Tally* tally = nullptr;          ///< For codelets, releases and transfers, which `wait` covers.
+  std::unique_ptr<Family> family;  ///< Searches may read it, so it stays until the slot is reused.
   std::shared_ptr<detail::GroupState> group;
   detail::CodeletPtr codelet;
   detail::Arguments::Boxed boxed_arguments{nullptr, nullptr};

@@ -34,7 +34,8 @@ void TaskRecords::note_failure(const TaskSlot& task) {
   }
   if (!record) return;
   record->failure = task.failure;
-  record->codelet = task.codelet->kind;
+  const bool may_be_cancelled = task.role == TaskRole::codelet && !task.child_failed;
+  record->codelet = may_be_cancelled ? task.codelet->kind : nullptr;
 }
 
 }  // namespace yoke::runtime

@@ -17,7 +17,8 @@ namespace yoke::detail {
 struct TaskRecord {
   /// What `wait` throws, or null. Requires that the task has ended, or is calling its callbacks.
   [[nodiscard]] std::exception_ptr error() const {
-    return failure ? failure->show_for(task.id, *codelet) : nullptr;
+    if (!failure) return nullptr;
+    return codelet != nullptr ? failure->show_for(task.id, *codelet) : failure->show();
   }
 
   std::shared_ptr<Core> core;
@@ -25,7 +26,8 @@ struct TaskRecord {
   runtime::TaskRef task;
   std::vector<runtime::Loan> loans;
   runtime::FailurePtr failure;
-  const runtime::CodeletKind* codelet = nullptr;  ///< Set with `failure`.
+  const runtime::CodeletKind* codelet =
+      nullptr;  ///< Set with `failure`, if that may be a cancellation.
 };
 
 }  // namespace yoke::detail

@@ -33,6 +33,7 @@ struct TaskNode {
   /// The task's id (the Job's `sequence`) until it has ended, then 0.
   std::atomic<std::uint64_t> live_id{0};
   std::atomic<Edge*> successors{nullptr};
+  std::atomic<EndEdge*> parents{nullptr};  ///< The tasks that cannot end before this one.
   CallbackList callbacks;
   std::atomic<std::uint32_t> unlaunched_predecessors{0};
   std::atomic<bool> watched{false};         ///< A thread may be waiting for it to end.
@@ -54,8 +55,9 @@ class TaskExecution {
   double predicted_us = 0;          ///< On the GPU that holds it.
   sched::Node node = sched::kHost;  ///< Where it is going.
   unsigned variant = 0;
-  float popped_rank = 0;  ///< As the policy left it for that GPU.
-  bool bound = false;     ///< The policy has yet to hear that it finished.
+  float popped_rank = 0;      ///< As the policy left it for that GPU.
+  bool bound = false;         ///< The policy has yet to hear that it finished.
+  bool child_failed = false;  ///< `failure` is that of a descendant, and so no cancellation.
 
  private:
   std::atomic<TaskState> state_{TaskState::unused};
@@ -71,6 +73,7 @@ struct TaskLinks {
   bool keeps_lanes = false;
 
   // These are guarded by the submit lock.
+  TaskSlot* parent = nullptr;  ///< The task whose place it takes in program order, if any.
   float successor_rank = 0;
   std::uint32_t snapshot_index = 0;
 };

@@ -17,8 +17,9 @@ enum class TaskState : std::uint8_t {
   claimed,           ///< A core has it, and waits for its data.
   on_host,           ///< A core, a guard or a transfer has it, with its data.
   admitted,          ///< A GPU's worker has it, and gets it memory and data.
-  launched,          ///< It is on a GPU's stream, and has released its successors.
-  ended,             ///< Only its callbacks and its arguments' destructors are left.
+  launched,  ///< It is on a GPU's stream. Unless it has a Family, it has released its successors.
+  awaiting_children,  ///< Its own part is over, and it ends when its children have.
+  ended,              ///< Only its callbacks and its arguments' destructors are left.
 };
 
 constexpr bool may_follow(TaskState from, TaskState to) {
@@ -28,7 +29,8 @@ constexpr bool may_follow(TaskState from, TaskState to) {
       return to == prepared;
     case prepared:  // A submitter may change its mind.
       return to == blocked || to == unused;
-    case blocked:
+    case blocked:  // A placeholder has no part of its own.
+      return to == awaiting_turn || to == ready || to == awaiting_children;
     case awaiting_turn:
       return to == awaiting_turn || to == ready;
     case ready:
@@ -45,6 +47,8 @@ constexpr bool may_follow(TaskState from, TaskState to) {
       return to == launched || to == ready;
     case on_host:
     case launched:
+      return to == awaiting_children || to == ended;
+    case awaiting_children:
       return to == ended;
     case ended:
       return to == unused;

@@ -37,6 +37,10 @@ inline constexpr std::chrono::seconds kDoubtAboutMovedGuards{2};
 /// Between looks, for a thread that waits in a destructor and has nothing to do. It is about the
 /// shortest sleep that the kernel gives.
 inline constexpr std::chrono::microseconds kNapWhileHelping{50};
+
+/// How deep the ends of tasks may nest on a thread of the program's, each inside the callbacks or
+/// destructors of another. That takes some kilobytes a level, so it fits in a small stack.
+inline constexpr unsigned kDeepestNestedRetiring = 16;
 /// How long a GPU's worker waits to hear what the others had in flight. One may be held up in a
 /// user's destructor.
 inline constexpr std::chrono::seconds kPatienceAfterFault{2};

@@ -61,6 +61,9 @@ std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& c
     if (generation_ == fork_generation()) drop(*last);
   });
   const SubmitLock lock(engine_.submit_lock());
+  if (!borrowed && engine_.holds.on_own_worker() && thread_context().running != nullptr) {
+    root.creator = thread_context().running->task->sequence;
+  }
   root.whole.set_program_handle(shared);
   roots_.emplace(root.whole.serial(), &root);
   return shared;

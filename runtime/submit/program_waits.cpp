@@ -87,11 +87,14 @@ bool ProgramWaits::fold_reductions(const std::function<bool(const Owner&)>& chos
 }
 
 void ProgramWaits::finish_tasks() {
+  placeholders_.abandon_all_if_idle();
+  const Waits::Chore chore([this] { placeholders_.abandon_all_if_idle(); });
   do {
     // The second wait is for callbacks, the destructors of arguments, and whatever they submit.
     if (!engine_.waits.cancel_or_wait(is_counted, "the runtime was destroyed"))
       engine_.waits.wait_for_all();
   } while (fold_reductions([](const Owner& /*owner*/) { return true; }));
+  placeholders_.abandon_all();
 }
 
 }  // namespace yoke::runtime

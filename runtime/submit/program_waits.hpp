@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "runtime/submit/lending.hpp"
+#include "runtime/submit/placeholders.hpp"
 
 namespace yoke::runtime {
 
@@ -12,14 +13,16 @@ enum class Afterwards : bool { in_place, hand_back };
 /// The program's waits: for the tasks, then for its memory, and then what they throw.
 class ProgramWaits {
  public:
-  ProgramWaits(Engine& engine, Lending& lending, UnreportedLosses& losses)
-      : engine_(engine), lending_(lending), losses_(losses) {}
+  ProgramWaits(Engine& engine, Lending& lending, Placeholders& placeholders,
+               UnreportedLosses& losses)
+      : engine_(engine), lending_(lending), placeholders_(placeholders), losses_(losses) {}
 
   void wait(const TaskRecord& record, Afterwards afterwards);
   void wait(GroupState& group, Afterwards afterwards);
   void wait_for_all(Afterwards afterwards);
 
   /// For the runtime's end. Waits for every task, and cancels those that this thread holds up.
+  /// Placeholders that no task finishes meanwhile are abandoned.
   void finish_tasks();
   void warn_of_unreported_losses();
 
@@ -34,6 +37,7 @@ class ProgramWaits {
 
   Engine& engine_;
   Lending& lending_;
+  Placeholders& placeholders_;
   UnreportedLosses& losses_;
 };
 

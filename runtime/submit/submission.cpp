@@ -1,5 +1,6 @@
 #include "runtime/submit/submission.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/data/describe_task.hpp"
@@ -91,14 +92,15 @@ TaskSlot& Submission::prepare_codelet(const detail::CodeletPtr& codelet, std::sp
   return task;
 }
 
+void Submission::record(const TaskSlot& prepared, std::span<const TaskRef> after) noexcept {
+  const TaskSlot* const from = parent();
+  services_.recorder->submitted(prepared, after, from != nullptr ? from->sequence : 0);
+}
+
 TaskRef Submission::add(TaskSlot& prepared) noexcept {
   const TaskRef ref = prepared.ref();
   services_.dispatcher.throttle().note_submitted(prepared);
-  if (services_.recorder != nullptr) {
-    const TaskSlot* const from = parent();
-    services_.recorder->submitted(prepared, std::exchange(after_, {}),
-                                  from != nullptr ? from->sequence : 0);
-  }
+  if (services_.recorder != nullptr) record(prepared, std::exchange(after_, {}));
   if (!services_.machine.gpus.empty()) announce_uses(prepared);
   if (services_.graph.link(prepared)) ready_.push_back(prepared);
   return ref;
@@ -107,6 +109,82 @@ TaskRef Submission::add(TaskSlot& prepared) noexcept {
 TaskRef Submission::add(TaskRole role, Handle& handle, Access access,
                         std::span<const TaskRef> after) {
   return add(prepare(role, std::array{Use{&handle, access}}, after));
+}
+
+TaskSlot& Submission::prepare_placeholder() {
+  auto family = std::make_unique<Family>();
+  family->make_room_for_child();
+  TaskSlot& placeholder = prepare(TaskRole::placeholder, {});
+  placeholder.family = std::move(family);
+  return placeholder;
+}
+
+TaskRef Submission::add_stand_in(TaskSlot& prepared, TaskRef stands_for) noexcept {
+  if (services_.recorder != nullptr) record(prepared, std::span(&stands_for, 1));
+  services_.graph.link(prepared);
+  return prepared.ref();
+}
+
+TaskRef Submission::open_placeholder() {
+  TaskSlot& placeholder = prepare_placeholder();
+  try {
+    services_.graph.open_placeholders().emplace(placeholder.sequence, &placeholder);
+  } catch (...) {
+    services_.graph.pool().give_back(placeholder);
+    throw;
+  }
+  return add_stand_in(placeholder, {});
+}
+
+void Submission::end_with(TaskSlot& placeholder, TaskRef task) noexcept {
+  placeholder.move_to(TaskState::awaiting_children);
+  if (has_ended(task)) {
+    ready_.push_back(placeholder);
+  } else {
+    services_.graph.end_after(placeholder, *task.slot, ready_);
+  }
+}
+
+void Submission::tie(TaskSlot& placeholder, TaskRef task, FailurePtr failure) {
+  if (services_.recorder != nullptr) {
+    TaskSlot& note = prepare(TaskRole::tie, {});
+    record(note, std::array{placeholder.ref(), task});
+    services_.recorder->passed(note);
+    services_.graph.pool().give_back(note);
+  }
+  services_.graph.open_placeholders().erase(placeholder.sequence);
+  placeholder.failure = std::move(failure);
+  end_with(placeholder, task);
+}
+
+TaskRef Submission::add_end_of(TaskRef task) {
+  const TaskRef placeholder = add_stand_in(prepare_placeholder(), task);
+  end_with(*placeholder.slot, task);
+  return placeholder;
+}
+
+void Submission::add_fork(TaskSlot& parent) {
+  parent.family->make_room_for_child();
+  TaskSlot& fork = prepare(TaskRole::fork, {});
+  add_stand_in(fork, parent.ref());
+  // As a child itself, it keeps the count of children above 0 until the body has ended.
+  services_.graph.end_after(parent, fork, ready_);
+  parent.family->fork = &fork;
+}
+
+TaskRef Submission::add_child(TaskSlot& prepared, TaskSlot& parent) noexcept {
+  prepared.parent = &parent;
+  // A trace cannot derive a child's edges from its operands, so it lists them, the fork first.
+  // None is missing, since no sibling can have ended.
+  std::vector<TaskRef> after;
+  if (services_.recorder != nullptr) {
+    for (TaskSlot* task : services_.graph.predecessors()) after.push_back(task->ref());
+    std::ranges::sort(after, {}, &TaskRef::id);
+    after_ = after;
+  }
+  const TaskRef child = add(prepared);
+  services_.graph.end_after(parent, prepared, ready_);
+  return child;
 }
 
 void Submission::finish() {

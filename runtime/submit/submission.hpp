@@ -40,6 +40,7 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
   ~Submission() YOKE_RELEASES() YOKE_THREAD_SAFETY(no_thread_safety_analysis) { finish(); }
 
   SubmitLock& lock() { return lock_; }
+  [[nodiscard]] const Graph& graph() const { return services_.graph; }
 
   /// These make a task that nothing can see until `add`. Its handles must stand ready for it.
   TaskSlot& prepare(TaskRole role, std::span<const Use> uses, std::span<const TaskRef> after = {})
@@ -54,6 +55,20 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
   /// Adds a task of the runtime's own.
   TaskRef add(TaskRole role, Handle& handle, Access access, std::span<const TaskRef> after = {})
       YOKE_REQUIRES(kSubmitLock);
+
+  /// Adds a placeholder that lasts until it is given to `tie`.
+  TaskRef open_placeholder() YOKE_REQUIRES(kSubmitLock);
+  /// Has an open placeholder end when `task` does, or at once if that refers to no live task. If
+  /// the task has failed already, or the placeholder is to fail, `failure` says why.
+  void tie(TaskSlot& placeholder, TaskRef task, FailurePtr failure = nullptr)
+      YOKE_REQUIRES(kSubmitLock);
+  /// Adds a placeholder that is tied from the start. Following it waits for the task's real end,
+  /// where following the task itself would wait only for its launch.
+  TaskRef add_end_of(TaskRef task) YOKE_REQUIRES(kSubmitLock);
+
+  /// These two are for `Children`. The parent's Family must have room for the child.
+  void add_fork(TaskSlot& parent) YOKE_REQUIRES(kSubmitLock);
+  TaskRef add_child(TaskSlot& prepared, TaskSlot& parent) noexcept YOKE_REQUIRES(kSubmitLock);
 
   /// Whether a task that comes after this one needs an edge. A trace keeps even those from tasks
   /// that have ended, since in a replay they may not have.
@@ -72,6 +87,13 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
 
  private:
   void separate_sharers(Handle& handle) YOKE_REQUIRES(kSubmitLock);
+  TaskSlot& prepare_placeholder() YOKE_REQUIRES(kSubmitLock);
+  /// Adds a placeholder or a fork, which is not ready although it has no predecessor. A trace shows
+  /// it as following `stands_for`.
+  TaskRef add_stand_in(TaskSlot& prepared, TaskRef stands_for) noexcept YOKE_REQUIRES(kSubmitLock);
+  void end_with(TaskSlot& placeholder, TaskRef task) noexcept YOKE_REQUIRES(kSubmitLock);
+  void record(const TaskSlot& prepared, std::span<const TaskRef> after) noexcept
+      YOKE_REQUIRES(kSubmitLock);
   /// The task whose body or callback this thread is in, if it is one of the runtime's workers.
   [[nodiscard]] const TaskSlot* parent() const;
 

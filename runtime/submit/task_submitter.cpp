@@ -7,6 +7,7 @@
 #include "runtime/data/describe_task.hpp"
 #include "runtime/exec/body/callbacks.hpp"
 #include "runtime/memory/footprint.hpp"
+#include "runtime/submit/placement.hpp"
 #include "runtime/submit/task_traits.hpp"
 #include "support/text.hpp"
 
@@ -51,6 +52,28 @@ std::shared_ptr<TaskRecord> TaskSubmitter::submit(
     const std::shared_ptr<detail::Core>& core, const TaskOptions& options,
     const detail::CodeletPtr& codelet, std::span<const Use> uses, detail::Arguments arguments,
     const std::shared_ptr<GroupState>& group, const Probing* probing) {
+  return submit_with<PlainPlacement>(core, options, codelet, uses, arguments, group, probing,
+                                     nullptr);
+}
+
+std::shared_ptr<TaskRecord> TaskSubmitter::submit(const std::shared_ptr<detail::Core>& core,
+                                                  const TaskOptions& options,
+                                                  const detail::CodeletPtr& codelet,
+                                                  std::span<const Use> uses,
+                                                  detail::Arguments arguments,
+                                                  const Relations& relations) {
+  const std::shared_ptr<GroupState> group = inherited_group();
+  return relations.is_child ? submit_with<ChildPlacement>(core, options, codelet, uses, arguments,
+                                                          group, nullptr, &relations)
+                            : submit_with<FollowerPlacement>(core, options, codelet, uses,
+                                                             arguments, group, nullptr, &relations);
+}
+
+template <class Placement>
+std::shared_ptr<TaskRecord> TaskSubmitter::submit_with(
+    const std::shared_ptr<detail::Core>& core, const TaskOptions& options,
+    const detail::CodeletPtr& codelet, std::span<const Use> uses, detail::Arguments& arguments,
+    const std::shared_ptr<GroupState>& group, const Probing* probing, const Relations* relations) {
   const CodeletKind& kind = kind_of(codelet);
   const Devices devices = usable_devices(kind, options.on);
   const bool compares = engine_.settings.check == Check::compare;
@@ -75,10 +98,12 @@ std::shared_ptr<TaskRecord> TaskSubmitter::submit(
   if (engine_.stopped && !engine_.waits.is_inside()) {
     throw Error(ErrorCode::no_worker, "the task group's runtime has been destroyed");
   }
+  Placement placement(submission, relations);
+  if (const auto fault = placement.take_operands(uses)) refuse_operand(kind, *fault);
   std::shared_ptr<TaskRecord> record = engine_.services.graph.records().open();
   if (!record->core) record->core = core;
   if (record->group != group) record->group = group;
-  const bool way_is_clear = OperandPlanner::way_is_clear(uses);
+  const bool way_is_clear = Placement::way_is_clear(uses);
   if (!way_is_clear || engine_.has_gpus()) lending_.lend(uses, *record);
   bool contributes = false;
   if (!way_is_clear) {
@@ -90,7 +115,7 @@ std::shared_ptr<TaskRecord> TaskSubmitter::submit(
       traits ? &engine_.services.models.model_for(kind, uses, &*traits) : nullptr;
   TaskSlot& task = submission.prepare_codelet(
       codelet, uses, devices, options.priority,
-      probing != nullptr ? std::span(&probing->after, 1) : std::span<const TaskRef>(), model);
+      probing != nullptr ? std::span(&probing->after, 1) : placement.after(), model);
   if (probing != nullptr) {
     task.probe = probing->order.probe;
     task.place = probing->order.node;
@@ -108,7 +133,7 @@ std::shared_ptr<TaskRecord> TaskSubmitter::submit(
     misfit = fmt::format("{} cannot run on a GPU: {}; such tasks run on the CPUs",
                          describe_task(task), describe_misfit(engine_.services.machine, task));
   }
-  record->task = submission.add(task);
+  record->task = placement.add(task);
   submission.finish();
   if (!misfit.empty()) warn(misfit);
   return record;

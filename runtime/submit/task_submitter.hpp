@@ -7,6 +7,7 @@
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/calibrator.hpp"
 #include "runtime/submit/lending.hpp"
+#include "runtime/submit/relations.hpp"
 #include "yoke/task.hpp"
 
 namespace yoke::runtime {
@@ -31,12 +32,26 @@ class TaskSubmitter {
                                      std::span<const Use> uses, detail::Arguments arguments,
                                      const std::shared_ptr<GroupState>& group,
                                      const Probing* probing = nullptr);
+  /// The same for a task that is ordered by more than its operands. Its group is inherited.
+  std::shared_ptr<TaskRecord> submit(const std::shared_ptr<detail::Core>& core,
+                                     const TaskOptions& options, const detail::CodeletPtr& codelet,
+                                     std::span<const Use> uses, detail::Arguments arguments,
+                                     const Relations& relations);
   /// The group of the task or callback that this thread is in, if any.
   [[nodiscard]] std::shared_ptr<GroupState> inherited_group() const;
   void on_end(const TaskRecord& record, CallbackList::Callback callback);
   void cancel(GroupState& group);
 
  private:
+  /// `Placement` gives the task its place in the graph. It is a template argument so that ordinary
+  /// tasks pay nothing for the other kinds.
+  template <class Placement>
+  std::shared_ptr<TaskRecord> submit_with(const std::shared_ptr<detail::Core>& core,
+                                          const TaskOptions& options,
+                                          const detail::CodeletPtr& codelet,
+                                          std::span<const Use> uses, detail::Arguments& arguments,
+                                          const std::shared_ptr<GroupState>& group,
+                                          const Probing* probing, const Relations* relations);
   [[nodiscard]] Devices usable_devices(const CodeletKind& codelet, On on) const;
 
   Engine& engine_;

@@ -30,8 +30,10 @@ void Window::wait_for_room(SubmitLock& submit_lock) {
 }
 
 bool Window::widen() {
-  // What is behind this thread's guards does not count. The margin keeps the searches for it few.
-  const std::size_t stuck = holds_.this_thread_holds_any() ? holds_.stuck().all.size() : 0;
+  // Open placeholders do not count as pending, and neither do the tasks behind this thread's
+  // guards. Finding those takes a search, so the limit has a margin that keeps the searches few.
+  const std::size_t stuck = graph_.open_placeholders().size() +
+                            (holds_.this_thread_holds_any() ? holds_.stuck().all.size() : 0);
   const std::size_t limit = tuning::kWindow + stuck + stuck / 2 + allowance();
   const std::size_t pending = graph_.pool().pending();
   if (pending + TaskPool::kBatch > limit) return false;

@@ -46,15 +46,14 @@ bool Holds::Inquiry::follows_a_held_task(TaskRef task) {
     unvisited.pop_back();
     if (has_ended(later) || !visited_.insert(later.id).second) continue;
     if (holds_.may_be_held(*later.slot)) return true;
-    for (const Edge& edge : later.slot->edges) {
-      unvisited.push_back(Graph::predecessor(*later.slot, edge));
-    }
+    Graph::add_awaited(*later.slot, unvisited);
   }
   return false;
 }
 
 bool Holds::may_be_held(const TaskSlot& task) const {
-  if (task.role == TaskRole::guard || (task.commutes && graph_.commute_locks().any_waiting())) {
+  if (task.role == TaskRole::guard || task.role == TaskRole::fork ||
+      (task.commutes && graph_.commute_locks().any_waiting())) {
     return true;
   }
   for (const RunningTask* in = thread_context().running; in != nullptr; in = in->outer) {
@@ -136,16 +135,22 @@ std::vector<TaskSlot*> Holds::held_by_this_thread() const {
 
 void Holds::hold_until_workers_stop() { stopper_ = this_thread(); }
 
-Holds::Stuck Holds::stuck() const {
+Holds::Stuck Holds::stuck(std::span<TaskSlot* const> also_held) const {
   const bool is_worker = on_own_worker();
   Stuck stuck{held_by_this_thread(), {}};
   std::vector<TaskSlot*>& held = stuck.held;
+  held.insert(held.end(), also_held.begin(), also_held.end());
   if (is_worker) append_guards_of(stopper_, held);
   std::vector<const Announcement*> others = waiting_;
   for (std::size_t i = 0; i < held.size(); ++i) {
     Graph::add_descendants(*held[i], stuck.all);
-    if (held[i]->commutes) {
-      for (TaskSlot* waiter : graph_.commute_locks().behind(*held[i])) {
+    // A body's children wait for it to end, and its ancestors keep their commute locks until then.
+    if (held[i]->family && held[i]->family->fork != nullptr) {
+      Graph::add_descendants(*held[i]->family->fork, stuck.all);
+    }
+    for (const TaskSlot* task = held[i]; task != nullptr; task = task->parent) {
+      if (!task->commutes) continue;
+      for (TaskSlot* waiter : graph_.commute_locks().behind(*task)) {
         Graph::add_descendants(*waiter, stuck.all);
       }
     }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -90,7 +91,11 @@ class Holds {
 
   [[nodiscard]] bool this_thread_holds_any() const YOKE_REQUIRES(kSubmitLock);
   [[nodiscard]] std::vector<TaskSlot*> held_by_this_thread() const YOKE_REQUIRES(kSubmitLock);
-  [[nodiscard]] Stuck stuck() const YOKE_REQUIRES(kSubmitLock);
+  /// `also_held` are open placeholders to be counted as this thread's.
+  [[nodiscard]] Stuck stuck(std::span<TaskSlot* const> also_held = {}) const
+      YOKE_REQUIRES(kSubmitLock);
+  /// Whether any thread is waiting while it holds something.
+  [[nodiscard]] bool any_announced() const YOKE_REQUIRES(kSubmitLock) { return !waiting_.empty(); }
   /// Whether a body or destructor is waiting for any of those.
   [[nodiscard]] bool holds_up_a_worker(const Stuck& stuck) const YOKE_REQUIRES(kSubmitLock);
   /// Adds the tasks that a guard's thread is waiting for, without which the guard will not end.

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "runtime/platform/tuning.hpp"
@@ -13,6 +14,8 @@
 
 namespace yoke::runtime {
 namespace {
+
+thread_local const std::function<void()>* current_chore = nullptr;
 
 [[noreturn]] void refuse_wait(const char* call, const TaskSlot& blocked) {
   throw Error(ErrorCode::deadlock,
@@ -22,6 +25,11 @@ namespace {
 }
 
 }  // namespace
+
+Waits::Chore::Chore(std::function<void()> chore)
+    : chore_(std::move(chore)), outer_(std::exchange(current_chore, &chore_)) {}
+
+Waits::Chore::~Chore() { current_chore = outer_; }
 
 void Waits::refuse_inside_task(const char* call) const {
   if (!is_inside()) return;
@@ -43,22 +51,26 @@ bool Waits::nap_if_in_doubt(const Holds::Stuck& stuck, SubmitLock& submit_lock) 
 }
 
 void Waits::sleep_until(const std::function<bool()>& done) {
-  if (const ForeignWait* const foreign = ForeignWait::refusable_on(graph_)) {
-    while (!progress_.wait_for(tuning::kCycleCheckPeriod, done)) foreign->look_again();
-  } else {
+  const ForeignWait* const foreign = ForeignWait::refusable_on(graph_);
+  if (foreign == nullptr && current_chore == nullptr) {
     progress_.wait(done);
+    return;
+  }
+  while (!progress_.wait_for(tuning::kCycleCheckPeriod, done)) {
+    if (foreign != nullptr) foreign->look_again();
+    if (current_chore != nullptr) (*current_chore)();
   }
 }
 
-TaskIds Waits::needed_for(TaskRef task) {
+TaskIds Waits::needed_for(TaskRef task, std::size_t most) {
   TaskIds needed;
   std::vector<TaskRef> unvisited{task};
-  while (!unvisited.empty()) {
+  while (!unvisited.empty() && needed.size() < most) {
     const TaskRef later = unvisited.back();
     unvisited.pop_back();
     if (has_ended(later) || !needed.insert(later.id).second) continue;
     TaskSlot& slot = *later.slot;
-    for (const Edge& edge : slot.edges) unvisited.push_back(Graph::predecessor(slot, edge));
+    Graph::add_awaited(slot, unvisited);
     if (slot.commutes) graph_.commute_locks().add_ahead_of(slot, unvisited);
     // This worker may be the only one left to run what the guard's thread waits for.
     if (slot.role == TaskRole::guard) holds_.add_awaited_by_owner(slot, unvisited);
@@ -66,10 +78,25 @@ TaskIds Waits::needed_for(TaskRef task) {
   return needed;
 }
 
+// In a long chain, the search from one side is as long as the chain, and that from the other is
+// short. So the two take turns, with a limit that grows.
+bool Waits::depends_on(TaskRef task, TaskSlot& placeholder) {
+  for (std::size_t most = 8;; most *= 4) {
+    const TaskIds needed = needed_for(task, most);
+    if (needed.size() < most) return needed.contains(placeholder.sequence);
+    // This side does not see the threads that wait.
+    std::unordered_set<TaskSlot*> behind;
+    if (!holds_.any_announced() && Graph::add_descendants(placeholder, behind, most)) {
+      return behind.contains(task.slot);
+    }
+  }
+}
+
 bool Waits::wait_announced(TaskRef task, SubmitLock& submit_lock) {
   const ThreadContext& context = thread_context();
   const bool helps = holds_.on_own_worker() && context.helper != nullptr;
   const TaskIds needed = helps ? needed_for(task) : TaskIds();
+  const std::uint64_t end_edges = graph_.end_edges_made();
   const Holds::Announcement announcement(holds_, task);
   submit_lock.unlock();
   if (!helps) {
@@ -82,8 +109,10 @@ bool Waits::wait_announced(TaskRef task, SubmitLock& submit_lock) {
   const auto deadline = Clock::now() + tuning::kCycleCheckPeriod;
   while (!has_ended(task) && !Graph::has_released_successors(*task.slot)) {
     if (Clock::now() > deadline) return false;
-    // A needed task may have come to wait at a commute lock, for one that is not listed.
-    if (!context.helper->help(needed) && graph_.commute_locks().any_waiting()) return false;
+    if (context.helper->help(needed)) continue;
+    // A needed task may have come to wait for one that is not listed: for a child, or at a commute
+    // lock.
+    if (graph_.end_edges_made() != end_edges || graph_.commute_locks().any_waiting()) return false;
   }
   return true;
 }
@@ -147,6 +176,7 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
   // A running task may yet submit one that needs this thread's guard, so keep looking. A short wait
   // is spared the search, which takes as long as the thread has guards and tasks behind them.
   while (!progress_.wait_for(tuning::kCycleCheckPeriod, done)) {
+    if (current_chore != nullptr) (*current_chore)();
     const SubmitLock lock(graph_.submit_lock());
     const Holds::Stuck stuck = holds_.stuck();
     const auto blocked = std::ranges::find_if(stuck.all, [&](const TaskSlot* task) {
@@ -165,6 +195,7 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
 void Waits::cancel(TaskSlot& task, const char* reason, FailurePtr& failure) {
   const bool is_codelet = task.role == TaskRole::codelet;
   if ((!is_codelet && !is_transfer(task.role)) || task.failure != nullptr) return;
+  if (task.state() == TaskState::awaiting_children) return;  // Its body has run.
   if (failure == nullptr) {
     failure = failures_.add(
         Failure::kNoTask, ErrorCode::deadlock,

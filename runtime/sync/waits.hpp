@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <mutex>
 
 #include "runtime/exec/body/thread_context.hpp"
@@ -50,6 +51,23 @@ class Waits {
   /// `reason`, and waits for the other chosen ones. Returns whether any was stuck.
   bool cancel_or_wait(const std::function<bool(const TaskSlot&)>& chosen, const char* reason);
 
+  /// Whether `task` cannot end before an open placeholder has, be that through the graph or through
+  /// a thread that waits while it holds a guard.
+  bool depends_on(TaskRef task, TaskSlot& placeholder) YOKE_REQUIRES(kSubmitLock);
+
+  /// While this lives, its thread calls `chore` now and then during each long wait.
+  class Chore {
+   public:
+    explicit Chore(std::function<void()> chore);
+    Chore(const Chore&) = delete;
+    Chore& operator=(const Chore&) = delete;
+    ~Chore();
+
+   private:
+    const std::function<void()> chore_;
+    const std::function<void()>* const outer_;
+  };
+
   /// The pause before another look at a guard that may come free.
   static void nap();
 
@@ -66,8 +84,10 @@ class Waits {
   /// Makes `failure` if it is null, for the next task to share.
   void cancel(TaskSlot& task, const char* reason, FailurePtr& failure) YOKE_REQUIRES(kSubmitLock);
 
-  /// What a worker may run to bring a task's end nearer.
-  TaskIds needed_for(TaskRef task) YOKE_REQUIRES(kSubmitLock);
+  /// The task and all that must happen before it can end, which is what a worker may run while it
+  /// waits for that task. The search stops once it has found `most`.
+  TaskIds needed_for(TaskRef task, std::size_t most = std::numeric_limits<std::size_t>::max())
+      YOKE_REQUIRES(kSubmitLock);
   /// Drops the lock, and waits until the tasks that are `covered` are `done`.
   void wait_for_many(const char* call, const std::function<bool(const TaskSlot&)>& covered,
                      const std::function<bool()>& done, SubmitLock& submit_lock)

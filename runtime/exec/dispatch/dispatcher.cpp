@@ -38,6 +38,8 @@ void Dispatcher::dispatch(TaskList ready) {
 }
 
 void Dispatcher::launched(TaskSlot& task, sched::WorkerId worker) {
+  // Its body may be called after this, on another thread, and the successors follow its children.
+  if (task.family) return;
   Batch batch{.releaser = worker};
   release_followers(task, batch);
   drain(batch);
@@ -124,6 +126,11 @@ void Dispatcher::drain(Batch& batch) {
 }
 
 void Dispatcher::route(TaskSlot& task, Batch& batch) {
+  if (task.state() == TaskState::awaiting_children) [[unlikely]] {
+    if (recorder_ != nullptr && is_stand_in(task.role)) recorder_->passed(task);
+    end(task, batch);
+    return;
+  }
   // These two wait for no fence, so that GPUs keep running ahead through them.
   if (task.role == TaskRole::join || task.role == TaskRole::discard) {
     task.move_to(TaskState::ready);
@@ -198,13 +205,31 @@ void Dispatcher::release_followers(TaskSlot& task, Batch& batch) {
   Graph::release_successors(task, batch.ready);
 }
 
+bool Dispatcher::start_children(TaskSlot& task, Batch& batch) {
+  TaskSlot* const fork = task.family->fork;
+  if (fork == nullptr || task.state() == TaskState::awaiting_children) return false;
+  task.move_to(TaskState::awaiting_children);
+  fork->failure = task.failure;
+  fork->move_to(TaskState::awaiting_children);
+  batch.ready.push_back(*fork);
+  return true;
+}
+
 void Dispatcher::end(TaskSlot& task, Batch& batch) {
-  task.move_to(TaskState::ended);
   scheduler_.unbind(task);
-  // A task that ran on a GPU released them when it was launched.
-  if (task.node == kHost) release_followers(task, batch);
+  if (task.family && start_children(task, batch)) return;
+  if (task.failure != nullptr && (task.role == TaskRole::codelet || is_stand_in(task.role))) {
+    retirer_.note_failure(task);
+  }
+  // `Graph::end_after` relies on the order of these steps.
+  if (task.node == kHost || task.family) {
+    task.move_to(TaskState::ended);
+    release_followers(task, batch);
+  } else {
+    task.move_to(TaskState::ended, std::memory_order_seq_cst);  // Its launch released them.
+  }
+  if (task.parents.load() != nullptr) Graph::release_parents(task, batch.ready);
   if (task.role == TaskRole::codelet) {
-    if (task.failure != nullptr) retirer_.note_failure(task);
     batch.ended.push_back(task);
   } else {
     retirer_.retire(task);

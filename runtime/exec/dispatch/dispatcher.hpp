@@ -79,6 +79,8 @@ class Dispatcher {
   bool reach_host(TaskSlot& task);
   void arrive(TaskSlot& task, Batch& batch);
   void release_followers(TaskSlot& task, Batch& batch);
+  /// For a task whose body is over. Returns false if it has no children to wait for.
+  static bool start_children(TaskSlot& task, Batch& batch);
   void end(TaskSlot& task, Batch& batch);
 
   const Settings& settings_;

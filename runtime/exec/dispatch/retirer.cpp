@@ -70,6 +70,7 @@ bool Retirer::retire_handed_over() {
 void Retirer::note_failure(const TaskSlot& task) {
   SubmitLock lock(graph_.submit_lock());
   graph_.records().note_failure(task);
+  Graph::pass_failure_on(task);
   const bool concerns_group = task.group && task.failure != task.group->cancellation;
   lock.unlock();
   if (concerns_group) {
@@ -77,10 +78,35 @@ void Retirer::note_failure(const TaskSlot& task) {
   }
 }
 
+void Retirer::put_off(TaskSlot& task, TaskList& later) {
+  task.callbacks.close_if_empty();
+  if (mark_ended(task)) progress_.notify();
+  later.push_back(task);
+}
+
+// A task's callbacks or arguments may fail a placeholder, which ends its followers here and now,
+// and theirs may do the same. Beyond some depth, such tasks are left to the enclosing call.
+void Retirer::retire_outside(TaskList& ended) {
+  struct Call {
+    const Retirer* retirer = nullptr;
+    TaskList* tasks = nullptr;
+    unsigned depth = 0;
+  };
+  thread_local Call innermost;
+  const Call outer = innermost;
+  if (outer.retirer == this && outer.depth >= tuning::kDeepestNestedRetiring) {
+    while (TaskSlot* const task = ended.pop_front()) put_off(*task, *outer.tasks);
+    return;
+  }
+  innermost = {this, &ended, outer.depth + 1};
+  while (TaskSlot* const task = ended.pop_front()) retire(*task);
+  innermost = outer;
+}
+
 void Retirer::retire_all(TaskList& ended) {
   ThreadContext& context = thread_context();
   if (context.graph != &graph_ || context.helper == nullptr) {
-    while (TaskSlot* const task = ended.pop_front()) retire(*task);
+    retire_outside(ended);
     return;
   }
   if (context.worker->kind == On::gpu && context.helper != this) hand_over(ended, *context.worker);
@@ -88,11 +114,7 @@ void Retirer::retire_all(TaskList& ended) {
   // could overflow the stack. So they run at the top, and hold up no waiter meanwhile.
   const bool nested = context.running != nullptr || context.being_retired != nullptr;
   TaskSlot* task = nested ? nullptr : ended.pop_front();
-  while (TaskSlot* const later = ended.pop_front()) {
-    later->callbacks.close_if_empty();
-    if (mark_ended(*later)) progress_.notify();
-    context.unretired.push_back(*later);
-  }
+  while (TaskSlot* const later = ended.pop_front()) put_off(*later, context.unretired);
   for (; task != nullptr; task = context.unretired.pop_front()) {
     context.being_retired = task;
     retire(*task);
@@ -111,8 +133,11 @@ void Retirer::retire(TaskSlot& task) {
     if (context.graph == &graph_ && context.worker->kind == On::cpu) {
       scheduler_.delayed(context.worker->index);
     }
-    const std::exception_ptr error =
-        task.failure ? task.failure->show_for(task.sequence, *task.codelet->kind) : nullptr;
+    std::exception_ptr error;
+    if (task.failure) {
+      error = task.child_failed ? task.failure->show()
+                                : task.failure->show_for(task.sequence, *task.codelet->kind);
+    }
     call_back({std::move(callback), task.sequence, error, task.group}, graph_, task.tally,
               failures_);
   });

@@ -24,7 +24,7 @@ class Retirer final : private Helper {
   void start();
   void stop();
 
-  /// Tells a task's Task and its group why it failed or was cancelled.
+  /// Tells a task's Task, its group and its parents why it failed or was cancelled.
   void note_failure(const TaskSlot& task);
   /// For tasks that have a codelet.
   void retire_all(TaskList& ended);
@@ -36,6 +36,10 @@ class Retirer final : private Helper {
  private:
   /// Moves the tasks that have callbacks to the thread for those.
   void hand_over(TaskList& ended, const Worker& from);
+  /// For a thread that is no worker.
+  void retire_outside(TaskList& ended);
+  /// Lets those who wait for a task go on, although it will only be retired later.
+  void put_off(TaskSlot& task, TaskList& later);
   void serve();
   bool help(const TaskIds& needed) override;
   /// Returns whether there were any.

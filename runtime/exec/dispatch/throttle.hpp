@@ -23,6 +23,8 @@ namespace yoke::runtime {
 /// go. A ready producer is therefore held back while too much data is left that its codelet has
 /// made, and that the program dropped before it submitted this task. A serial run would have freed
 /// that data by now, and its releases wait only for older tasks, so the oldest task is never held.
+/// A release may still wait for a held task through a placeholder, or through the program itself.
+/// So the allowance grows with each `tick` that finds that nothing has been released.
 ///
 /// Data is counted in *rounds*: all that was first written between its own producer and its drop.
 /// So a loop may have a few rounds under way for each worker, however large they are. Safe to

@@ -7,10 +7,18 @@ namespace yoke::trace {
 std::span<const TaskId> Precedence::add(TaskId task, runtime::TaskRole role,
                                         std::span<const Use> uses, std::span<const TaskId> after) {
   found_.clear();
+  if (role == runtime::TaskRole::placeholder) placeholders_.push_back(task);
+  if (role == runtime::TaskRole::fork) forks_.push_back(task);
+  const auto starts_with_one_of = [&](const std::vector<TaskId>& tasks) {
+    return !after.empty() && std::ranges::binary_search(tasks, after.front());
+  };
+  const bool is_child = starts_with_one_of(forks_);
   // A lane's init task follows others only to save memory, and may start before they end.
-  if (role != runtime::TaskRole::codelet) found_.assign(after.begin(), after.end());
-  // A recall is outside the graph's order.
-  if (role == runtime::TaskRole::recall) return found_;
+  if (role != runtime::TaskRole::codelet || is_child || starts_with_one_of(placeholders_)) {
+    found_.assign(after.begin(), after.end());
+  }
+  // A recall is outside the order of its data's users, and a child lists all its predecessors.
+  if (role == runtime::TaskRole::recall || is_child) return found_;
   for (const Use& use : uses) {
     auto& [writer, sharers] = users_[use.data];
     const bool shares = use.access == detail::Access::read || use.access == detail::Access::commute;

@@ -19,6 +19,9 @@ struct Use {
 
 /// Finds the dependencies of recorded tasks by the rules of `runtime::Graph`, but keeps those on
 /// tasks that had already ended, which the graph never needs.
+///
+/// It gives only dependencies on earlier tasks. So it leaves out that a placeholder waits for a
+/// later task which it is tied to, and that a parent's successors wait for its children.
 class Precedence {
  public:
   /// A writer gets an edge from no more than the latest `most_sharers` readers of each operand.
@@ -39,6 +42,8 @@ class Precedence {
 
   std::size_t most_sharers_;
   std::unordered_map<DataId, Users> users_;
+  std::vector<TaskId> placeholders_;  ///< Sorted, like the next.
+  std::vector<TaskId> forks_;
   std::vector<TaskId> found_;
 };
 

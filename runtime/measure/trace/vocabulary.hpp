@@ -31,8 +31,9 @@ inline constexpr unsigned kFirstTrackThread = 100;
 inline constexpr unsigned kFirstSubmitterThread = 10000;
 
 /// By `runtime::TaskRole`.
-inline constexpr std::array<std::string_view, 10> kRoleNames{
-    "task", "guard", "join", "discard", "flush", "close", "release", "recall", "send", "receive"};
+inline constexpr std::array<std::string_view, 13> kRoleNames{
+    "task",   "guard", "join",    "discard",     "flush", "close", "release",
+    "recall", "send",  "receive", "placeholder", "fork",  "tie"};
 
 /// By `detail::Access`. A reduction appears as the tasks that it is made of.
 inline constexpr std::string_view kAccessLetters = "rwmc";

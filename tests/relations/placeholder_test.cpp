@@ -1,0 +1,274 @@
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "runtime/platform/tuning.hpp"
+#include "tests/relations/port.hpp"
+
+namespace test {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Placeholders : public RigTest {
+ protected:
+  Port port{GetParam().config(), {}};
+};
+
+TEST_P(Placeholders, HoldTheirFollowersUntilAnyThreadCompletesThem) {
+  std::vector<Word> words(4, 1);
+  const auto data = port.manage(words);
+  Placeholder placeholder(port);
+  std::atomic<bool> is_due{false};
+  run(port, far(), after(placeholder.handle()), acting_on<Words>(), data,
+      [&] { EXPECT_TRUE(is_due.load()); });
+  port.submit(add(), data, 2U);
+  Port::wait_for(act(port, {}));
+  std::thread other([&] {
+    is_due.store(true);
+    EXPECT_TRUE(placeholder.complete());
+  });
+  port.wait();
+  other.join();
+  EXPECT_EQ(words[0], 3U);
+  EXPECT_FALSE(placeholder.complete());
+  Port::wait_for(act(port, after(placeholder.handle())));
+}
+
+TEST_P(Placeholders, WaitForTheEndOfATaskThatIsLaunchedBeforeOrAfterTheTie) {
+  for (const bool is_launched_first : {false, true}) {
+    Placeholder start(port);
+    Placeholder end(port);
+    Gate started;
+    std::atomic<bool> has_ended{false};
+    const Action check = [&] { EXPECT_TRUE(has_ended.load()); };
+    act(port, after(end.handle()), check);
+    const TaskHandle slow = act(
+        port, after(start.handle()),
+        [&] {
+          started.open();
+          std::this_thread::sleep_for(10ms);
+          has_ended.store(true);
+        },
+        far());
+    if (is_launched_first) {
+      start.complete();
+      started.pass();
+    }
+    EXPECT_TRUE(end.tie(slow));
+    act(port, after(slow), check);
+    act(port, after(slow), check, far());
+    start.complete();
+    port.wait();
+  }
+}
+
+TEST_P(Placeholders, ThatFailCancelEarlierAndLaterFollowersAndLoseWhatTheyWrite) {
+  const auto data = port.create<Words>(4);
+  Placeholder placeholder(port);
+  const TaskHandle early =
+      run(port, far(), after(placeholder.handle()), fill(), yoke::overwrite(data), 1U);
+  EXPECT_TRUE(placeholder.fail(yoke::Error(ErrorCode::task_failed, "no disk")));
+  const TaskHandle late = act(port, after(placeholder.handle()), [] { ADD_FAILURE(); });
+  EXPECT_THAT([&] { Port::wait_for(early); }, Fails(ErrorCode::cancelled, "no disk"));
+  EXPECT_THAT([&] { Port::wait_for(late); }, Fails(ErrorCode::cancelled, "no disk"));
+  EXPECT_THAT([&] { contents(data); }, Fails(ErrorCode::data_lost, "no disk"));
+  EXPECT_THAT([&] { port.wait(); }, Fails(ErrorCode::task_failed, "no disk"));
+  port.wait();
+}
+
+TEST_P(Placeholders, FailWithTheirTaskWhetherThatHasEndedOrNot) {
+  for (const bool has_ended : {false, true}) {
+    Placeholder start(port);
+    Placeholder end(port);
+    const TaskHandle follower = act(port, after(end.handle()), [] { ADD_FAILURE(); });
+    const TaskHandle bad =
+        act(port, after(start.handle()), [] { throw std::domain_error("bad"); }, far());
+    if (has_ended) {
+      start.complete();
+      EXPECT_THROW(Port::wait_for(bad), yoke::Error);
+    }
+    end.tie(bad);
+    const TaskHandle direct = act(port, after(bad), [] { ADD_FAILURE(); });
+    start.complete();
+    EXPECT_THAT([&] { Port::wait_for(follower); }, Fails(ErrorCode::cancelled, "bad"));
+    EXPECT_THAT([&] { Port::wait_for(direct); }, Fails(ErrorCode::cancelled, "bad"));
+    EXPECT_THAT([&] { port.wait(); }, Fails(ErrorCode::task_failed, "bad"));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Placeholders, rigs({"history"}, {0, 2, Rig::kRealGpu}),
+                         testing::PrintToStringParamName());
+
+yoke::Config two_cores() { return {.cpus = 2, .gpus = 0}; }
+
+TEST(Placeholder, ThatIsAbandonedIsAnErrorOnlyIfATaskFollowsIt) {
+  Port port(two_cores(), {});
+  std::optional<Placeholder> placeholder(std::in_place, port);
+  port.wait();
+  placeholder.emplace(port);
+  port.wait();
+  const TaskHandle follower = act(port, after(placeholder->handle()), [] { ADD_FAILURE(); });
+  placeholder.reset();
+  constexpr const char* kReason = "destroyed before it was finished";
+  EXPECT_THAT([&] { Port::wait_for(follower); }, Fails(ErrorCode::cancelled, kReason));
+  EXPECT_THAT([&] { port.wait(); }, Fails(ErrorCode::cancelled, kReason));
+}
+
+TEST(Placeholder, RefusesATieThatClosesACycleAndStaysOpen) {
+  Port port(two_cores(), {});
+  const auto data = port.create<Words>(4);
+  Placeholder first(port);
+  Placeholder second(port);
+  const auto refused = Fails(ErrorCode::deadlock, "waits for it");
+  EXPECT_THAT([&] { first.tie(first.handle()); }, refused);
+  TaskHandle last = run(port, {}, after(first.handle()), fill(), yoke::overwrite(data), 0U);
+  for (int i = 0; i < 100; ++i) last = run(port, {}, {}, add(), data, 1U);
+  EXPECT_THAT([&] { first.tie(last); }, refused);
+  EXPECT_TRUE(second.tie(last));
+  EXPECT_THAT([&] { first.tie(act(port, after(second.handle()))); }, refused);
+  EXPECT_TRUE(first.complete());
+  EXPECT_EQ(contents(data)[0], 100U);
+}
+
+TEST(Placeholder, RefusesATaskOfAnotherRuntime) {
+  Port port(two_cores(), {});
+  Port other(two_cores(), {});
+  Placeholder placeholder(port);
+  const auto refused = Fails(ErrorCode::invalid_argument, "another runtime");
+  EXPECT_THAT([&] { placeholder.tie(act(other, {})); }, refused);
+  EXPECT_THAT([&] { act(other, after(placeholder.handle())); }, refused);
+}
+
+TEST(Placeholder, ShowsAWaitThatAGuardHoldsUpThroughATie) {
+  Port port(two_cores(), {});
+  const auto data = port.create<Words>(4);
+  Placeholder placeholder(port);
+  const TaskHandle follower = act(port, after(placeholder.handle()));
+  {
+    const auto guard = data.modify();
+    const TaskHandle writer = run(port, {}, {}, fill(), data, 1U);
+    // Whichever of the tie and the wait comes second closes the cycle, and is refused.
+    std::atomic<bool> tie_was_refused{false};
+    std::thread other([&] {
+      std::this_thread::sleep_for(10ms);
+      try {
+        placeholder.tie(writer);
+      } catch (const yoke::Error&) {
+        tie_was_refused.store(true);
+        placeholder.complete();
+      }
+    });
+    bool wait_was_refused = false;
+    try {
+      Port::wait_for(follower);
+    } catch (const yoke::Error&) {
+      wait_was_refused = true;
+    }
+    other.join();
+    EXPECT_NE(wait_was_refused, tie_was_refused.load());
+    EXPECT_THAT([&] { Port::wait_for(act(port, after(writer))); }, Fails(ErrorCode::deadlock));
+  }
+  port.wait();
+}
+
+TEST(Placeholder, LetsAWorkerThatWaitsInADropRunTheTaskThatItIsTiedTo) {
+  Port port({.cpus = 1, .gpus = 0}, {});
+  std::vector<Word> words(4, 1);
+  port.submit([&] {
+    const auto data = port.manage(words);
+    Placeholder placeholder(port);
+    run(port, {}, after(placeholder.handle()), add(), data, 1U);
+    placeholder.tie(act(port, {}));
+  });
+  port.wait();
+  EXPECT_EQ(words[0], 2U);
+}
+
+TEST(Placeholder, IsFailedByTheRuntimesEndOnlyIfNoTaskFinishesIt) {
+  std::optional<Port> port(std::in_place, two_cores(), yoke::runtime::HostShare());
+  Placeholder finished(*port);
+  Placeholder forgotten(*port);
+  std::optional<Placeholder> made_late;
+  const TaskHandle runs = act(*port, after(finished.handle()));
+  const TaskHandle cancelled = act(*port, after(forgotten.handle()));
+  TaskHandle cancelled_late;
+  act(*port, {}, [&, &alive = *port] {
+    std::this_thread::sleep_for(20ms);
+    finished.complete();
+    cancelled_late = act(alive, after(made_late.emplace(alive).handle()));
+  });
+  testing::internal::CaptureStderr();
+  port.reset();
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("runtime was destroyed"));
+  Port::wait_for(runs);
+  for (const TaskHandle& task : {cancelled, cancelled_late}) {
+    EXPECT_THAT([&] { Port::wait_for(task); },
+                Fails(ErrorCode::cancelled, "runtime was destroyed"));
+  }
+  EXPECT_FALSE(forgotten.complete());
+}
+
+TEST(Placeholder, IsFailedByTheRuntimesEndWhileAWorkerWaitsBehindIt) {
+  std::vector<Word> words(4, 1);
+  std::optional<Placeholder> placeholder;
+  testing::internal::CaptureStderr();
+  {
+    Port port(two_cores(), {});
+    placeholder.emplace(port);
+    port.submit(
+        [&] { run(port, {}, after(placeholder->handle()), add(), port.manage(words), 1U); });
+  }
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("runtime was destroyed"));
+  EXPECT_EQ(words[0], 1U);
+}
+
+TEST(Placeholder, ChainsOfTiesAndOfAbandonmentsNeedNoStack) {
+  constexpr unsigned kLength = affordable(10000);
+  Port port(two_cores(), {});
+  std::deque<Placeholder> tied;
+  const TaskHandle follower = act(port, after(tied.emplace_back(port).handle()));
+  for (unsigned i = 0; i < kLength; ++i) {
+    Placeholder& previous = tied.back();
+    previous.tie(tied.emplace_back(port).handle());
+  }
+  tied.back().complete();
+  Port::wait_for(follower);
+
+  // Each task's argument owns the placeholder that the next task follows.
+  auto first = std::make_shared<Placeholder>(port);
+  TaskHandle awaited = first->handle();
+  TaskHandle last;
+  for (unsigned i = 0; i < 2 * kLength / 3; ++i) {
+    const auto next = std::make_shared<Placeholder>(port);
+    last = act(port, after(awaited), [next] { ADD_FAILURE(); });
+    awaited = next->handle();
+  }
+  first.reset();
+  EXPECT_THAT([&] { Port::wait_for(last); }, Fails(ErrorCode::cancelled));
+  unsigned failures = 0;
+  for (bool is_clean = false; !is_clean;) {
+    try {
+      port.wait();
+      is_clean = true;
+    } catch (const yoke::Error&) {
+      ++failures;
+    }
+  }
+  EXPECT_EQ(failures, 2 * kLength / 3);
+}
+
+TEST(Placeholder, ManyThatAreOpenLeaveRoomInTheWindow) {
+  Port port(two_cores(), {});
+  std::deque<Placeholder> open;
+  while (open.size() < 2 * yoke::runtime::tuning::kWindow) open.emplace_back(port);
+  bool has_run = false;
+  Port::wait_for(act(port, {}, [&] { has_run = true; }));
+  EXPECT_TRUE(has_run);
+}
+
+}  // namespace
+}  // namespace test
