@@ -3,14 +3,16 @@
 #include "drivers/gpu_driver.hpp"
 #include "runtime/api/core.hpp"
 #include "runtime/api/inheritance.hpp"
-#include "runtime/api/out_of_memory.hpp"
 #include "runtime/exec/body/execution.hpp"
 #include "runtime/memory/staging.hpp"
 #include "runtime/sync/foreign_wait.hpp"
 #include "support/thread.hpp"
+#include "yoke/detail/out_of_memory.hpp"
 
 namespace yoke::runtime {
 namespace {
+
+using detail::reporting_memory;
 
 void check_owner(const TaskHandle& task, const detail::Core& core) {
   if (task && task->core.get() == &core) return;
@@ -96,7 +98,8 @@ void Port::run(const TaskOptions& options, const detail::CodeletPtr& codelet,
 TaskHandle Port::run(const TaskOptions& options, const detail::CodeletPtr& codelet,
                      std::span<const Use> uses, detail::Arguments arguments,
                      const Relations& relations) {
-  return needing_memory([&] {
+  detail::require_memory_for_new_work();
+  return reporting_memory([&] {
     unless_inherited(*core()).check_operands(kind_of(codelet), uses);
     for (const TaskHandle& task : relations.after) check_owner(task, *core());
     return core()->tasks.submit(core(), options, codelet, uses, std::move(arguments), relations);
@@ -104,8 +107,10 @@ TaskHandle Port::run(const TaskOptions& options, const detail::CodeletPtr& codel
 }
 
 void Port::wait_for(const TaskHandle& task) {
-  const ForeignWait foreign(unless_inherited(*task->core).graph(), "Task::wait");
-  reporting_memory([&] { task->core->waits.wait(*task, Afterwards::hand_back); });
+  reporting_memory([&] {
+    const ForeignWait foreign(unless_inherited(*task->core).graph(), "Task::wait");
+    task->core->waits.wait(*task, Afterwards::hand_back);
+  });
 }
 
 void Port::on_end(const TaskHandle& task, std::function<void(std::exception_ptr)> callback) {
@@ -144,9 +149,11 @@ Port::Stuck Port::stuck() const {
           core()->transfers.any_stuck([](const TaskSlot& task) { return is_transfer(task.role); })};
 }
 
-Placeholder::Placeholder(Port& port)
-    : record_(needing_memory(
-          [&] { return unless_inherited(*port.core()).placeholders.open(port.core()); })) {}
+Placeholder::Placeholder(Port& port) {
+  detail::require_memory_for_new_work();
+  reporting_memory(
+      [&] { record_ = unless_inherited(*port.core()).placeholders.open(port.core()); });
+}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): it draws on the reserve if memory is short.
 Placeholder::~Placeholder() {

@@ -36,8 +36,11 @@ class Graph {
   CommuteLocks& commute_locks() { return commute_locks_; }
 
   /// Takes a slot, merges repeated handles and finds the predecessors, but changes nothing that
-  /// another task can see. Follow it with `link`, or give the slot back to the pool. A handle that
-  /// commutes must do so in all its uses, and a task may join only sharers of its own kind.
+  /// another task can see. Follow it with `link`, or give the slot back to the pool.
+  ///
+  /// If the task commutes on a handle, it must do so in all its uses of that handle. It must not
+  /// read a handle whose latest users commute, or commute on one whose latest users read: the
+  /// caller first puts a join between the two kinds.
   template <class Target>
   TaskSlot& prepare(TaskRole role, std::span<const detail::UseOf<Target>> uses,
                     std::span<const TaskRef> after = {}) YOKE_REQUIRES(kSubmitLock) {
@@ -55,7 +58,7 @@ class Graph {
     return task;
   }
   [[nodiscard]] std::uint64_t last_id() const YOKE_REQUIRES(kSubmitLock) { return last_id_; }
-  /// Of the task last prepared.
+  /// The predecessors of the task that was prepared last.
   [[nodiscard]] std::span<TaskSlot* const> predecessors() const YOKE_REQUIRES(kSubmitLock) {
     return predecessors_;
   }
@@ -67,7 +70,7 @@ class Graph {
   /// Call once, when the task is launched on a GPU or has ended.
   static void release_successors(TaskSlot& task, TaskList& ready);
   static bool has_released_successors(const TaskSlot& task);
-  /// Whether it has yet to do so. Needs no lock.
+  /// Whether the task has yet to release its successors. Needs no lock.
   static bool is_to_come(TaskRef task) {
     return !has_ended(task) && !has_released_successors(*task.slot);
   }
@@ -99,16 +102,16 @@ class Graph {
     return id != 0 && id < task.sequence ? TaskRef{edge.predecessor, id} : TaskRef();
   }
 
-  /// Has short tasks ranked too. Call it before the first submit.
+  /// Makes `update_ranks` cover short tasks too, as GPUs need. Call it before the first submit.
   void feed_gpus() { feeds_gpus_ = true; }
   /// Makes `update_ranks` possible, at a small cost to each submit. Call it before the first.
   void keep_order() { keeps_order_ = true; }
-  /// Releases aside, and with no GPU the short tasks that are far from any long one. Valid while
-  /// the lock is held.
+  /// The pending tasks that get a rank, oldest first. That leaves out releases and, if there is no
+  /// GPU, short tasks that are far from any long one. The result is valid while the lock is held.
   std::span<const TaskRef> pending_in_order() YOKE_REQUIRES(kSubmitLock);
-  /// Sets each one's rank to the cost of the longest chain that starts with it, and clears its
-  /// stage. It visits `most` tasks, newest first, and the next call goes on from there. Returns how
-  /// many it visited, which is fewer once it has done them all.
+  /// Sets each such task's rank to the cost of the longest chain that starts with it, and clears
+  /// its stage. It visits `most` tasks, newest first, and the next call goes on from there. Returns
+  /// how many it visited, which is fewer once it has done them all.
   std::size_t update_ranks(const std::function<double(const TaskSlot&)>& cost_us, std::size_t most)
       YOKE_REQUIRES(kSubmitLock);
   /// Changes when a task is added to the order. Needs no lock.
@@ -142,8 +145,8 @@ class Graph {
   bool keeps_order_ = false;
   unsigned short_tasks_to_rank_ YOKE_GUARDED_BY(kSubmitLock) = 0;
   std::vector<TaskRef> order_ YOKE_GUARDED_BY(kSubmitLock);
-  std::uint64_t ranked_down_to_ YOKE_GUARDED_BY(kSubmitLock) =
-      0;  ///< The id at which `update_ranks` paused, or 0.
+  /// The id at which `update_ranks` paused, or 0.
+  std::uint64_t ranked_down_to_ YOKE_GUARDED_BY(kSubmitLock) = 0;
   std::atomic<std::uint64_t> order_version_{0};
   std::map<std::uint64_t, TaskSlot*> open_placeholders_ YOKE_GUARDED_BY(kSubmitLock);
   std::atomic<std::uint64_t> end_edges_made_{0};

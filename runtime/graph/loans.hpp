@@ -33,7 +33,8 @@ class Loans {
     std::uint64_t period;
   };
 
-  /// `mark` is kept with the handle, and spares a search until the next wait.
+  /// The caller keeps `mark` with the handle. It shows that the loan has been added since the last
+  /// wait, which spares a search.
   void add(const Loan& loan, std::uint64_t& mark) YOKE_REQUIRES(kSubmitLock) {
     if (mark == period_) return;
     periods_[loan] = period_;

@@ -35,10 +35,10 @@ struct LanePool {
 /// Lets one commuting task at a time use a resource. The mutex of the CommuteLocks guards it.
 struct CommuteLock {
   detail::TaskSlot* holder = nullptr;
-  std::shared_ptr<LanePool> pool;  ///< Set before the resource's first task, if it is such a lane.
+  std::shared_ptr<LanePool> pool;  ///< For a lane, its pool. It is set before the first task.
   bool in_pool = false;
   Resource* substitute = nullptr;  ///< The lane that a task is taking in place of this one.
-  /// Orders the locks alike in every run, as their addresses would not.
+  /// Locks are taken in this order. Unlike their addresses, it is the same in every run.
   const std::uint64_t serial = next_serial<CommuteLock>();
 };
 
@@ -51,7 +51,9 @@ struct Resource {
   alignas(kCacheLine) TaskRef last_writer;
   /// The tasks since the last writer, which either all read or all commute.
   std::vector<TaskRef> sharers;
-  std::uint64_t latest_user = 0;  ///< With the next, finds repeats within one task.
+  /// The last task to be prepared with it, and which operand it was. These show when one task is
+  /// given the same resource twice.
+  std::uint64_t latest_user = 0;
   std::uint32_t latest_operand = 0;
   bool sharers_commute = false;
 };

@@ -39,7 +39,8 @@ class Tally {
 /// Requires the submit lock.
 class Tallies {
  public:
-  /// One use of a tally. Checking it needs no lock.
+  /// A tally as one wait found it. Tallies are reused, so it counts as drained too once it has
+  /// been. Checking it needs no lock.
   struct Closed {
     const Tally* tally;
     std::uint64_t reuses;

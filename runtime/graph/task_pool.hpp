@@ -25,7 +25,8 @@ class TaskPool {
   TaskPool& operator=(const TaskPool&) = delete;
   ~TaskPool();
 
-  /// If the window is full, the count of returned slots to wait for.
+  /// Gives nothing if the window has room. Otherwise a submitter should wait until `has_returned`
+  /// is true of the result.
   std::optional<std::uint64_t> full_until() YOKE_REQUIRES(kSubmitLock) {
     if (taken_ < room_until_) return std::nullopt;
     const std::uint64_t returns = returns_.load();
@@ -41,7 +42,7 @@ class TaskPool {
   }
   [[nodiscard]] bool has_returned(std::uint64_t count) const { return returns_.load() >= count; }
 
-  /// Grows beyond the window if it must.
+  /// Always gives a slot, even if the window is full.
   TaskSlot& take() YOKE_REQUIRES(kSubmitLock) {
     if (free_ == nullptr && (capacity() < kFewestSlots || !refill())) grow();
     auto* const slot = static_cast<TaskSlot*>(free_);
@@ -54,7 +55,7 @@ class TaskPool {
     return *slot;
   }
 
-  /// Returns whether a submitter may be waiting for exactly this.
+  /// Returns whether this slot reopens the window, so that a waiting submitter should be woken.
   bool give_back(TaskSlot& slot) {
     slot.move_to(TaskState::unused);
     sched::Job* head = returned_.load(std::memory_order_relaxed);
@@ -82,7 +83,8 @@ class TaskPool {
 
  private:
   static constexpr std::size_t kBlockSlots = 128;
-  /// With fewer, slots would come back from the workers a handful at a time.
+  /// The pool grows to this size before it reuses a slot. A smaller one would take its slots back
+  /// from the workers a handful at a time, and each time costs a cache miss.
   static constexpr std::size_t kFewestSlots = 2 * kBlockSlots;
 
   [[nodiscard]] std::size_t capacity() const YOKE_REQUIRES(kSubmitLock) {
@@ -100,8 +102,9 @@ class TaskPool {
   void grow() YOKE_REQUIRES(kSubmitLock);
 
   std::vector<Block> blocks_ YOKE_GUARDED_BY(kSubmitLock);
-  std::vector<Block> trimmed_
-      YOKE_GUARDED_BY(kSubmitLock);  ///< All zeros, with no slot constructed.
+  /// Blocks whose memory has gone back to the system. They read as zeros, and have no slots in
+  /// them.
+  std::vector<Block> trimmed_ YOKE_GUARDED_BY(kSubmitLock);
   sched::Job* free_ YOKE_GUARDED_BY(kSubmitLock) = nullptr;
   std::uint64_t taken_ YOKE_GUARDED_BY(kSubmitLock) = 0;
   std::uint64_t room_until_ YOKE_GUARDED_BY(kSubmitLock) = 0;  ///< A value of `taken_`.

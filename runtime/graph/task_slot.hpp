@@ -28,7 +28,7 @@ struct Edge {
   TaskSlot* successor = nullptr;
 };
 
-/// A task as other tasks and threads wait for it. Any thread may use these.
+/// The part of a task through which other tasks and threads wait for it. Any thread may use it.
 struct TaskNode {
   /// The task's id (the Job's `sequence`) until it has ended, then 0.
   std::atomic<std::uint64_t> live_id{0};
@@ -37,7 +37,7 @@ struct TaskNode {
   CallbackList callbacks;
   std::atomic<std::uint32_t> unlaunched_predecessors{0};
   std::atomic<bool> watched{false};         ///< A thread may be waiting for it to end.
-  std::atomic<bool> used_elsewhere{false};  ///< For a guard: by a thread that is not its owner.
+  std::atomic<bool> used_elsewhere{false};  ///< A guard was used by a thread other than its owner.
 };
 
 /// How a task is getting on. Only whoever has the task may change these.
@@ -50,12 +50,13 @@ class TaskExecution {
     state_.store(next, order);
   }
 
-  /// Why it failed or was cancelled. If this is set before it starts, it only takes its turn.
+  /// Why it failed or was cancelled. If this is set before the task starts, its body is not called,
+  /// but it still waits for its predecessors.
   FailurePtr failure;
-  double predicted_us = 0;          ///< On the GPU that holds it.
-  sched::Node node = sched::kHost;  ///< Where it is going.
+  double predicted_us = 0;          ///< Its time on the GPU that has taken it.
+  sched::Node node = sched::kHost;  ///< The memory in which it will run.
   unsigned variant = 0;
-  float popped_rank = 0;      ///< As the policy left it for that GPU.
+  float popped_rank = 0;      ///< Its rank when that GPU took it.
   bool bound = false;         ///< The policy has yet to hear that it finished.
   bool child_failed = false;  ///< `failure` is that of a descendant, and so no cancellation.
 
@@ -111,21 +112,22 @@ inline void prefetch_to_run(const void* within_slot) {
   }
 }
 
-/// For a thread that only calls the body, while another has the slot.
+/// Starts to fetch a slot for a thread that only calls its body, while another thread owns it.
 inline void prefetch_to_read_all(const TaskSlot& task) {
   for (std::size_t line = 0; line < kSlotBytes; line += kCacheLine) {
     prefetch_to_read(reinterpret_cast<const std::byte*>(&task) + line);
   }
 }
 
-/// For the newest successor of a task that is about to run.
+/// Starts to fetch the newest successor of a task that is about to run.
 inline void prefetch_successor(const TaskSlot& task) {
   if (const Edge* const edge = task.successors.load(std::memory_order_relaxed)) {
     prefetch_to_run(edge);
   }
 }
 
-/// May be repeated until the slot is given back. Returns whether waiters should be notified.
+/// Makes `has_ended` true. Returns whether waiters should be notified. It may be called again until
+/// the slot is given back.
 inline bool mark_ended(TaskSlot& task) {
   task.live_id.store(0);
   return task.watched.load() && task.watched.exchange(false);

@@ -134,7 +134,7 @@ bool HandBack::is_held_up(TaskRef task) {
       // Contributions do not wait for earlier readers of their data, so their result has to.
       if (beneath_step && !slot.contributes) return false;
       // A kernel that an awaited task followed has finished, even if it has yet to be reported.
-      return Graph::is_to_come(ref) || (slot.node != kHost && ref.id > newest_);
+      return Graph::is_to_come(ref) || (slot.state() == TaskState::launched && ref.id > newest_);
     }
     beneath_step = beneath_step || slot.is_step;
     const auto [known, is_new] = verdicts(beneath_step).try_emplace(ref.id, false);

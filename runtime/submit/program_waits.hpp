@@ -10,7 +10,8 @@ namespace yoke::runtime {
 
 enum class Afterwards : bool { in_place, hand_back };
 
-/// The program's waits: for the tasks, then for its memory, and then what they throw.
+/// The waits that the program calls. Each waits for its tasks, hands the program's memory back, and
+/// then throws if anything has failed.
 class ProgramWaits {
  public:
   ProgramWaits(Engine& engine, Lending& lending, Placeholders& placeholders,
@@ -27,7 +28,7 @@ class ProgramWaits {
   void warn_of_unreported_losses();
 
  private:
-  /// These return whether they folded any.
+  /// These add the tasks that finish open reductions, and return whether there were any.
   bool fold_reductions(GroupState& group);
   bool fold_reductions(const std::function<bool(const Reductions::Owner&)>& chosen);
   /// Throws `error`, if any, with the names of the lost data in the scope. If there is such data

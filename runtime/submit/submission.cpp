@@ -121,6 +121,7 @@ TaskSlot& Submission::prepare_placeholder() {
 
 TaskRef Submission::add_stand_in(TaskSlot& prepared, TaskRef stands_for) noexcept {
   if (services_.recorder != nullptr) record(prepared, std::span(&stands_for, 1));
+  prepared.takes_memory = false;
   services_.graph.link(prepared);
   return prepared.ref();
 }

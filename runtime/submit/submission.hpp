@@ -49,7 +49,7 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
   TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
                             Devices devices, int priority, std::span<const TaskRef> after = {},
                             perf::ShapeModel* model = nullptr) YOKE_REQUIRES(kSubmitLock);
-  /// Requires that what was given as `after` is still there.
+  /// Puts the task in the graph. The array that `prepare` was given as `after` must still exist.
   TaskRef add(TaskSlot& prepared) noexcept YOKE_REQUIRES(kSubmitLock);
 
   /// Adds a task of the runtime's own.
@@ -76,10 +76,10 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
     return services_.recorder != nullptr ? task.slot != nullptr : !has_ended(task);
   }
 
-  /// That of the task or callback that this thread is in, or null.
+  /// The tally of the task or callback that this thread is in, or null.
   [[nodiscard]] Tally* parent_tally() const;
 
-  /// Users' codelets must not be destroyed under the lock.
+  /// Keeps a reducer alive until the lock is dropped, since destroying it may run users' code.
   void outlast_lock(const detail::Reducer& reducer) { outlasting_.push_back(reducer); }
 
   /// Drops the lock, and dispatches the tasks that are ready. It may be repeated.

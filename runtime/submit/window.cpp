@@ -15,7 +15,8 @@ void Window::wait_for_room(SubmitLock& submit_lock) {
   // The tasks that fill the window may be waiting for the task or callback that this thread is in.
   const ThreadContext& context = thread_context();
   if (context.worker != nullptr || context.parent.graph != nullptr) return;
-  // Each widening lets every waiting thread through, since any may have the task that is awaited.
+  // Each widening lets every waiting thread through, since any of them may be about to submit what
+  // the pending tasks are waiting for.
   const std::uint64_t widenings = widenings_;
   while (returns && widenings_ == widenings && !widen()) {
     submit_lock.unlock();

@@ -24,7 +24,8 @@ class Window {
  private:
   /// Returns whether it made room.
   bool widen() YOKE_REQUIRES(kSubmitLock);
-  /// How many tasks beyond the limit may be pending, for the time that none has ended.
+  /// How many tasks may be pending beyond the limit. It grows with the time for which none has
+  /// ended.
   std::size_t allowance() YOKE_REQUIRES(kSubmitLock);
   std::size_t count_watched() const YOKE_REQUIRES(kSubmitLock);
 
@@ -33,7 +34,8 @@ class Window {
   const Waits& waits_;
   Signal& progress_;
   std::uint64_t widenings_ = 0;
-  /// Later tasks do not count, since a loop of them may run beside the ones that are stuck.
+  /// Only tasks up to this id are watched for an end. Later ones do not show that the window will
+  /// drain, since a loop of them may run beside the ones that are stuck.
   std::uint64_t newest_watched_ = 0;
   std::size_t watched_ = 0;
   Clock::time_point last_end_;

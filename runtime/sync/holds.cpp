@@ -81,7 +81,7 @@ void Holds::add_guard(TaskSlot& guard) {
 void Holds::take_from(ThreadId thread, TaskSlot& guard) {
   const auto holder = holders_.find(thread);
   holder->second.guards.erase(&guard);
-  // Its other guards may well go the same way.
+  // That thread's other guards may be about to change hands too, so they get more time.
   if (thread != this_thread()) holder->second.doubt_ends.reset();
   if (holder->second.guards.empty()) holders_.erase(holder);
 }

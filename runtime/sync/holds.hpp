@@ -60,14 +60,15 @@ class Holds {
     }
   };
 
-  /// Asks about tasks that this thread would wait for, within one hold of the lock. That usually
-  /// costs a visit to each of their pending ancestors, however much the thread holds.
+  /// Finds out whether tasks that this thread is about to wait for are stuck. Use it within one
+  /// hold of the lock. It first looks among the tasks' pending ancestors for one that may be held,
+  /// so that its usual cost does not grow with how much the thread holds.
   class Inquiry {
    public:
     explicit Inquiry(Holds& holds) : holds_(holds) {}
 
     bool is_stuck(TaskRef task) YOKE_REQUIRES(kSubmitLock);
-    /// Requires that a task was found to be.
+    /// Requires that `is_stuck` has returned true.
     [[nodiscard]] const Stuck& stuck() const { return stuck_; }
 
    private:
@@ -96,7 +97,7 @@ class Holds {
       YOKE_REQUIRES(kSubmitLock);
   /// Whether any thread is waiting while it holds something.
   [[nodiscard]] bool any_announced() const YOKE_REQUIRES(kSubmitLock) { return !waiting_.empty(); }
-  /// Whether a body or destructor is waiting for any of those.
+  /// Whether a worker is waiting, in a body or a destructor, for any of the stuck tasks.
   [[nodiscard]] bool holds_up_a_worker(const Stuck& stuck) const YOKE_REQUIRES(kSubmitLock);
   /// Adds the tasks that a guard's thread is waiting for, without which the guard will not end.
   void add_awaited_by_owner(TaskSlot& guard, std::vector<TaskRef>& awaited) const
@@ -125,8 +126,8 @@ class Holds {
 
   Graph& graph_;
   std::unordered_map<TaskSlot*, ThreadId> owners_ YOKE_GUARDED_BY(kSubmitLock);
-  std::unordered_map<ThreadId, Holder> holders_
-      YOKE_GUARDED_BY(kSubmitLock);  ///< Those that have any guard.
+  /// The threads that have any guard.
+  std::unordered_map<ThreadId, Holder> holders_ YOKE_GUARDED_BY(kSubmitLock);
   ThreadId stopper_ YOKE_GUARDED_BY(kSubmitLock) = 0;
   std::vector<const Announcement*> waiting_ YOKE_GUARDED_BY(kSubmitLock);
   std::atomic<bool> any_guard_{false};

@@ -183,7 +183,9 @@ void Waits::wait_for_many(const char* call, const std::function<bool(const TaskS
       return task->role == TaskRole::codelet && covered(*task);
     });
     if (blocked != stuck.all.end() && !holds_.may_come_free(stuck)) refuse_wait(call, **blocked);
-    // A task that ran beneath a held-up body is retired, and so counted, only after that body.
+    // A worker that waits inside a body runs other tasks meanwhile, but retires them only once it
+    // has left that body. If this thread's guard holds the body up, `done` cannot come true, so the
+    // wait ends when all its tasks have run.
     if (!holds_.holds_up_a_worker(stuck)) continue;
     bool any_left = false;
     graph_.pool().for_each_live(

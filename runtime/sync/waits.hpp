@@ -30,7 +30,7 @@ class Waits {
   [[nodiscard]] bool is_inside() const {
     return holds_.on_own_worker() || thread_context().parent.graph == &graph_;
   }
-  /// Throws an Error that names `call` if so.
+  /// Throws an Error that names `call` if this thread `is_inside`.
   void refuse_inside_task(const char* call) const;
 
   /// Puts a wait in the trace, unless it is a worker's. End it outside the submit lock.
@@ -76,12 +76,14 @@ class Waits {
   /// the lock dropped and returns true, and the caller must look again.
   bool nap_if_in_doubt(const Holds::Stuck& stuck, SubmitLock& submit_lock)
       YOKE_REQUIRES(kSubmitLock);
-  /// Throws an Error if this thread's own runtime comes to be awaited in turn.
+  /// If this thread works for another runtime, and this runtime's tasks come to wait for that one,
+  /// it throws an Error.
   void sleep_until(const std::function<bool()>& done);
-  /// Drops the lock. A worker returns false now and then, so that its caller looks for a cycle.
+  /// Drops the lock, and waits for the task. On a worker it returns false now and then before the
+  /// task has ended, so that its caller looks for a cycle.
   bool wait_announced(TaskRef task, SubmitLock& submit_lock) YOKE_RELEASES(kSubmitLock);
 
-  /// Makes `failure` if it is null, for the next task to share.
+  /// Cancels a stuck task with `failure`. If that is null, it first makes one for `reason`.
   void cancel(TaskSlot& task, const char* reason, FailurePtr& failure) YOKE_REQUIRES(kSubmitLock);
 
   /// The task and all that must happen before it can end, which is what a worker may run while it

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 class Children : public RigTest {
  protected:
-  Port port{GetParam().config(), {}};
+  Port port{config_of(GetParam()), {}};
   std::vector<Word> words = std::vector<Word>(4, 1);
   yoke::Data<Words> data = port.manage(words);
 };

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 class Placeholders : public RigTest {
  protected:
-  Port port{GetParam().config(), {}};
+  Port port{config_of(GetParam()), {}};
 };
 
 TEST_P(Placeholders, HoldTheirFollowersUntilAnyThreadCompletesThem) {

@@ -20,6 +20,11 @@ using yoke::runtime::TaskHandle;
 inline constexpr Relations kChild{.is_child = true};
 inline constexpr Relations kParent{.may_have_children = true};
 
+/// A fixture's members are made even for a test that is skipped for lack of a GPU.
+inline yoke::Config config_of(const Rig& rig) {
+  return rig.real() && !has_real_gpu() ? yoke::Config{.cpus = 1} : rig.config();
+}
+
 /// The result refers to `task`.
 inline Relations after(const TaskHandle& task) { return {.after = std::span(&task, 1)}; }
 
@@ -29,10 +34,10 @@ TaskHandle run(Port& port, const yoke::TaskOptions& options, const Relations& re
   using Signature = yoke::detail::Signature<Parameters...>;
   using Pack = typename Signature::Pack;
   const auto uses = Signature::uses(given...);
-  return port.run(
-      options, yoke::detail::CodeletAccess::state(codelet), uses,
-      {.boxed = yoke::detail::box(new Pack(Signature::pack(std::forward<Given>(given)...)))},
-      relations);
+  auto boxed =
+      yoke::detail::box<Pack>([&] { return Signature::pack(std::forward<Given>(given)...); });
+  return port.run(options, yoke::detail::CodeletAccess::state(codelet), uses,
+                  {.boxed = std::move(boxed)}, relations);
 }
 
 using Action = std::function<void()>;

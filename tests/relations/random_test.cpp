@@ -201,7 +201,7 @@ TEST_P(RelatedProgram, GivesItsSerialResultAndIsRefusedExactlyItsCycles) {
     yoke::Config config = GetParam().config();
     if (seed % 3 == 0 && !GetParam().real()) config.gpu_memory = "4096";
     Port port(config, {});
-    refusals += RandomRelations(port, seed).run_and_check(affordable(60));
+    refusals += RandomRelations(port, seed).run_and_check(40);
   }
   EXPECT_GT(refusals, 0U);
 }

@@ -121,17 +121,13 @@ void Dispatcher::claim_on_host(TaskSlot& task) {
 
 void Dispatcher::drain(Batch& batch) {
   while (TaskSlot* const task = batch.ready.pop_front()) route(*task, batch);
-  // Last, since a user's destructor may wait for any of the tasks above.
+  // Retiring comes last, since it runs users' destructors, which may wait for any of those tasks.
   if (!batch.ended.empty()) retirer_.retire_all(batch.ended);
 }
 
 void Dispatcher::route(TaskSlot& task, Batch& batch) {
-  if (task.state() == TaskState::awaiting_children) [[unlikely]] {
-    if (recorder_ != nullptr && is_stand_in(task.role)) recorder_->passed(task);
-    end(task, batch);
-    return;
-  }
-  // These two wait for no fence, so that GPUs keep running ahead through them.
+  // A join or a discard ends at once, even while the kernels before it are running, so that GPUs
+  // can go on launching the tasks after it.
   if (task.role == TaskRole::join || task.role == TaskRole::discard) {
     task.move_to(TaskState::ready);
     arrive(task, batch);
@@ -141,6 +137,10 @@ void Dispatcher::route(TaskSlot& task, Batch& batch) {
   if (task.state() == TaskState::blocked) {
     if (task.commutes && !graph_.commute_locks().enter(task)) return;
     if (!task.commutes) task.move_to(TaskState::ready);
+  } else if (task.state() == TaskState::awaiting_children) {
+    if (recorder_ != nullptr && is_stand_in(task.role)) recorder_->passed(task);
+    end(task, batch);
+    return;
   }
   heed_cancellation(task);
   if (task.role == TaskRole::codelet && task.on_gpu && gpu_fault_.has_retired_gpus()) {
@@ -200,7 +200,7 @@ void Dispatcher::arrive(TaskSlot& task, Batch& batch) {
 }
 
 void Dispatcher::release_followers(TaskSlot& task, Batch& batch) {
-  // First, since a successor may free the commute locks.
+  // The locks go first, since a successor may release the data that they are a part of.
   if (task.commutes) graph_.commute_locks().leave(task, batch.ready);
   Graph::release_successors(task, batch.ready);
 }

@@ -35,21 +35,22 @@ class Dispatcher {
   WorkerStart& worker_start() { return worker_start_; }
 
   // For submitters.
-  /// For tasks that were ready when they were linked.
+  /// Starts tasks on their way that were ready as soon as they were submitted.
   void dispatch(TaskList ready);
-  /// For a guard once it is on the host, and for a transfer that its carrier has taken.
+  /// Ends a guard that has been granted, or a transfer that its carrier has taken.
   void end_claimed(TaskSlot& task);
 
   // For any worker.
   /// Takes back a popped task that has not started, to be placed anew.
   void give_back(TaskSlot& task);
-  /// `releaser` is the CPU worker that ran it, if that worker will pop straight away.
+  /// Call it when a task's body or kernel has ended. `releaser` is the CPU worker that ran it, if
+  /// that worker will look for its next task straight away.
   void finished(TaskSlot& task, std::optional<sched::WorkerId> releaser);
 
   // For CPU workers.
   /// Sends for the data of a popped task. Returns whether it has all come. It may be repeated.
   bool request_on_host(TaskSlot& task);
-  /// Blocks until that is so, and commits the task.
+  /// Blocks until the task's data is on the host, and records that the task uses it there.
   void claim_on_host(TaskSlot& task);
 
   // For GPU workers.

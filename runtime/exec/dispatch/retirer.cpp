@@ -110,8 +110,10 @@ void Retirer::retire_all(TaskList& ended) {
     return;
   }
   if (context.worker->kind == On::gpu && context.helper != this) hand_over(ended, *context.worker);
-  // A destructor may wait. Nested in a body it could wait for that body, and nested in another it
-  // could overflow the stack. So they run at the top, and hold up no waiter meanwhile.
+  // The destructor of a task's argument may wait, and the worker runs other tasks meanwhile. If it
+  // were called inside a body, it could wait for that very body. Inside another destructor, a chain
+  // of them could overflow the stack. So such tasks are put off until the worker has left that
+  // code.
   const bool nested = context.running != nullptr || context.being_retired != nullptr;
   TaskSlot* task = nested ? nullptr : ended.pop_front();
   while (TaskSlot* const later = ended.pop_front()) put_off(*later, context.unretired);
@@ -143,7 +145,8 @@ void Retirer::retire(TaskSlot& task) {
   });
   task.boxed_arguments.reset();
   if (task.failure) task.failure = nullptr;
-  // The slot's next task often has the same codelet, whose count all the cores would fight over.
+  // The slot keeps its codelet, unless destroying that runs users' code. Its next task often has
+  // the same one, and all the cores would otherwise fight over the codelet's reference count.
   if (task.codelet && !task.codelet->plain) task.codelet.reset();
   Tally* const tally = task.tally;
   const std::shared_ptr<detail::GroupState> group = std::move(task.group);

@@ -26,11 +26,12 @@ class Retirer final : private Helper {
 
   /// Tells a task's Task, its group and its parents why it failed or was cancelled.
   void note_failure(const TaskSlot& task);
-  /// For tasks that have a codelet.
+  /// Retires tasks that have a codelet, and so may run users' code. Some may be put off until
+  /// later.
   void retire_all(TaskList& ended);
   /// Retires the tasks that ended beneath user code on this worker, which must have left that code.
   void retire_deferred();
-  /// For any other task.
+  /// Retires one task at once. Call it directly only for a task that has no codelet.
   void retire(TaskSlot& task);
 
  private:
@@ -52,8 +53,8 @@ class Retirer final : private Helper {
 
   Mutex mutex_;
   TaskList handed_over_ YOKE_GUARDED_BY(mutex_);
-  const Worker* stands_for_ YOKE_GUARDED_BY(mutex_) =
-      nullptr;  ///< The GPU's worker that last handed a task over.
+  /// The GPU's worker that last handed a task over. Callbacks see it as `this_worker()`.
+  const Worker* stands_for_ YOKE_GUARDED_BY(mutex_) = nullptr;
   std::atomic<bool> has_work_{false};
   std::atomic<bool> stopping_{false};
   Signal alarm_;

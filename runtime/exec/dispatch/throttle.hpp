@@ -59,7 +59,8 @@ class Throttle {
   void tick();
 
  private:
-  /// A whole allowance. Shares of it are integers, so that their sums do not drift.
+  /// How much dropped data one codelet may have waiting to be released. Each piece of data takes a
+  /// share of this. Shares are integers, so that their sums do not drift.
   static constexpr std::uint64_t kAllowance = std::uint64_t{1} << 32U;
 
   /// Created data, from the submission of its first producer to its release.
@@ -111,8 +112,8 @@ class Throttle {
   bool keeps_time_ = false;
 
   Mutex mutex_;
-  std::uint64_t written_bytes_ YOKE_GUARDED_BY(mutex_) =
-      0;  ///< By all the producers submitted so far.
+  /// What all the producers that have been submitted so far write.
+  std::uint64_t written_bytes_ YOKE_GUARDED_BY(mutex_) = 0;
   std::unordered_map<const Whole*, Life> lives_ YOKE_GUARDED_BY(mutex_);
   std::unordered_map<const void*, Account> accounts_ YOKE_GUARDED_BY(mutex_);  ///< By `Job::kind`.
 
