@@ -20,10 +20,10 @@ void check_owner(const TaskHandle& task, const detail::Core& core) {
               "the task to wait for is empty, or belongs to another runtime");
 }
 
-/// It takes a copy of the record, since what the call sets off may destroy the Placeholder.
 template <class Call>
-bool finish_placeholder(TaskHandle record,
-                        const Call& call) {  // NOLINT(performance-unnecessary-value-param)
+bool finish_placeholder(const TaskHandle& handle, const Call& call) {
+  // What the call sets off may destroy the Placeholder.
+  const std::shared_ptr<const TaskRecord> record = handle;
   return reporting_memory(
       [&] { return call(unless_inherited(*record->core).placeholders, record->task); });
 }

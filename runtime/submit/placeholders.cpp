@@ -54,12 +54,11 @@ void Placeholders::abandon(Submission& submission, TaskSlot& placeholder, const 
   const std::uint64_t id = placeholder.sequence;
   const bool harms_any =
       placeholder.successors.load() != nullptr || placeholder.parents.load() != nullptr;
-  with_memory_reserve([&]() YOKE_REQUIRES(kSubmitLock) {
-    submission.tie(placeholder, {},
-                   harms_any
-                       ? engine_.services.failures.add(id, ErrorCode::cancelled, reason)
-                       : std::make_shared<Failure>(std::vector{id}, ErrorCode::cancelled, reason));
-  });
+  FailureLog& failures = engine_.services.failures;
+  submission.tie(placeholder, {}, with_memory_reserve([&]() -> FailurePtr {
+                   if (harms_any) return failures.add(id, ErrorCode::cancelled, reason);
+                   return std::make_shared<Failure>(std::vector{id}, ErrorCode::cancelled, reason);
+                 }));
 }
 
 void Placeholders::abandon_all(Submission& submission) {

@@ -26,7 +26,7 @@ TaskSlot& parent_for(const Relations& relations, const Graph& graph) {
 }  // namespace
 
 FollowerPlacement::FollowerPlacement(Submission& submission, const Relations* relations)
-    : PlainPlacement(submission, relations), family_(family_for(*relations)) {
+    : submission_(submission), family_(family_for(*relations)) {
   for (const TaskHandle& record : relations->after) {
     const TaskRef task = record->task;
     failure_ = earlier(failure_, record->failure);

@@ -25,19 +25,24 @@ class PlainPlacement {
   static std::span<const TaskRef> after() { return {}; }
   TaskRef add(TaskSlot& task) noexcept YOKE_REQUIRES(kSubmitLock) { return submission_.add(task); }
 
- protected:
+ private:
   Submission& submission_;
 };
 
 /// For a task that also follows the ends of others.
-class FollowerPlacement : public PlainPlacement {
+class FollowerPlacement {
  public:
   FollowerPlacement(Submission& submission, const Relations* relations) YOKE_REQUIRES(kSubmitLock);
 
+  static std::optional<OperandPlanner::Fault> take_operands(std::span<const Use>& /*uses*/) {
+    return std::nullopt;
+  }
+  static bool way_is_clear(std::span<const Use> uses) { return OperandPlanner::way_is_clear(uses); }
   [[nodiscard]] std::span<const TaskRef> after() const { return after_; }
   TaskRef add(TaskSlot& task) noexcept YOKE_REQUIRES(kSubmitLock);
 
  private:
+  Submission& submission_;
   std::unique_ptr<Family> family_;
   std::vector<TaskRef> after_;
   FailurePtr failure_;  ///< Of a task to follow that has failed already.

@@ -103,7 +103,7 @@ TEST_P(Children, AreRefusedWhereTheirOrderWouldBeLeftToChance) {
   const auto read_only = port.create<Words>(4);
   port.submit(fill(), yoke::overwrite(read_only), 1U);
   const auto refused = [](const char* text) { return Fails(ErrorCode::invalid_argument, text); };
-  const auto child_on = [&](auto operand) {
+  const auto child_on = [&](const auto& operand) {
     return [this, operand] { run(port, {}, kChild, add(), operand, 1U); };
   };
   EXPECT_THAT(child_on(data), refused("only the body"));

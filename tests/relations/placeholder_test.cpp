@@ -66,6 +66,28 @@ TEST_P(Placeholders, WaitForTheEndOfATaskThatIsLaunchedBeforeOrAfterTheTie) {
   }
 }
 
+TEST_P(Placeholders, LetAWaitHandBackWhatTheLaterTaskReadTooWhileItsCallbackRuns) {
+  std::vector<Word> words(4, 1);
+  const auto data = port.manage(words);
+  Placeholder start(port);
+  Placeholder end(port);
+  const Action nothing = [] {};
+  const TaskHandle follower =
+      run(port, kOnCpu, after(end.handle()), acting_on<ConstWords>(), data, nothing);
+  const TaskHandle later =
+      run(port, far(), after(start.handle()), acting_on<ConstWords>(), data, nothing);
+  Gate gate;
+  Port::on_end(later, [&](const std::exception_ptr&) { gate.pass(); });
+  end.tie(later);
+  start.complete();
+  Port::wait_for(follower);
+  words[0] = 5;
+  gate.open();
+  port.submit(far(), add(), data, 1U);
+  port.wait();
+  EXPECT_EQ(words[0], 6U);
+}
+
 TEST_P(Placeholders, ThatFailCancelEarlierAndLaterFollowersAndLoseWhatTheyWrite) {
   const auto data = port.create<Words>(4);
   Placeholder placeholder(port);
