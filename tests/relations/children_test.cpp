@@ -39,6 +39,24 @@ TEST_P(Children, ComeAfterTheBodyAndBeforeTheParentsWaitCallbacksAndSuccessors) 
   port.wait();
 }
 
+TEST_P(Children, MayUseAPartThatTheirParentHoldsAfterLaterTasksHaveTakenTheWhole) {
+  const auto halves = data.split(2);
+  Placeholder start(port);
+  const Relations held_parent{.after = std::span(&start.handle(), 1), .may_have_children = true};
+  for (std::size_t round = 0; round < 4; ++round) {
+    const yoke::Data<Words> half = halves[round % 2];
+    run(port, to_and_fro(round / 2), held_parent, acting_on<Words>(), half, [this, half, round] {
+      run(port, to_and_fro(round), kChild, fill(), yoke::overwrite(half),
+          static_cast<Word>(10 * round));
+      run(port, to_and_fro(round + 1), kChild, add(), half, 2U);
+    });
+    port.submit(to_and_fro(round), add(), data, 1U);
+  }
+  start.complete();
+  port.wait();
+  EXPECT_THAT(words, testing::ElementsAre(24, 24, 33, 33));
+}
+
 TEST_P(Children, PassAFailureToWhoeverWaitsAndLoseOnlyWhatTheyWrite) {
   const auto spared = port.create<Words>(4);
   port.submit(fill(), yoke::overwrite(spared), 5U);
