@@ -54,7 +54,7 @@ class Frontier {
   /// Returns the block's tasks for each byte that it moves.
   double grow_block(const BlockShape& shape, double near_miss, std::size_t most_effort) {
     const double capacity = shape.capacity;
-    const double step = capacity / 64;
+    const double step = capacity / kChecksOfABlock;
     double next_check = capacity;
     *effort_ += (tasks_.size() + data_.size()) / 8;
     while (take_runnable() && *effort_ < most_effort) {
@@ -156,12 +156,11 @@ class Frontier {
 
   /// Of equals, the oldest.
   Index best_to_load_for(double near_miss) {
-    constexpr double kOwnWorth = 0.01;
     constexpr double kTie = 1e-9;
     Index best = ready_.front();
     double best_score = 0;
     for (const Index task : ready_) {
-      double gain = kOwnWorth;
+      double gain = kWorthOfALoneTask;
       double bytes = 0;
       for (const Use use : work_->uses(task)) {
         const Datum& datum = data_[use.datum];
@@ -231,8 +230,7 @@ BlockedOrder order_in_blocks(const PendingWork& work, const BlockShape& shape) {
   while (!frontier.done() && effort < kMostBlockingEffort) {
     std::optional<Frontier> best;
     double best_yield = 0;
-    // No one weight suits both triangular work and products.
-    for (const double near_miss : {0.0, 0.1}) {
+    for (const double near_miss : kNearMissWeights) {
       Frontier trial = frontier;
       const double yield = trial.grow_block(shape, near_miss, kMostBlockingEffort);
       if (best && yield <= best_yield) continue;

@@ -123,8 +123,8 @@ BlockedOrder submission_order(const PendingWork& work) {
 
 std::vector<BlockShape> shapes_for(const GpuLimits& gpu) {
   std::vector<BlockShape> shapes;
-  for (const double share : {1.0, 0.88}) {
-    for (const double grown_share : {0.25, 0.5, 1.0})
+  for (const double share : kBlockCapacityShares) {
+    for (const double grown_share : kBlockGrownShares)
       shapes.push_back({share * gpu.capacity(), grown_share});
   }
   return shapes;

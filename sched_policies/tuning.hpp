@@ -2,6 +2,7 @@
 // result. Those of the budget for trials are in perfmodels/trial_budget.hpp.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 
@@ -129,6 +130,17 @@ inline constexpr double kUploadLeadShare = 0.125;
 inline constexpr double kStoreOverLoad = 0.6;
 /// Where the data fits, a plan must beat the critical path by more than the error of its model.
 inline constexpr double kGainThatPays = 1.05;
+/// A plan tries each pair of a block's capacity and its `grown_share`, and takes the best. No one
+/// pair will do, since small changes move the result by a fifth either way.
+inline constexpr std::array kBlockCapacityShares{1.0, 0.88};
+inline constexpr std::array kBlockGrownShares{0.25, 0.5, 1.0};
+/// What a task counts for if a load would leave it one datum short. Each block is grown with both,
+/// since no one weight suits both triangular work and products.
+inline constexpr std::array kNearMissWeights{0.0, 0.1};
+/// What a load counts for if it completes no task. It only makes the smallest such load the best.
+inline constexpr double kWorthOfALoneTask = 0.01;
+/// Finding a growing block's peak is slow, so that is done only so often for each capacity loaded.
+inline constexpr double kChecksOfABlock = 64;
 /// Steps of the search for blocks, which come to some tens of milliseconds.
 inline constexpr std::size_t kMostBlockingEffort = 20000000;
 
