@@ -50,6 +50,7 @@ constinit thread_local bool is_yoke_thread = false;
 void get_a_heap() {
   void* const first = std::malloc(1);
   const bool got_a_page = ::malloc_usable_size(first) > 1024;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): it sets one number, which any thread may see late.
   if (first == nullptr || got_a_page) ::mallopt(M_ARENA_MAX, 1);
   std::free(first);
 }

@@ -7,6 +7,7 @@
 #include "runtime/api/inheritance.hpp"
 #include "runtime/api/model_queries.hpp"
 #include "runtime/sync/foreign_wait.hpp"
+#include "support/text.hpp"
 #include "support/thread.hpp"
 #include "yoke/runtime.hpp"
 #include "yoke/task_group.hpp"
@@ -23,6 +24,16 @@ namespace {
 /// Destroying an inherited Core would join threads that do not exist, and call the GPUs' driver.
 void delete_unless_inherited(const detail::Core* core) {
   if (!core->is_inherited()) delete core;
+}
+
+void shut_down_elsewhere(const std::shared_ptr<detail::Core>& core) noexcept {
+  try {
+    Thread([core] { core->shut_down(); }).detach();
+  } catch (const std::exception&) {
+    warn("shutdown was cut short: no thread could be started for it");
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): its workers still use it.
+    static_cast<void>(new (std::nothrow) std::shared_ptr(core));
+  }
 }
 
 detail::Core& core_of(const detail::Handle* handle) {
@@ -78,7 +89,7 @@ Runtime::~Runtime() {
   if (core()->is_inherited()) return;
   if (core()->is_inside()) {
     // A task or callback held the last reference to its own runtime, and cannot wait for itself.
-    Thread([last = core()] { last->shut_down(); }).detach();
+    shut_down_elsewhere(core());
   } else {
     const ForeignWait foreign(core()->graph());
     core()->shut_down();
