@@ -33,12 +33,10 @@ std::size_t solve(yoke::Runtime& rt, std::size_t n, std::size_t blocks,
                   const std::vector<double>& b, std::vector<double>& solution,
                   Placement& placement) {
   const auto multiply = counted_codelet("multiply", placement, on_cpu::multiply, on_gpu::multiply);
-  const auto zero = counted_codelet("zero", placement, on_cpu::zero, on_gpu::zero);
   const auto dot = counted_codelet("dot", placement, on_cpu::dot, on_gpu::dot);
   const auto axpy = counted_codelet("axpy", placement, on_cpu::axpy, on_gpu::axpy);
   const auto xpay = counted_codelet("xpay", placement, on_cpu::xpay, on_gpu::xpay);
 
-  // Tasks use only the parts: going between a whole and its parts takes the data through the host.
   std::vector<double> residual = b;
   std::vector<double> direction = b;
   const Parts x = rt.manage(solution).split(blocks);
@@ -50,9 +48,8 @@ std::size_t solve(yoke::Runtime& rt, std::size_t n, std::size_t blocks,
   // Returns at once, with a handle to a number that is yet to be computed.
   const auto inner_product = [&](const Parts& u, const Parts& v) -> yoke::Data<Number> {
     const auto total = rt.create<Total>();
-    rt.submit(zero, yoke::overwrite(total));
     for (std::size_t i = 0; i < blocks; ++i) {
-      rt.submit(dot, u[i], v[i], yoke::reduce(total, yoke::sum));
+      rt.submit(dot, u[i], v[i], yoke::reduce(yoke::overwrite(total), yoke::sum));
     }
     return total;
   };

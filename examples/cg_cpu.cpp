@@ -24,8 +24,6 @@ void multiply(Rows a, std::size_t first_row, In before, In x, In after, InOut y)
   }
 }
 
-void zero(Total total) { *total = 0; }
-
 void dot(In x, In y, Total total) {
   *total += std::transform_reduce(x.begin(), x.end(), y.begin(), 0.0);
 }

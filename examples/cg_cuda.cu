@@ -62,8 +62,6 @@ __global__ void multiply_rows(Rows a, std::size_t first_row, In before, In x, In
   y[row] = sum;
 }
 
-__global__ void set_to_zero(Total total) { *total = 0; }
-
 __global__ void dot_by_block(In x, In y, InOut sums) {
   double mine = 0;
   for (std::size_t i = thread_index(); i < x.size(); i += sums.size() * kThreads) {
@@ -95,8 +93,6 @@ void multiply(yoke::Gpu& gpu, Rows a, std::size_t first_row, In before, In x, In
   multiply_rows<<<blocks_for(a.rows()), kThreads, 0, gpu.stream()>>>(a, first_row, before, x, after,
                                                                      y);
 }
-
-void zero(yoke::Gpu& gpu, Total total) { set_to_zero<<<1, 1, 0, gpu.stream()>>>(total); }
 
 void dot(yoke::Gpu& gpu, In x, In y, Total total) {
   const unsigned blocks = std::min(blocks_for(x.size()), kThreads);

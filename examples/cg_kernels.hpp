@@ -17,7 +17,6 @@ namespace on_cpu {
 /// y = a * x, for the rows from `first_row` on. `x` is the part that lies beside those rows, and
 /// every column of `a` falls in it or in the parts just `before` and `after` it.
 void multiply(Rows a, std::size_t first_row, In before, In x, In after, InOut y);
-void zero(Total total);                                            ///< total = 0
 void dot(In x, In y, Total total);                                 ///< total += x' * y
 void axpy(double sign, Number top, Number bottom, In x, InOut y);  ///< y += sign * top / bottom * x
 void xpay(In x, Number top, Number bottom, InOut y);               ///< y = x + top / bottom * y
@@ -25,7 +24,6 @@ void xpay(In x, Number top, Number bottom, InOut y);               ///< y = x + 
 
 namespace on_gpu {
 void multiply(yoke::Gpu& gpu, Rows a, std::size_t first_row, In before, In x, In after, InOut y);
-void zero(yoke::Gpu& gpu, Total total);
 void dot(yoke::Gpu& gpu, In x, In y, Total total);
 void axpy(yoke::Gpu& gpu, double sign, Number top, Number bottom, In x, InOut y);
 void xpay(yoke::Gpu& gpu, In x, Number top, Number bottom, InOut y);

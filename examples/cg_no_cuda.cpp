@@ -9,7 +9,6 @@ namespace on_gpu {
 constexpr const char* kNoCuda = "built without CUDA";
 
 void multiply(yoke::Gpu&, Rows, std::size_t, In, In, In, InOut) { throw std::logic_error(kNoCuda); }
-void zero(yoke::Gpu&, Total) { throw std::logic_error(kNoCuda); }
 void dot(yoke::Gpu&, In, In, Total) { throw std::logic_error(kNoCuda); }
 void axpy(yoke::Gpu&, double, Number, Number, In, InOut) { throw std::logic_error(kNoCuda); }
 void xpay(yoke::Gpu&, In, Number, Number, InOut) { throw std::logic_error(kNoCuda); }

@@ -86,6 +86,7 @@ yoke_internal_library(yoke_runtime STATIC
   submit/operand_planner.cpp
   submit/placeholders.cpp
   submit/placement.cpp
+  submit/prefetch.cpp
   submit/program_waits.cpp
   submit/reductions.cpp
   submit/submission.cpp

@@ -37,7 +37,7 @@ yoke_test_program(api_tests
           api/progress_test.cpp api/real_gpu_test.cpp api/reduction_test.cpp api/runtime_test.cpp api/stats_test.cpp
           api/task_test.cpp api/waiting_test.cpp
           api/growth_test.cpp api/hand_back_test.cpp api/lost_data_test.cpp
-          api/overlap_traffic_test.cpp api/window_test.cpp
+          api/overlap_traffic_test.cpp api/region_test.cpp api/window_test.cpp
   LIBRARIES yoke_test_chunks yoke_test_kernels yoke::yoke)
 
 # The sanitizers bring an allocator of their own.

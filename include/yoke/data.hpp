@@ -153,6 +153,14 @@ class Data {
     return Parts<View>(detail::tile(handle_.get(), {nx, ny, nz}));
   }
 
+  /// The part that starts at `origin` and has these extents. It must lie within the data.
+  [[nodiscard]] Data region(const std::array<std::size_t, kDimensions>& origin,
+                            const std::array<std::size_t, kDimensions>& extents) const
+    requires(kDimensions > 0)
+  {
+    return Data(detail::region(handle_.get(), origin, extents));
+  }
+
  private:
   template <class>
   friend class Data;

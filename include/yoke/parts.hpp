@@ -16,6 +16,7 @@ namespace yoke {
 template <class View>
 class Parts {
   static constexpr unsigned kDimensions = detail::ViewTraits<View>::kDimensions;
+  using ReadOnly = typename detail::ViewTraits<View>::ReadOnly;
 
  public:
   class Iterator {
@@ -76,7 +77,15 @@ class Parts {
     return used(detail::part_extents(partition(), i));
   }
 
+  /// Read-only parts, each grown by `width` elements on every side, as far as the data that was cut
+  /// reaches. Their `origin` and `extents` describe the grown parts.
+  [[nodiscard]] Parts<ReadOnly> with_halo(std::size_t width) const {
+    return Parts<ReadOnly>(detail::with_halo(partition(), width));
+  }
+
  private:
+  template <class>
+  friend class Parts;
   friend class Data<View>;
 
   explicit Parts(std::shared_ptr<const detail::Partition> partition)

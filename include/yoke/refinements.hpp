@@ -40,8 +40,8 @@ constexpr NumberType number_type() {
 /// The task writes every element without reading it first, so the old contents are not copied and
 /// need not exist.
 template <detail::Unrefined Handles>
-[[nodiscard]] detail::Refined<std::decay_t<Handles>> overwrite(Handles&& data) {
-  return detail::refine(std::forward<Handles>(data), detail::Access::overwrite);
+[[nodiscard]] detail::Overwritten<std::decay_t<Handles>> overwrite(Handles&& data) {
+  return {detail::refine(std::forward<Handles>(data), detail::Access::overwrite)};
 }
 
 /// Consecutive tasks that commute on a handle run one at a time, in any order.
@@ -87,6 +87,16 @@ template <detail::Unrefined Handles, class View, class Into, class From>
   return detail::refine(std::forward<Handles>(data), detail::Access::reduce,
                         {detail::CodeletAccess::state(init), detail::CodeletAccess::state(combine),
                          order == Order::reproducible});
+}
+
+/// Either kind of reduction, but it starts from the identity, so the data needs no prior value.
+/// Consecutive tasks that are given this contribute to the same reduction.
+template <class Handles, class... How>
+[[nodiscard]] detail::Refined<Handles> reduce(detail::Overwritten<Handles> data,
+                                              const How&... how) {
+  detail::Refined<Handles> reduced = reduce(std::move(data.handles), how...);
+  reduced.reducer.from_identity = true;
+  return reduced;
 }
 
 /// A buffer for one task alone, on whichever device runs it. Its contents are unspecified.

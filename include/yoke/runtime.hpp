@@ -69,6 +69,13 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   /// The same, but it moves no data and hands nothing back.
   void wait(InPlace);
 
+  /// Starts to bring the data to a GPU, or to the host, once the tasks so far have written it. It
+  /// changes no result, and does nothing if the data has no value yet or cannot go there.
+  template <class View>
+  void prefetch(const Data<View>& data, On where) {
+    start_prefetch(detail::DataAccess::handle(data), where);
+  }
+
   /// Gives unused GPU and host memory back to the system. That includes a GPU's copies of data
   /// which has another copy and no task on it. It waits for no task, and changes no result.
   void trim();
@@ -112,6 +119,7 @@ class YOKE_DETAIL_EXPORT Runtime : public detail::Submitter {
   explicit Runtime(std::shared_ptr<detail::Core> core) : Submitter(std::move(core)) {}
 
  private:
+  void start_prefetch(detail::Handle* handle, On where);
   void run_sweep(const Sweep& sweep, const detail::CodeletPtr& codelet, detail::CopyArguments copy,
                  const detail::SpecimenMaker& make);
   std::vector<Prediction> predict_task(const detail::CodeletPtr& codelet,

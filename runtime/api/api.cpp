@@ -6,6 +6,7 @@
 #include "runtime/api/exit_handler.hpp"
 #include "runtime/api/inheritance.hpp"
 #include "runtime/api/model_queries.hpp"
+#include "runtime/submit/prefetch.hpp"
 #include "runtime/sync/foreign_wait.hpp"
 #include "support/text.hpp"
 #include "support/thread.hpp"
@@ -103,6 +104,16 @@ unsigned Runtime::gpus() const noexcept { return core()->gpus(); }
 void Runtime::wait() { wait_for_all(*core(), Afterwards::hand_back); }
 
 void Runtime::wait(InPlace /*tag*/) { wait_for_all(*core(), Afterwards::in_place); }
+
+void Runtime::start_prefetch(detail::Handle* handle, On where) try {
+  if (&core_of(handle) != core().get()) {
+    throw Error(ErrorCode::invalid_argument, "prefetch was given a handle of another runtime");
+  }
+  detail::require_memory_for_new_work();
+  runtime::prefetch(core()->engine, core()->lending, *handle, where);
+} catch (const std::bad_alloc&) {
+  detail::throw_out_of_memory();
+}
 
 void Runtime::trim() {
   reporting_memory([&] { unless_inherited(*core()).trim(); });

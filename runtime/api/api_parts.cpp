@@ -1,5 +1,7 @@
-// The entry points behind `Data::split`, `Data::tiles` and `Parts`.
+// The entry points behind `Data::split`, `Data::tiles`, `Data::region` and `Parts`.
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "runtime/api/core.hpp"
 #include "runtime/api/inheritance.hpp"
@@ -40,6 +42,31 @@ std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents) try
   const auto grid = runtime::Grid::tiles(layout_of(handle).extents(), extents);
   require_memory_for_new_work();
   return handle->core->data.cut(*handle, grid);
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
+}
+
+std::shared_ptr<const Partition> with_halo(const Partition* partition, std::size_t width) try {
+  if (partition == nullptr) return nullptr;
+  Handle& outer = partition->outer;
+  const runtime::Grid grid = partition->grid.with_halo(width);
+  require_memory_for_new_work();
+  return runtime::unless_inherited(*outer.core).data.cut(outer, grid);
+} catch (const std::bad_alloc&) {
+  throw_out_of_memory();
+}
+
+std::shared_ptr<Handle> region(Handle* handle, std::span<const std::size_t> origin,
+                               std::span<const std::size_t> extents) try {
+  Index3 begin{};
+  Index3 size{1, 1, 1};
+  std::ranges::copy(origin, begin.begin());
+  std::ranges::copy(extents, size.begin());
+  const auto grid = runtime::Grid::region(layout_of(handle).extents(), begin, size,
+                                          static_cast<unsigned>(origin.size()));
+  require_memory_for_new_work();
+  const std::shared_ptr<const Partition> partition = handle->core->data.cut(*handle, grid);
+  return {partition, partition->parts.front()};
 } catch (const std::bad_alloc&) {
   throw_out_of_memory();
 }

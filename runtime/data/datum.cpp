@@ -51,6 +51,11 @@ void Datum::pin_on_host() {
   if (storage_ != nullptr) storage_->expect_spill(layout_.bytes());
 }
 
+void Datum::attach(Node node, void* buffer) {
+  const Hold lock(validity_->lock);
+  places_[node].replica.data = static_cast<std::byte*>(buffer);
+}
+
 template <class Visitor>
 void Datum::for_each_conflict(Need need, const Visitor& visit) {
   for (const Pieces::Entry& piece : pieces()) {
@@ -72,7 +77,7 @@ std::optional<Obstacle> Datum::foreign_conflict(Node observer, Need need) {
   return first;
 }
 
-void Datum::list_fences(Node node, Need need, std::vector<Fence>& fences) {
+void Datum::list_fences(Site site, Need need, std::vector<Fence>& fences) {
   const auto first = static_cast<std::ptrdiff_t>(fences.size());
   const auto add = [&](Fence fence) {
     const auto same =
@@ -84,27 +89,28 @@ void Datum::list_fences(Node node, Need need, std::vector<Fence>& fences) {
     }
   };
   for_each_conflict(need, add);
-  const Replica& replica = replica_on(node);
+  const Replica& replica = replica_on(site);
   for (const Pieces::Entry& piece : pieces_) {
     const Piece::Holder* const holder = piece->find(replica);
     if (holder != nullptr && !holder->ready.passed()) add(holder->ready);
   }
 }
 
-void Datum::local_fences(Node node, Need need, std::vector<Fence>& fences) {
+void Datum::local_fences(Site site, Need need, std::vector<Fence>& fences) {
   const Hold lock(validity_->lock);
-  if (!is_known_complete(node, need)) {
-    list_fences(node, need, fences);
+  if (!is_known_complete(site, need)) {
+    list_fences(site, need, fences);
     return;
   }
-  for (const Fence fence : places_[node].after) {
+  for (const Fence fence : places_[site.node].after) {
     if (!fence.passed()) fences.push_back(fence);
   }
 }
 
-Datum::Progress Datum::step_toward(Node target, Node observer, Need need, const Mover* mover) {
+Datum::Progress Datum::step_toward(Site target, Node observer, Need need, const Mover* mover) {
   const Hold lock(validity_->lock);
-  if (target == observer && is_known_complete(target, need)) return {};
+  if (target.in_whole) root_.places_[target.node].has_views = true;
+  if (target.node == observer && is_known_complete(target, need)) return {};
   if (need.writes && !need.reads) invalidate();
   if (need.writes && observer != kHost) {
     for (const Pieces::Entry& piece : pieces()) piece->is_claimed = true;
@@ -114,8 +120,9 @@ Datum::Progress Datum::step_toward(Node target, Node observer, Need need, const 
   if (progress.obstacle || progress.has_more) return progress;
   if (need.writes) {
     progress.obstacle = foreign_conflict(observer, need);
-  } else if (need.reads && target == observer && pieces_.are_many()) {
-    Place& place = places_[target];
+  } else if (need.reads && target.node == observer && pieces_.are_many()) {
+    Place& place = places_[target.node];
+    place.complete = &replica_on(target);
     place.after.clear();
     list_fences(target, need, place.after);
     place.complete_at = validity_->invalidations;
@@ -123,9 +130,18 @@ Datum::Progress Datum::step_toward(Node target, Node observer, Need need, const 
   return progress;
 }
 
-Datum::Progress Datum::flush(const Mover* mover) {
+Datum::Progress Datum::flush(Need need, const Mover* mover) {
   const Hold lock(validity_->lock);
-  return fetch(home_.node, true, true, mover);
+  Progress progress = need.reads ? fetch(home_.node, true, true, mover) : Progress();
+  if (progress.obstacle || progress.has_more || !need.writes) return progress;
+  progress.obstacle = foreign_conflict(kHost, need);
+  if (progress.obstacle) return progress;
+  Replica& home = replica_on(home_.node);
+  for (const Pieces::Entry& piece : pieces_) {
+    if (!piece->is_claimed && piece->find(home) != nullptr) piece->holders.assign(1, {&home, {}});
+  }
+  ++validity_->invalidations;
+  return progress;
 }
 
 void Datum::abandon_flush(const OnLoss& on_loss) {
@@ -138,7 +154,8 @@ void Datum::abandon_flush(const OnLoss& on_loss) {
   }
 }
 
-void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end) {
+void Datum::commit(Site site, Need need, std::uint64_t id, bool flexible, Fence end) {
+  const Node node = site.node;
   const Hold lock(validity_->lock);
   streak_ = flexible ? std::min(streak_ + 1, tuning::kLongestStreak) : 0;
   // Cancelled tasks never come here, so the newest one settles the count.
@@ -147,7 +164,7 @@ void Datum::commit(Node node, Need need, std::uint64_t id, bool flexible, Fence 
   uses_made_ = is_newest || uses_made_ == submitted ? submitted : uses_made_ + 1;
   if (node == kHost) written_back_ = write_back_wasted_ = false;
 
-  Replica& replica = replica_on(node);
+  Replica& replica = replica_on(site);
   note_use(replica, end);
   if (!need.writes) {
     if (node == kHost) return;
@@ -191,7 +208,7 @@ Whereabouts Datum::locate(Node node, Need need) {
   Whereabouts result;
   result.streak = streak_;
   result.uses = std::max(1U, uses_to_come());
-  if (is_known_complete(node, need)) return result;
+  if (!need.writes && places_[node].complete_at == validity_->invalidations) return result;
 
   // This is only an estimate. Of many pieces a sample will do, even if they have been cut since.
   const bool samples = pieces_.are_many() && !need.writes;

@@ -35,6 +35,15 @@ struct Mover {
   [[nodiscard]] Node node() const { return next_upload.node(); }
 };
 
+/// Which buffer a task uses for a handle.
+struct Site {
+  // NOLINTNEXTLINE(google-explicit-constructor): a node stands for the handle's own buffer there.
+  Site(Node its_node, bool is_in_whole = false) : node(its_node), in_whole(is_in_whole) {}
+
+  Node node;
+  bool in_whole;  ///< It is the whole's buffer on that GPU, of which the part is a view.
+};
+
 /// What a task on one node would need to have moved of a datum. Copies within a GPU count as free.
 struct Whereabouts {
   Node download_from = kHost;      ///< A GPU that must first send some of it to the host.
@@ -102,8 +111,10 @@ class Datum {
 
   /// Gives a body's `layout().buffers()` Buffers, and returns their end. A GPU needs `attach`.
   /// These four allocate the host's copy if they must, and throw an Error if memory runs out.
-  detail::Buffer* list_buffers(Node node, detail::Buffer* next) {
-    for (std::size_t i = 0; i < layout_.arrays(); ++i) *next++ = buffer_on(node, i);
+  detail::Buffer* list_buffers(Site site, detail::Buffer* next) {
+    for (std::size_t i = 0; i < layout_.arrays(); ++i) {
+      *next++ = site.in_whole ? root_.view_on(site.node, box_) : buffer_on(site.node, i);
+    }
     if (layout_.buffers() > layout_.arrays()) *next++ = layout_.values();
     return next;
   }
@@ -118,9 +129,16 @@ class Datum {
   [[nodiscard]] std::size_t footprint_on(Node node) const {
     return node == home_.node ? 0 : layout_.footprint();
   }
-  void attach(Node node, void* buffer) {
-    places_[node].replica.data = static_cast<std::byte*>(buffer);
+  void attach(Node node, void* buffer);
+
+  /// Whether a part had better be a view of its whole's buffer on this GPU. That needs room for all
+  /// of the whole, so it is only once as much has been copied between its handles' buffers there.
+  /// Only that GPU's worker may call these two.
+  [[nodiscard]] bool wants_wholes_buffer(Node node) const {
+    return &root_ != this && root_.places_[node].copied_within >= root_.layout_.bytes();
   }
+  /// For when there is no such room: the count starts again.
+  void do_without_wholes_buffer(Node node) { root_.places_[node].copied_within = 0; }
 
   struct Progress {
     std::optional<Obstacle> obstacle;
@@ -132,28 +150,29 @@ class Datum {
 
   // ---- For tasks ----
 
-  /// Takes the next step toward a task on `node`; call it again until no obstacle is left. By then
+  /// Takes the next step toward a task at `site`; call it again until no obstacle is left. By then
   /// the task may start on the host, or be launched on a GPU behind `local_fences`. A task that
   /// writes without reading kills the old contents at its first step.
-  Progress approach(Node node, Need need, const Mover* mover) {
-    return step_toward(node, node, need, mover);
+  Progress approach(Site site, Need need, const Mover* mover) {
+    return step_toward(site, site.node, need, mover);
   }
   /// The same toward the home, until every fence in the way has passed, wherever it is.
   Progress settle(Need need, const Mover* mover) {
     return step_toward(home_.node, kHost, need, mover);
   }
-  /// The same for a reader that the graph does not order after all writers. It passes over the
-  /// elements that a writer has approached on a GPU.
-  Progress flush(const Mover* mover);
+  /// The same for a task that the graph does not order after all writers. It passes over the
+  /// elements that a writer has approached on a GPU. If it writes, it ends the other copies of
+  /// those that are at home.
+  Progress flush(Need need, const Mover* mover);
   /// For when that has failed: tells of the elements that it would have brought home.
   void abandon_flush(const OnLoss& on_loss);
 
   /// Appends the unpassed fences that a task on this GPU must follow.
-  void local_fences(Node node, Need need, std::vector<Fence>& fences);
+  void local_fences(Site site, Need need, std::vector<Fence>& fences);
 
   /// Records that task `id` starts on the host, or is launched on a GPU and ends at `end`. A
   /// `flexible` task could have run elsewhere.
-  void commit(Node node, Need need, std::uint64_t id, bool flexible, Fence end = {});
+  void commit(Site site, Need need, std::uint64_t id, bool flexible, Fence end = {});
 
   /// No copy of its elements is valid from now on. The next writer still waits for the fences.
   void discard();
@@ -198,7 +217,8 @@ class Datum {
   bool is_ready_to_spill(Node node);
   std::optional<CopyOrder> spill(const Mover& mover);
 
-  // The rest require that none of the handle's own tasks is left to launch.
+  // The rest require that none of the handle's own tasks is left to launch. The first three leave
+  // alone a whole's buffer of which parts are views.
   /// A kernel or copy that is still using one of its buffers away from the home.
   std::optional<Obstacle> find_busy_buffer();
   /// Takes the next step toward giving up those buffers: elements that only they have go home.
@@ -216,10 +236,14 @@ class Datum {
   /// What it has in one memory.
   struct Place {
     Replica replica;  ///< In the home's memory, only the whole's is used.
-    /// For many pieces: readers need not look at them while `Validity::invalidations` is this, and
-    /// follow the fences of `after`.
+    /// For many pieces: while `Validity::invalidations` is `complete_at`, the buffer `complete` has
+    /// them all, and its readers need only follow the fences of `after`.
+    const Replica* complete = nullptr;
     std::uint64_t complete_at = 0;
     std::vector<Fence> after{};
+    // These two are for a whole.
+    std::size_t copied_within = 0;  ///< Between its handles' buffers on this GPU.
+    bool has_views = false;         ///< Its parts use its buffer.
   };
   /// Chooses the holder from which to copy a piece, or null to leave it.
   using PickSource = std::function<const Piece::Holder*(const Piece&)>;
@@ -232,8 +256,12 @@ class Datum {
   }
   /// The elements of a box, which is given within the whole.
   detail::Buffer view_on(Node node, const Box& box);
-  Replica& replica_on(Node node) {
-    return (node == home_.node ? root_ : *this).places_[node].replica;
+  Replica& replica_on(Site site) {
+    return (site.node == home_.node || site.in_whole ? root_ : *this).places_[site.node].replica;
+  }
+  /// Whether its close gives the buffer up.
+  [[nodiscard]] bool is_own(const Place& place) const {
+    return place.replica.node != home_.node && !place.has_views;
   }
   [[nodiscard]] std::span<const Box> boxes_of(const Pieces::Entry& entry) const {
     return entry.boxes.empty() ? std::span(&box_, 1) : entry.boxes;
@@ -244,14 +272,16 @@ class Datum {
     validity_->look_up(box_, pieces_);
     return pieces_;
   }
-  [[nodiscard]] bool is_known_complete(Node node, Need need) const YOKE_REQUIRES(validity_->lock) {
-    return !need.writes && places_[node].complete_at == validity_->invalidations;
+  bool is_known_complete(Site site, Need need) YOKE_REQUIRES(validity_->lock) {
+    const Place& place = places_[site.node];
+    return !need.writes && place.complete_at == validity_->invalidations &&
+           place.complete == &replica_on(site);
   }
   /// Visits the fences of earlier work that conflicts with such a task.
   template <class Visitor>
   void for_each_conflict(Need need, const Visitor& visit) YOKE_REQUIRES(validity_->lock);
   /// The same, and the ends of the copies that bring its elements to the node.
-  void list_fences(Node node, Need need, std::vector<Fence>& fences) YOKE_REQUIRES(validity_->lock);
+  void list_fences(Site site, Need need, std::vector<Fence>& fences) YOKE_REQUIRES(validity_->lock);
   std::optional<Obstacle> foreign_conflict(Node observer, Need need) YOKE_REQUIRES(validity_->lock);
   [[nodiscard]] const Piece::Holder* nearest_holder(const Piece& piece, Node target) const;
   void invalidate() YOKE_REQUIRES(validity_->lock);
@@ -259,12 +289,12 @@ class Datum {
     if (replica.node != home_.node) add_latest(replica.uses, end);
   }
 
-  Progress step_toward(Node target, Node observer, Need need, const Mover* mover);
+  Progress step_toward(Site target, Node observer, Need need, const Mover* mover);
   /// Fetches what the node lacks. If the host `observes` the end, that must have come too.
-  Progress fetch(Node target, bool host_observes, bool spares_claimed, const Mover* mover)
+  Progress fetch(Site target, bool host_observes, bool spares_claimed, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);
   /// Starts the copies that the mover can, each of which takes a piece one link nearer the node.
-  Progress copy_toward(Node target, const PickSource& pick, const Mover* mover)
+  Progress copy_toward(Site target, const PickSource& pick, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);
   struct Shipment;
   CopyOrder start_copy(const Shipment& shipment, Fence end) YOKE_REQUIRES(validity_->lock);

@@ -37,7 +37,7 @@ const Piece::Holder* Datum::nearest_holder(const Piece& piece, Node target) cons
   return nearest != piece.holders.end() ? &*nearest : nullptr;
 }
 
-Datum::Progress Datum::fetch(Node target, bool host_observes, bool spares_claimed,
+Datum::Progress Datum::fetch(Site target, bool host_observes, bool spares_claimed,
                              const Mover* mover) {
   const Replica& replica = replica_on(target);
   const auto is_wanted = [&](const Piece& piece) { return !spares_claimed || !piece.is_claimed; };
@@ -50,7 +50,7 @@ Datum::Progress Datum::fetch(Node target, bool host_observes, bool spares_claime
     progress = copy_toward(
         target,
         [&](const Piece& piece) {
-          return is_missing(piece) ? nearest_holder(piece, target) : nullptr;
+          return is_missing(piece) ? nearest_holder(piece, target.node) : nullptr;
         },
         mover);
   }
@@ -64,7 +64,8 @@ Datum::Progress Datum::fetch(Node target, bool host_observes, bool spares_claime
   return progress;
 }
 
-Datum::Progress Datum::copy_toward(Node target, const PickSource& pick, const Mover* mover) {
+Datum::Progress Datum::copy_toward(Site site, const PickSource& pick, const Mover* mover) {
+  const Node target = site.node;
   Progress progress;
   Shipment shipment;
   for (const Pieces::Entry& entry : pieces()) {
@@ -84,7 +85,7 @@ Datum::Progress Datum::copy_toward(Node target, const PickSource& pick, const Mo
       keep_first(progress.obstacle, Obstacle{copier, std::nullopt});
       continue;
     }
-    Replica& to = replica_on(next);
+    Replica& to = replica_on(next == target ? site : next);
     drivers::Link link = drivers::Link::peer;
     if (source.node == kHost || next == kHost)
       link = (next == kHost ? to : source).owner->host_link();
@@ -140,6 +141,7 @@ CopyOrder Datum::start_copy(const Shipment& shipment, Fence end) {
     note_use(*source, end);
   }
   note_use(target, end);
+  if (shipment.from == target.node) root_.places_[target.node].copied_within += order.bytes;
   streak_ = 0;
   return order;
 }

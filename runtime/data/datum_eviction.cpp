@@ -1,6 +1,7 @@
 // How a Datum gives up its buffers, and saves what only they have.
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "runtime/data/datum.hpp"
 #include "runtime/platform/tuning.hpp"
@@ -36,6 +37,7 @@ void Datum::forget(Place& place) {
   for (const Pieces::Entry& piece : pieces()) piece->remove(place.replica);
   place.replica.uses.clear();
   place.complete_at = 0;
+  if (std::exchange(place.has_views, false)) ++validity_->invalidations;
 }
 
 bool Datum::worth_writing_back() {
@@ -48,7 +50,12 @@ bool Datum::worth_writing_back() {
 Datum::Progress Datum::write_back(const Mover& mover) {
   const Hold lock(validity_->lock);
   if (!wants_write_back()) return {};
-  Progress progress = save(places_[mover.node()].replica, kHost, &mover);
+  const auto if_only_here = [&](const Piece& piece) {
+    const bool is_only_here =
+        piece.holders.size() == 1 && piece.holders.front().replica->node == mover.node();
+    return is_only_here ? piece.holders.data() : nullptr;
+  };
+  Progress progress = copy_toward(kHost, if_only_here, &mover);
   written_back_ = written_back_ || progress.copy;
   return progress;
 }
@@ -64,6 +71,7 @@ Datum::Eviction Datum::try_to_evict(Node node) {
   if (is_dirty(place.replica)) return Eviction::dirty;
   forget(place);
   place.replica.data = nullptr;
+  place.copied_within = 0;
   return Eviction::done;
 }
 
@@ -82,7 +90,9 @@ std::optional<CopyOrder> Datum::spill(const Mover& mover) {
 std::optional<Obstacle> Datum::find_busy_buffer() {
   std::optional<Obstacle> first;
   const Hold lock(validity_->lock);
-  for (const Place& place : places_) keep_first(first, find_use(place.replica));
+  for (const Place& place : places_) {
+    if (is_own(place)) keep_first(first, find_use(place.replica));
+  }
   return first;
 }
 
@@ -91,7 +101,7 @@ Datum::Progress Datum::vacate(const Mover* mover) {
   // The host's buffer comes last, since the others may go home through it.
   for (Place& place : places_ | std::views::reverse) {
     const Replica& replica = place.replica;
-    if (replica.node == home_.node) continue;
+    if (!is_own(place)) continue;
     Progress progress = is_dirty(replica) ? save(replica, home_.node, mover) : Progress();
     keep_first(progress.obstacle, find_use(replica));
     if (progress.obstacle) return progress;
@@ -104,7 +114,7 @@ Datum::Progress Datum::vacate(const Mover* mover) {
 std::optional<Obstacle> Datum::abandon_buffers(const OnLoss& on_loss) {
   const Hold lock(validity_->lock);
   for (Place& place : places_) {
-    if (place.replica.node == home_.node) continue;
+    if (!is_own(place)) continue;
     if (auto obstacle = find_use(place.replica)) return obstacle;
     for (const Pieces::Entry& piece : pieces()) {
       if (on_loss && piece->is_only_in(place.replica))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "yoke/error.hpp"
 
@@ -33,6 +34,49 @@ Grid Grid::tiles(const Index3& extents, const Index3& tile) {
   return Grid(axes);
 }
 
+Grid Grid::region(const Index3& extents, const Index3& origin, const Index3& size,
+                  unsigned dimensions) {
+  std::array<Axis, 3> axes;
+  for (unsigned d = 0; d < 3; ++d) {
+    if (origin[d] > extents[d] || size[d] > extents[d] - origin[d]) {
+      const auto used = [&](const Index3& all) { return std::span(all).first(dimensions); };
+      throw Error(
+          ErrorCode::invalid_argument,
+          fmt::format("a region of extents {} at ({}) does not lie within data of extents {}",
+                      fmt::join(used(size), "x"), fmt::join(used(origin), ", "),
+                      fmt::join(used(extents), "x")));
+    }
+    axes[d] = {size[d], 1, size[d], 0, origin[d], extents[d] - origin[d] - size[d]};
+  }
+  return Grid(axes);
+}
+
+Grid Grid::with_halo(std::size_t width) const {
+  if (width > std::numeric_limits<std::ptrdiff_t>::max()) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("a halo's width is {}, but must be at least 0",
+                            static_cast<std::ptrdiff_t>(width)));
+  }
+  Grid grown = *this;
+  for (Axis& axis : grown.axes_) {
+    if (axis.count > 1) axis.halo = std::min(axis.halo + width, axis.extent);
+  }
+  return grown;
+}
+
+Box Grid::bounds() const {
+  Box box;
+  for (unsigned d = 0; d < 3; ++d) {
+    box.begin[d] = axes_[d].before;
+    box.end[d] = axes_[d].before + axes_[d].extent;
+  }
+  return box;
+}
+
+bool Grid::covers_all() const {
+  return std::ranges::all_of(axes_, [](const Axis& axis) { return axis.before + axis.after == 0; });
+}
+
 Grid::Grid(const std::array<Axis, 3>& axes) : axes_(axes) {
   constexpr std::size_t kMostCells = std::size_t{1} << 24U;
   double cells = 1;
@@ -47,20 +91,25 @@ Grid::Grid(const std::array<Axis, 3>& axes) : axes_(axes) {
 Box Grid::box_of(std::size_t index) const {
   Box box;
   for (unsigned d = 0; d < 3; ++d) {
-    const std::size_t cell = index % axes_[d].count;
-    box.begin[d] = axes_[d].start_of(cell);
-    box.end[d] = axes_[d].start_of(cell + 1);
-    index /= axes_[d].count;
+    const Axis& axis = axes_[d];
+    const std::size_t cell = index % axis.count;
+    const std::size_t start = axis.start_of(cell);
+    box.begin[d] = axis.before + start - std::min(start, axis.halo);
+    box.end[d] = axis.before + std::min(axis.start_of(cell + 1) + axis.halo, axis.extent);
+    index /= axis.count;
   }
   return box;
 }
 
 Box Grid::cells_under(const Box& box) const {
-  const Box inside = box.intersection({{}, {axes_[0].extent, axes_[1].extent, axes_[2].extent}});
+  const Box inside = box.seen_from(bounds());
   Box cells;
   for (unsigned d = 0; d < 3 && inside.volume() > 0; ++d) {
-    cells.begin[d] = axes_[d].cell_of(inside.begin[d]);
-    cells.end[d] = axes_[d].cell_of(inside.end[d] - 1) + 1;
+    const Axis& axis = axes_[d];
+    const std::size_t end = inside.end[d] + axis.halo;
+    cells.begin[d] = axis.cell_of(inside.begin[d] - std::min(inside.begin[d], axis.halo));
+    // Any empty cells come last, and their halos reach back from the end.
+    cells.end[d] = end > axis.extent ? axis.count : axis.cell_of(end - 1) + 1;
   }
   return cells;
 }

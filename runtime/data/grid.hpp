@@ -1,20 +1,31 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstddef>
 
 #include "support/box.hpp"
 
 namespace yoke::runtime {
 
-/// A way to cut data into cells, which are numbered with the first dimension fastest.
+/// A way to cut data, or one box of it, into cells. These are numbered with the first dimension
+/// fastest, and overlap each other only if they have a halo.
 class Grid {
  public:
-  /// Both throw an Error for a count or an extent that makes no sense.
+  /// These throw an Error for a count or an extent that makes no sense.
   static Grid split(const Index3& extents, unsigned dimension, std::size_t parts);
   static Grid tiles(const Index3& extents, const Index3& tile);
+  /// One cell, which is `size` elements from `origin` on.
+  static Grid region(const Index3& extents, const Index3& origin, const Index3& size,
+                     unsigned dimensions);
+  [[nodiscard]] Grid with_halo(std::size_t width) const;
 
-  bool operator==(const Grid&) const = default;
+  auto operator<=>(const Grid&) const = default;
+
+  /// The elements that the cells cover.
+  [[nodiscard]] Box bounds() const;
+  [[nodiscard]] bool covers_all() const;
+  [[nodiscard]] bool has_halo() const { return axes_[0].halo + axes_[1].halo + axes_[2].halo > 0; }
 
   [[nodiscard]] Index3 counts() const { return {axes_[0].count, axes_[1].count, axes_[2].count}; }
   [[nodiscard]] std::size_t size() const {
@@ -43,8 +54,11 @@ class Grid {
     std::size_t count = 1;
     std::size_t step = 0;
     std::size_t longer = 0;
+    std::size_t before = 0;  ///< The elements on each side that no cell has.
+    std::size_t after = 0;
+    std::size_t halo = 0;  ///< Only if there are none of those.
 
-    bool operator==(const Axis&) const = default;
+    auto operator<=>(const Axis&) const = default;
     [[nodiscard]] std::size_t start_of(std::size_t cell) const;
     [[nodiscard]] std::size_t cell_of(std::size_t element) const;
   };

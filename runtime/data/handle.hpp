@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/data/datum.hpp"
-#include "runtime/data/grid.hpp"
+#include "runtime/data/partitions.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "support/box.hpp"
 #include "support/spin_lock.hpp"
@@ -26,21 +26,6 @@ enum class Standing : std::uint8_t {
 }  // namespace yoke::runtime
 
 namespace yoke::detail {
-
-/// One way of cutting a handle. Only submitters touch it, but for `keeper`.
-struct Partition {
-  Handle& outer;
-  runtime::Grid grid;
-  /// An only part is `outer` itself, which spares the switches between them.
-  std::vector<Handle*> parts{};
-  std::vector<std::unique_ptr<Handle>> own_parts{};
-  /// What the program's Parts, and its handles to these parts, share.
-  std::weak_ptr<const Partition> in_use{};
-  bool is_closing = false;  ///< The program has dropped it, and its parts are being closed.
-
-  /// Keeps it and its whole alive until its last task has ended.
-  std::shared_ptr<void> keeper{};
-};
 
 /// A whole piece of data or a part of one, and its place in the graph. Tasks hold no count on it:
 /// dropping the user's last `Data` of the whole and its parts submits a release, which runs after
@@ -87,7 +72,7 @@ struct Handle : runtime::Resource {
   std::size_t planned_use = 0;
   /// Unless it is exclusive: the task after which nothing is left to be written through it.
   runtime::TaskRef writes_end;
-  std::vector<Partition*> partitions;  ///< The latest to be asked for comes last.
+  runtime::Partitions partitions;
   /// Follows the tasks of its partitions that are gone. Whatever overlaps it must follow that.
   runtime::TaskRef former_parts;
   /// A partition on the way up to the root, before which no handle matters while the whole's
@@ -105,6 +90,11 @@ struct Handle : runtime::Resource {
 }  // namespace yoke::detail
 
 namespace yoke::runtime {
+
+/// Where a task that has its memory finds an operand.
+inline Site site_of(const TaskSlot& task, const Operand& operand) {
+  return {task.node, task.node != kHost && operand.in_whole};
+}
 
 inline detail::Handle* handle_of(const Operand& operand) {
   return static_cast<detail::Handle*>(operand.resource);

@@ -10,19 +10,22 @@ void append_parts(const Partition& partition, std::vector<Handle*>& handles) {
   for (const auto& part : partition.own_parts) handles.push_back(part.get());
 }
 
-void append_overlapping(const Partition& partition, const Box& box, std::vector<Handle*>& found) {
-  if (partition.own_parts.empty()) return;
-  partition.grid.for_each_overlapping(box.seen_from(partition.outer.box), [&](std::size_t cell) {
-    found.push_back(partition.parts[cell]);
+/// Adds the handle's own parts that overlap the box, but for those of one partition.
+void append_overlapping(const Handle& outer, const Box& box, std::vector<Handle*>& found,
+                        const Partition* except = nullptr) {
+  if (outer.partitions.empty()) return;
+  const Box within = box.seen_from(outer.box);
+  outer.partitions.any_overlapping(within, [&](const Partition* partition) {
+    if (partition == except || partition->own_parts.empty()) return false;
+    partition->grid.for_each_overlapping(
+        within, [&](std::size_t cell) { found.push_back(partition->parts[cell]); });
+    return false;
   });
 }
 
 /// Adds the parts, at any depth, that overlap the box and belong to the handles from `first` on.
 void descend(const Box& box, std::size_t first, std::vector<Handle*>& found) {
-  for (std::size_t i = first; i < found.size(); ++i) {
-    for (const Partition* partition : found[i]->partitions)
-      append_overlapping(*partition, box, found);
-  }
+  for (std::size_t i = first; i < found.size(); ++i) append_overlapping(*found[i], box, found);
 }
 
 /// Partitions that have left their whole. Workers may `keep` their parts until this goes.
@@ -67,14 +70,11 @@ void Whole::let_go() {
 }
 
 std::shared_ptr<const Partition> Whole::cut(Handle& handle, const Grid& grid) {
-  std::vector<Partition*>& partitions = handle.partitions;
-  if (const auto known = std::ranges::find(partitions, grid, &Partition::grid);
-      known != partitions.end()) {
-    std::rotate(known, known + 1, partitions.end());
-  } else {
+  Partition* known = handle.partitions.ask_for(grid);
+  if (known == nullptr) {
     const auto made = std::make_shared<Partition>(Partition{handle, grid});
     made->parts.reserve(grid.size());
-    if (grid.size() == 1) made->parts.push_back(&handle);
+    if (grid.size() == 1 && grid.covers_all()) made->parts.push_back(&handle);
     while (made->parts.size() < grid.size()) {
       auto part = std::make_unique<Handle>(handle, grid.box_of(made->parts.size()));
       part->partition = made.get();
@@ -82,12 +82,14 @@ std::shared_ptr<const Partition> Whole::cut(Handle& handle, const Grid& grid) {
     }
     const auto keeper = std::make_shared<Keeper>(self_, made);
     partitions_.emplace(made.get(), made);
-    partitions.push_back(made.get());
+    handle.partitions.add(*made);
+    known = made.get();
+    was_cut_ = was_cut_ || !made->own_parts.empty();
     made->keeper = keeper;
     handles_ += made->own_parts.size();
-    if (partitions.size() > 1) ++shape_version_;
+    if (handle.partitions.size() > 1) ++shape_version_;
   }
-  Partition& partition = *partitions.back();
+  Partition& partition = *known;
   partition.is_closing = false;
   std::shared_ptr<const Partition> shared = partition.in_use.lock();
   if (!shared) {
@@ -118,13 +120,13 @@ detail::Arguments::Boxed Whole::remove(Partition& partition) {
   removed_.insert(removed_.end(), all.begin(), all.end());
 
   for (const auto& leaving : all) partitions_.erase(leaving.get());
-  std::erase(partition.outer.partitions, &partition);
+  partition.outer.partitions.remove(partition);
   handles_ -= parts.size();
   removed->all = std::move(all);
   return boxed(std::move(removed));
 }
 
-detail::Arguments::Boxed Whole::make_loose_parts(std::span<const Box> boxes,
+detail::Arguments::Boxed Whole::make_loose_parts(std::span<const Box> boxes, detail::Access access,
                                                  std::vector<detail::Use>& uses) {
   const auto loose = std::make_shared<Partition>(Partition{root_, Grid::split({1, 1, 1}, 0, 1)});
   auto removed = std::make_unique<RemovedPartitions>();
@@ -133,7 +135,7 @@ detail::Arguments::Boxed Whole::make_loose_parts(std::span<const Box> boxes,
   for (const Box& box : boxes) {
     Handle& part = *loose->own_parts.emplace_back(std::make_unique<Handle>(root_, box));
     part.partition = loose.get();
-    uses.push_back({&part, detail::Access::read});
+    uses.push_back({&part, access});
   }
   return boxed(std::move(removed));
 }
@@ -193,13 +195,12 @@ void Whole::find_overlapping(Handle& handle, const std::function<bool(TaskRef)>&
        path = next_above(path->outer, must_follow)) {
     found.push_back(&path->outer);
     const std::size_t first = found.size();
-    for (const Partition* other : path->outer.partitions) {
-      if (other != path) append_overlapping(*other, handle.box, found);
-    }
+    // Parts of one partition overlap only by their halos, which nothing writes.
+    append_overlapping(path->outer, handle.box, found, path);
     descend(handle.box, first, found);
   }
   const std::size_t first = found.size();
-  for (const Partition* own : handle.partitions) append_overlapping(*own, handle.box, found);
+  append_overlapping(handle, handle.box, found);
   descend(handle.box, first, found);
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <thread>
 #include <unordered_map>
 #include <variant>
 #include <vector>
@@ -17,7 +18,6 @@
 namespace yoke::runtime {
 
 using detail::Handle;
-using detail::Partition;
 
 /// What one `manage` or `create` made: a root handle, and every part that has been cut from it.
 /// Members require the submit lock, unless they say otherwise.
@@ -36,6 +36,8 @@ class Whole : public std::enable_shared_from_this<Whole> {
   void let_go();
   /// Unlike its address, this is never used again.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
+  /// The thread that called `manage` or `create`.
+  [[nodiscard]] std::thread::id maker() const { return maker_; }
   Losses& losses() { return losses_; }
   Handle& root() { return root_; }
   MemoryClaim& claim() { return claim_; }
@@ -51,15 +53,17 @@ class Whole : public std::enable_shared_from_this<Whole> {
   static std::vector<Handle*> parts_under(const Partition& partition);
   /// Takes a partition and those under it out of the whole. The result frees them.
   detail::Arguments::Boxed remove(Partition& partition);
-  /// Makes a part for each box, to be read by one task. No other handle knows that it overlaps
+  /// Makes a part for each box, to be used by one task. No other handle knows that it overlaps
   /// them, so the graph does not order that task. The result frees them.
-  detail::Arguments::Boxed make_loose_parts(std::span<const Box> boxes,
+  detail::Arguments::Boxed make_loose_parts(std::span<const Box> boxes, detail::Access access,
                                             std::vector<detail::Use>& uses);
   /// Every handle but the root.
   [[nodiscard]] std::vector<Handle*> parts() const;
   /// Every handle that may have a task, the parts of removed partitions included.
   [[nodiscard]] std::vector<std::shared_ptr<Handle>> keep_all();
   [[nodiscard]] std::size_t handles() const { return handles_; }
+  /// Whether it has ever had a part.
+  [[nodiscard]] bool was_cut() const { return was_cut_; }
   /// Call it when a handle that was closed is opened.
   void note_opened(const Handle& handle) {
     if (!handle.partitions.empty()) ++shape_version_;
@@ -81,6 +85,7 @@ class Whole : public std::enable_shared_from_this<Whole> {
   Partition* next_above(Handle& handle, const std::function<bool(TaskRef)>& must_follow) const;
 
   const std::uint64_t serial_ = next_serial<Whole>();
+  const std::thread::id maker_ = std::this_thread::get_id();
   std::shared_ptr<Whole> self_;
   Region<std::monostate> unwritten_;
   std::weak_ptr<Handle> program_handle_;
@@ -88,6 +93,7 @@ class Whole : public std::enable_shared_from_this<Whole> {
   std::vector<std::weak_ptr<Partition>> removed_;
   TidySchedule removed_schedule_;
   std::size_t handles_ = 1;
+  bool was_cut_ = false;
   /// Changes whenever a handle that has parts may have come to matter to them.
   std::uint64_t shape_version_ = 1;
   Handle root_;

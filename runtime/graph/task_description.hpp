@@ -21,7 +21,7 @@ enum class TaskRole : std::uint8_t {
   guard,        ///< Holds a datum on the host until the guard is destroyed.
   join,         ///< Stands for its predecessors, so that each later task needs only one edge.
   discard,      ///< Kills a datum's contents.
-  flush,        ///< Brings a datum's elements home, and leaves their other copies valid.
+  flush,        ///< Brings a datum's elements home. If it writes, it ends their other copies.
   close,        ///< Frees a datum's buffers. If it reads, what only they have goes home first.
   release,      ///< Ends a whole's life, bringing borrowed data home.
   recall,       ///< Brings data home and off the GPUs, outside the graph's order.
@@ -50,8 +50,11 @@ struct Operand {
   Resource* resource = nullptr;
   /// A repeated resource's first operand carries the needs of them all, and the others none.
   Need need;
-  bool commutes = false;
-  bool is_lane = false;  ///< Of a pool, so the resource may change until the task has its turn.
+  bool commutes : 1 = false;
+  bool is_lane : 1 = false;  ///< Of a pool, so the resource may change until the task has its turn.
+  /// Set by the GPU that reserves the task's memory: the part is a view of its whole's buffer
+  /// there.
+  bool in_whole = false;
   /// The buffer that it would need on a GPU, for those who may not follow `resource`.
   float gpu_bytes = 0;
 };

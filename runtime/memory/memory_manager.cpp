@@ -8,8 +8,17 @@
 #include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
+namespace {
 
-MemoryManager::Outcome MemoryManager::reserve(const TaskSlot& task) {
+/// The handle whose buffer an operand uses.
+Handle& owner_of(const Operand& operand) {
+  Handle& handle = *handle_of(operand);
+  return operand.in_whole ? handle.whole.root() : handle;
+}
+
+}  // namespace
+
+MemoryManager::Outcome MemoryManager::reserve(TaskSlot& task) {
   const std::size_t evictions = evictions_;
   const Outcome outcome = find_room(task);
   if (evictions_ > evictions) clean_ahead();
@@ -18,12 +27,15 @@ MemoryManager::Outcome MemoryManager::reserve(const TaskSlot& task) {
   return outcome;
 }
 
-MemoryManager::Outcome MemoryManager::find_room(const TaskSlot& task) {
+MemoryManager::Outcome MemoryManager::find_room(TaskSlot& task) {
   spill_error_.clear();
   const auto after_eviction = [&] {
     return spill_error_.empty() ? Outcome::later : Outcome::cannot_evict;
   };
-  const std::size_t own = pin_resident(task);
+  // The checks copy operands to and fro as their own buffers.
+  const bool allows_views = task.check == Check::none;
+  if (allows_views) make_room_for_views(task);
+  const std::size_t own = pin_resident(task, allows_views);
   if (allocate_missing()) return Outcome::reserved;
   unpin(task);
   if (residents() > own) return after_eviction();
@@ -34,21 +46,50 @@ MemoryManager::Outcome MemoryManager::find_room(const TaskSlot& task) {
   }
   if (residents() > 0) return after_eviction();
   if (!allocator_->consolidate(total)) return Outcome::is_full;
-  pin_resident(task);
+  pin_resident(task, false);
   return allocate_missing() ? Outcome::reserved : Outcome::is_full;
 }
 
-std::size_t MemoryManager::pin_resident(const TaskSlot& task) {
+void MemoryManager::make_room_for_views(const TaskSlot& task) {
+  for (const Operand& operand : task.operands) {
+    Handle& part = *handle_of(operand);
+    Handle& whole = part.whole.root();
+    if (!part.datum.wants_wholes_buffer(node_) || size_of(part) == 0 || holds(&whole)) continue;
+    std::byte* const buffer = take(size_of(whole));
+    if (buffer == nullptr) {
+      part.datum.do_without_wholes_buffer(node_);
+      continue;
+    }
+    {
+      const Hold lock(mutex_);
+      add({.handle = &whole, .buffer = buffer, .pins = 0, .has_views = true});
+    }
+    note_level();
+  }
+}
+
+void MemoryManager::add(const Resident& resident) {
+  resident.handle->datum.attach(node_, resident.buffer);
+  positions_.emplace(resident.handle, order_.insert(order_.end(), resident));
+  ++allocations_;
+  resident_bytes_ += size_of(*resident.handle);
+}
+
+std::size_t MemoryManager::pin_resident(TaskSlot& task, bool allows_views) {
   std::size_t pinned = 0;
   missing_.clear();
   const Hold lock(mutex_);
-  for (const Operand& operand : task.operands) {
-    if (!operand.need.any() || size_of(*handle_of(operand)) == 0) continue;
-    const auto found = positions_.find(handle_of(operand));
+  for (Operand& operand : task.operands) {
+    Handle& handle = *handle_of(operand);
+    operand.in_whole = allows_views && handle.datum.wants_wholes_buffer(node_) &&
+                       size_of(handle) > 0 && positions_.contains(&handle.whole.root());
+    if (!operand.need.any() || size_of(handle) == 0) continue;
+    const auto found = positions_.find(&owner_of(operand));
     if (found == positions_.end()) {
-      missing_.push_back({handle_of(operand)});
+      missing_.push_back({&handle});
       continue;
     }
+    found->second->has_views = found->second->has_views || operand.in_whole;
     ++found->second->pins;
     order_.splice(order_.end(), order_, found->second);
     ++pinned;
@@ -71,10 +112,7 @@ bool MemoryManager::allocate_missing() {
   const Hold lock(mutex_);
   for (const Resident& missing : missing_) {
     if (wanted == 0) {
-      missing.handle->datum.attach(node_, missing.buffer);
-      positions_.emplace(missing.handle, order_.insert(order_.end(), missing));
-      ++allocations_;
-      resident_bytes_ += size_of(*missing.handle);
+      add(missing);
     } else if (missing.buffer != nullptr) {
       give_back(missing.buffer, size_of(*missing.handle));
     }
@@ -181,16 +219,18 @@ std::size_t MemoryManager::resident_bytes() {
 void MemoryManager::unpin(const TaskSlot& task) {
   const Hold lock(mutex_);
   for (const Operand& operand : task.operands) {
-    const auto found = operand.need.any() ? positions_.find(handle_of(operand)) : positions_.end();
+    const auto found = operand.need.any() ? positions_.find(&owner_of(operand)) : positions_.end();
     if (found != positions_.end()) --found->second->pins;
   }
 }
 
-void MemoryManager::release(Handle& handle) {
+void MemoryManager::release(Handle& handle, bool even_with_views) {
   {
     const Hold lock(mutex_);
+    const auto found = positions_.find(&handle);
+    if (found == positions_.end() || (found->second->has_views && !even_with_views)) return;
     handle.datum.detach(node_);
-    if (const auto found = positions_.find(&handle); found != positions_.end()) drop(found->second);
+    drop(found->second);
   }
   note_level();
 }

@@ -49,8 +49,9 @@ class MemoryManager final : public BufferSource {
   }
 
   enum class Outcome { reserved, later, is_full, cannot_evict };
-  /// Gives all the task's operands a buffer, or none. They stay until `unpin`.
-  Outcome reserve(const TaskSlot& task);
+  /// Gives all the task's operands a buffer, or none. They stay until `unpin`. It sets their
+  /// `in_whole`.
+  Outcome reserve(TaskSlot& task);
   /// After `cannot_evict`.
   [[nodiscard]] const std::string& spill_error() const { return spill_error_; }
   /// Call once the task's fences protect its buffers.
@@ -61,8 +62,9 @@ class MemoryManager final : public BufferSource {
   void trim() { allocator_->trim(); }
 
   // Any thread may call these.
-  /// Frees the datum's buffer, if it has one. Requires that the datum has given it up.
-  void release(Handle& handle);
+  /// Frees the datum's buffer, if it has one. Requires that the datum has given it up, unless
+  /// parts are views of it and it is to stay for them.
+  void release(Handle& handle, bool even_with_views);
   /// Puts a buffer whose contents are dead first in line for eviction.
   void demote(const Handle& handle);
   void count(GpuCounters& counters);
@@ -77,12 +79,17 @@ class MemoryManager final : public BufferSource {
     std::byte* buffer = nullptr;
     unsigned pins = 1;         ///< Tasks that have reserved it and are not yet launched.
     std::size_t next_use = 0;  ///< As of the last `sort_by_next_use`.
+    bool has_views = false;
   };
   using Order = std::list<Resident>;
 
-  Outcome find_room(const TaskSlot& task);
+  Outcome find_room(TaskSlot& task);
+  /// Gives a buffer to each whole that the task's parts want to be views of, if that evicts
+  /// nothing.
+  void make_room_for_views(const TaskSlot& task);
+  void add(const Resident& resident) YOKE_REQUIRES(mutex_);
   /// Returns how many operands have a buffer, and lists the others in `missing_`.
-  std::size_t pin_resident(const TaskSlot& task);
+  std::size_t pin_resident(TaskSlot& task, bool allows_views);
   bool allocate_missing();
   /// Evicts one buffer, or else starts write-backs toward `wanted` bytes and returns false.
   bool evict(std::size_t wanted);

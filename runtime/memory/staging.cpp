@@ -26,10 +26,9 @@ Datum::Progress take_step(const TaskSlot& task, const Operand& operand, const Mo
   Handle& handle = *handle_of(operand);
   Need need = operand.need;
   if (task.role == TaskRole::close) return step_to_close(task, handle, need.reads, mover);
-  if (task.role == TaskRole::flush && !need.writes) {
-    if (task.failure == nullptr) return handle.datum.flush(mover);
-    handle.datum.abandon_flush(losing_to(task.failure, handle));
-    return {};
+  if (task.role == TaskRole::flush && need.reads) {
+    if (task.failure != nullptr) handle.datum.abandon_flush(losing_to(task.failure, handle));
+    return handle.datum.flush({task.failure == nullptr, need.writes}, mover);
   }
   if (task.role != TaskRole::codelet && need.reads) {
     // As for a close.
@@ -43,7 +42,7 @@ Datum::Progress take_step(const TaskSlot& task, const Operand& operand, const Mo
   need.reads = need.reads && task.failure == nullptr;
   const bool goes_home = task.role != TaskRole::codelet && task.role != TaskRole::guard;
   return goes_home ? handle.datum.settle(need, mover)
-                   : handle.datum.approach(task.node, need, mover);
+                   : handle.datum.approach(site_of(task, operand), need, mover);
 }
 
 std::optional<Obstacle> approach_operand(const TaskSlot& task, const Operand& operand,
@@ -94,8 +93,9 @@ void settle_data(const TaskSlot& task, std::span<MemoryManager* const> gpus) {
       for (MemoryManager* gpu : gpus) gpu->demote(handle);
     } else if (task.role == TaskRole::close || task.role == TaskRole::release ||
                task.role == TaskRole::recall) {
-      handle.datum.forget_buffers();
-      for (MemoryManager* gpu : gpus) gpu->release(handle);
+      const bool is_last = task.role != TaskRole::close;
+      if (is_last) handle.datum.forget_buffers();
+      for (MemoryManager* gpu : gpus) gpu->release(handle, is_last);
     }
   }
 }
@@ -104,7 +104,8 @@ void commit(const TaskSlot& task, Fence end) {
   const bool flexible = task.role == TaskRole::codelet && task.on_cpu && task.on_gpu;
   for (const Operand& operand : task.operands) {
     if (!operand.need.any()) continue;
-    handle_of(operand)->datum.commit(task.node, operand.need, task.sequence, flexible, end);
+    handle_of(operand)->datum.commit(site_of(task, operand), operand.need, task.sequence, flexible,
+                                     end);
   }
 }
 

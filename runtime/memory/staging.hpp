@@ -33,11 +33,11 @@ class Copier {
 /// without its data.
 std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& failures);
 
-/// Whether a task that fails loses all that it would have written. A close or a flush writes
-/// nothing, and loses only the elements that it could not bring home.
+/// Whether a task that fails loses all that it would have written. A close, or a flush that reads,
+/// changes no value, and loses only the elements that it could not bring home.
 inline bool fails_as_a_writer(const TaskSlot& task) {
   return task.role != TaskRole::close &&
-         (task.role != TaskRole::flush || task.operands[0].need.writes);
+         (task.role != TaskRole::flush || !task.operands[0].need.reads);
 }
 
 /// Does what a task of the runtime's own does to its operands' buffers, once nothing is in its way.

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <forward_list>
 #include <utility>
 
 #include "runtime/mpi/departures.hpp"
@@ -154,12 +155,18 @@ void Coordinator::take_part(const TaskOptions& options, const yoke::detail::Code
 void Coordinator::launch(const TaskOptions& options, const yoke::detail::CodeletPtr& codelet,
                          std::span<const Use> uses, const Launcher& launcher) {
   local_uses_.clear();
+  std::forward_list<yoke::detail::Reducer> continued;
   for (const auto& [summary, access, reducer] : uses) {
     Handle* handle = nullptr;
     if (summary != nullptr) {
       handle = access == Access::reduce ? &partials_.target(*summary) : &copies_.local(*summary);
     }
     local_uses_.push_back({handle, access, reducer});
+    // Where a reduction starts has been seen to, for all the ranks' contributions at once.
+    if (access == Access::reduce && reducer->from_identity) {
+      local_uses_.back().reducer = &continued.emplace_front(*reducer);
+      continued.front().from_identity = false;
+    }
   }
   LocalLaunch local(*station_.port, options, codelet, local_uses_);
   try {

@@ -10,14 +10,24 @@ using LocalUse = yoke::detail::Use;
 void Partials::contribute(HandleSummary& summary, const yoke::detail::Reducer& reducer,
                           int contributor) {
   Record& record = RecordPool::record_of(summary);
-  if (is_open(summary) && open_.at(record.id).reducer != reducer) close(summary);
-  if (contributor == summary.owner) return;
+  const yoke::detail::Reducer* const current =
+      is_open(summary) ? &open_.at(record.id).reducer : nullptr;
+  const bool is_alike = current != nullptr && *current == reducer;
+  const bool starts_anew = reducer.from_identity && !(is_alike && current->from_identity);
+  if (current != nullptr && (starts_anew || !is_alike)) close(summary);
+  if (starts_anew && record.owner == station_.rank) {
+    station_.run(reducer.init, std::array{LocalUse{record.local.get(), Access::overwrite}});
+  }
+  // The owner's own contributions go straight to its data. Only where they start needs noting.
+  if (contributor == summary.owner && !is_open(summary) && !starts_anew) return;
   if (!is_open(summary)) {
     open_.emplace(record.id,
                   Reduction{reducer, record.owner, record.borrowed, record.shape, record.local});
     record.reduced_in = round_;
     summary.may_be_reduced = true;
   }
+  open_.at(record.id).reducer.from_identity = reducer.from_identity;
+  if (contributor == summary.owner) return;
   if (record.owner == station_.rank) open_.at(record.id).contributors.insert(contributor);
   if (contributor != station_.rank) return;
   std::shared_ptr<Handle>& partial = open_.at(record.id).partial;

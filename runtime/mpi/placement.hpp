@@ -38,7 +38,9 @@ class TaskFingerprint {
   void add(const HandleSummary& operand, Access access) {
     add(std::uint64_t{operand.short_id} * 8 + static_cast<unsigned>(access));
   }
-  void add(const yoke::detail::Reducer& reducer) { add(reducer.combine->kind->identity); }
+  void add(const yoke::detail::Reducer& reducer) {
+    add(reducer.combine->kind->identity + (reducer.from_identity ? 1 : 0));
+  }
   [[nodiscard]] std::uint64_t on(int rank) const { return hash_ + static_cast<unsigned>(rank); }
 
  private:

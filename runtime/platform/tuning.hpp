@@ -58,8 +58,11 @@ inline constexpr double kLeastCostlyWaitsShare = 0.2;
 /// For each handle. A loop may well cut its data in a few ways at each step, and drop the parts in
 /// between.
 inline constexpr std::size_t kDroppedPartitionsKept = 4;
-/// Beyond this, a dropped partition goes even while it has tasks, and all that overlaps its handle
-/// follows those.
+/// The same for regions, each of which is a partition. A loop may well ask for each of its tiles
+/// anew at each step.
+inline constexpr std::size_t kDroppedRegionsKept = 256;
+/// A dropped partition that overlaps more than this many others goes even while it has tasks, and
+/// all that overlaps its handle follows those.
 inline constexpr std::size_t kMostClosingPartitions = 32;
 /// For each whole. Beyond this a wait hands all of it back, which costs less than keeping the list.
 inline constexpr std::ptrdiff_t kMostLoansOfDroppedParts = 1024;

@@ -5,7 +5,6 @@
 #include <ranges>
 #include <unordered_set>
 #include <utility>
-#include <variant>
 
 #include "runtime/platform/tuning.hpp"
 
@@ -25,8 +24,11 @@ bool HandBack::add(Whole& whole, const Box& box) {
     }
     complete = complete && outcome.pending == Pending::none;
   }
-  // If they all close, the last to have an element brings it home.
-  if (has_gpus_ && !complete && whole.root().datum.layout().bytes() > 0) flush(whole, box);
+  // If they all close, the last to have an element brings it home. But parts may be views of a
+  // buffer that stays.
+  if (has_gpus_ && (!complete || whole.was_cut()) && whole.root().datum.layout().bytes() > 0) {
+    note_elements(whole, box);
+  }
   return complete;
 }
 
@@ -60,30 +62,47 @@ void HandBack::close(Handle& handle) {
   if (std::exchange(handle.was_handed_back, true)) repeats_.push_back(&handle);
 }
 
-void HandBack::flush(Whole& whole, const Box& box) {
-  Region<std::monostate> wanted;
-  wanted.add(box, {});
-  std::vector<TaskRef> writes;
-  for (const Handle* handle : overlapping_) {
-    const Outcome& outcome = outcomes_.at(handle);
-    if (outcome.pending == Pending::writer) wanted.remove(handle->box.intersection(box));
-    for (std::size_t i = outcome.first_step; i < outcome.end_of_steps; ++i)
-      writes.push_back(steps_[i]);
+void HandBack::note_elements(Whole& whole, const Box& box) {
+  Elements& elements = elements_.try_emplace(whole.serial(), Elements{whole}).first->second;
+  elements.pending.add(box, Pending::none);
+  // Writers come last, since they decide where they overlap readers.
+  for (const Pending kind : {Pending::readers, Pending::writer}) {
+    for (const Handle* handle : overlapping_) {
+      if (outcomes_.at(handle).pending == kind)
+        elements.pending.add(handle->box.intersection(box), kind);
+    }
   }
-  std::vector<Box> boxes;
-  wanted.for_each(box, [&](const Box& piece, std::monostate) { boxes.push_back(piece); });
-  if (boxes.empty()) return;
+  for (const Handle* handle : overlapping_) {
+    Outcome& outcome = outcomes_.at(handle);
+    while (outcome.first_step < outcome.end_of_steps)
+      elements.writes.push_back(steps_[outcome.first_step++]);
+  }
+}
 
+void HandBack::finish() {
+  for (const auto& [serial, elements] : elements_) {
+    flush(elements, Pending::none, Access::modify);
+    flush(elements, Pending::readers, Access::read);
+  }
+}
+
+void HandBack::flush(const Elements& elements, Pending chosen, Access access) {
+  std::vector<Box> boxes;
+  elements.pending.for_each(elements.whole.root().box, [&](const Box& box, Pending pending) {
+    if (pending == chosen) boxes.push_back(box);
+  });
+  if (boxes.empty()) return;
+  coalesce(boxes);
   const auto add_flush = [&](std::span<const TaskRef> after) YOKE_REQUIRES(kSubmitLock) {
     std::vector<Use> uses;
-    detail::Arguments::Boxed owner = whole.make_loose_parts(boxes, uses);
+    detail::Arguments::Boxed owner = elements.whole.make_loose_parts(boxes, access, uses);
     TaskSlot& flush = submission_.prepare(TaskRole::flush, uses, after);
     flush.boxed_arguments = std::move(owner);
     steps_.push_back(submission_.add(flush));
   };
   // A guard may hold up one of those writes, and the other elements must come home even so.
   add_flush({});
-  if (!writes.empty()) add_flush(writes);
+  if (!elements.writes.empty()) add_flush(elements.writes);
 }
 
 bool HandBack::await(TaskRef task) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -25,6 +26,8 @@ class HandBack {
 
   /// Returns whether the elements will be wholly the program's once `steps` have ended.
   bool add(Whole& whole, const Box& box) YOKE_REQUIRES(kSubmitLock);
+  /// Call it after the last `add`.
+  void finish() YOKE_REQUIRES(kSubmitLock);
   /// Makes a step of a task that is in the graph already. Returns false instead if it is held up.
   bool await(TaskRef task);
 
@@ -40,12 +43,19 @@ class HandBack {
     std::size_t first_step = 0;  ///< These steps may write the handle, as a reduction's do.
     std::size_t end_of_steps = 0;
   };
+  /// The lent elements of one whole, where closing its handles does not bring them all home.
+  struct Elements {
+    Whole& whole;
+    Region<Pending> pending{};
+    std::vector<TaskRef> writes{};
+  };
 
   Pending find_pending(Handle& handle) YOKE_REQUIRES(kSubmitLock);
   void close(Handle& handle) YOKE_REQUIRES(kSubmitLock);
-  /// Brings home the elements that no pending task writes, from whichever buffers have them.
   /// Requires the box's `overlapping_`.
-  void flush(Whole& whole, const Box& box) YOKE_REQUIRES(kSubmitLock);
+  void note_elements(Whole& whole, const Box& box);
+  /// Brings some elements home, from whichever buffers have them.
+  void flush(const Elements& elements, Pending chosen, Access access) YOKE_REQUIRES(kSubmitLock);
   bool await_former_parts(const Handle& handle);
   /// Whether it is one of the program's pending tasks or guards, or has to wait for one.
   bool is_held_up(TaskRef task);
@@ -57,6 +67,7 @@ class HandBack {
   const std::uint64_t newest_;
   std::vector<Handle*> overlapping_;
   std::unordered_map<const Handle*, Outcome> outcomes_;
+  std::map<std::uint64_t, Elements> elements_;  ///< By the whole's serial number.
   /// By task id: outside a reduction's steps, and beneath one.
   std::array<std::unordered_map<std::uint64_t, bool>, 2> held_up_;
   std::vector<TaskRef> steps_;

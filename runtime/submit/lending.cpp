@@ -37,6 +37,7 @@ std::vector<Loan> Lending::hand_back(std::span<const Loan> loans, std::uint64_t 
     }
     if (is_over) returned.push_back(loan);
   }
+  plan.finish();
   if (plan.steps().empty()) return returned;
   double upload_us = 0;
   for (const Handle* handle : plan.repeats()) {

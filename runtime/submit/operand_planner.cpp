@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -16,6 +17,13 @@ bool stands_ready(const Handle& handle, Access access) {
   return handle.standing == Standing::exclusive ||
          (handle.standing == Standing::shared && access == Access::read);
 }
+
+bool needs_no_value(const Use& use) {
+  return use.access == Access::overwrite ||
+         (use.access == Access::reduce && use.reducer->from_identity);
+}
+
+bool is_dropped(const Partition* partition) { return partition->in_use.expired(); }
 
 }  // namespace
 
@@ -30,7 +38,7 @@ bool OperandPlanner::way_is_clear(std::span<const Use> uses) {
 std::optional<OperandPlanner::Fault> OperandPlanner::check(std::span<const Use> uses) {
   for (std::size_t i = 0; i < uses.size(); ++i) {
     Handle& handle = *uses[i].handle;
-    if (uses[i].access != Access::overwrite && !handle.whole.is_written(handle)) {
+    if (!needs_no_value(uses[i]) && !handle.whole.is_written(handle)) {
       return Fault{i, ErrorCode::data_unwritten,
                    "has elements that were discarded or have never been written: give it to its "
                    "first task as yoke::overwrite(data)"};
@@ -86,6 +94,7 @@ std::span<const Use> OperandPlanner::clear_way(Submission& submission, const Con
       use = uses_[handle.planned_use];
     } else if (use.access == Access::reduce) {
       open(submission, handle, use.access);
+      handle.whole.note_written(handle);
     } else {
       clear_way(submission, handle, use.access);
       if (use.access == Access::overwrite) handle.whole.note_written(handle);
@@ -114,9 +123,9 @@ void OperandPlanner::clear_way_for_release(Submission& submission, Handle& root,
     if (submission.must_follow(task)) after_.push_back(task);
   };
   // A part's buffers may serve any handle that overlaps it, so they go after those handles' tasks.
-  // Parts of the same partition do not overlap, and need not wait for each other.
+  // Parts that only lie side by side need not wait for each other.
   const bool overlap = root.partitions.size() > 1 || std::ranges::any_of(parts, [](Handle* part) {
-                         return !part->partitions.empty();
+                         return !part->partitions.empty() || part->partition->grid.has_halo();
                        });
   after_.clear();
   follow(root.former_parts);
@@ -149,34 +158,57 @@ void OperandPlanner::find_overlapping(Handle& handle) {
 }
 
 void OperandPlanner::forget_old_partitions(Submission& submission, Handle& handle) {
-  if (handle.partitions.size() <= tuning::kDroppedPartitionsKept) return;
-  const auto is_in_use = [](const Partition* partition) { return !partition->in_use.expired(); };
-  std::vector<Partition*> dropped = handle.partitions;
-  std::erase_if(dropped, is_in_use);
-  for (std::size_t i = 0; i + tuning::kDroppedPartitionsKept < dropped.size(); ++i) {
-    Partition& partition = *dropped[i];
-    const bool must_go = dropped.size() - i > tuning::kMostClosingPartitions;
-    if (partition.is_closing && i > 0 && !must_go) continue;
-    const std::vector<Handle*> parts = Whole::parts_under(partition);
-    if (std::ranges::any_of(parts, [&](const Handle* part) {
-          return std::ranges::any_of(part->partitions, is_in_use);
-        })) {
-      continue;
-    }
-    partition.is_closing = true;
-    after_.clear();
-    for (Handle* part : parts) {
-      give_way(submission, *part, true);
-      close(submission, *part, Access::modify);
-      after_.insert(after_.end(), {part->last_writer, part->former_parts});
-    }
-    if (!must_go && !std::ranges::all_of(after_, has_ended)) continue;
-    after_.push_back(handle.former_parts);
-    std::erase_if(after_, [&](TaskRef task) { return !submission.must_follow(task); });
-    TaskSlot& join = submission.prepare(TaskRole::join, {}, after_);
-    join.boxed_arguments = handle.whole.remove(partition);
-    handle.former_parts = submission.add(join);
+  Partitions& all = handle.partitions;
+  if (all.size() <= tuning::kDroppedPartitionsKept || !all.is_due_for_tidying()) return;
+  std::vector<Partition*> dropped;
+  std::ranges::copy_if(all, std::back_inserter(dropped), is_dropped);
+  const auto is_region = [](const Partition* partition) { return !partition->grid.covers_all(); };
+  auto regions = static_cast<std::size_t>(std::ranges::count_if(dropped, is_region));
+  std::size_t grids = dropped.size() - regions;
+  bool is_oldest_grid = true;
+  for (Partition* partition : dropped) {
+    std::size_t overlaps = 0;
+    const bool must_go = all.any_overlapping(partition->grid.bounds(), [&](const Partition* other) {
+      return is_dropped(other) && other->serial >= partition->serial &&
+             ++overlaps > tuning::kMostClosingPartitions;
+    });
+    // Tasks end roughly in order, so of the grids that are closing only the oldest is looked at.
+    const bool is_due = is_region(partition)
+                            ? regions-- > tuning::kDroppedRegionsKept
+                            : grids-- > tuning::kDroppedPartitionsKept &&
+                                  (std::exchange(is_oldest_grid, false) || !partition->is_closing);
+    if (is_due || must_go) forget(submission, *partition, must_go);
   }
+  all.note_tidied();
+}
+
+void OperandPlanner::forget(Submission& submission, Partition& partition, bool despite_tasks) {
+  const std::vector<Handle*> parts = Whole::parts_under(partition);
+  // A reduction may have more contributions to come, from a partition that is asked for again.
+  if (std::ranges::any_of(parts, [&](const Handle* part) {
+        return part->reducing || !std::ranges::all_of(part->partitions, is_dropped);
+      })) {
+    return;
+  }
+  partition.is_closing = true;
+  after_.clear();
+  for (Handle* part : parts) {
+    give_way(submission, *part, true);
+    close(submission, *part, Access::modify);
+    after_.insert(after_.end(), {part->last_writer, part->former_parts});
+  }
+  if (!despite_tasks && !std::ranges::all_of(after_, has_ended)) return;
+  Handle& outer = partition.outer;
+  after_.push_back(outer.former_parts);
+  std::erase_if(after_, [&](TaskRef task) { return !submission.must_follow(task); });
+  TaskSlot& join = submission.prepare(TaskRole::join, {}, after_);
+  join.boxed_arguments = outer.whole.remove(partition);
+  outer.former_parts = submission.add(join);
+}
+
+bool OperandPlanner::has_settled_value(Handle& handle) {
+  handle.whole.find_overlapping(handle.box, others_);
+  return handle.whole.is_written(handle) && std::ranges::none_of(others_, &Handle::reducing);
 }
 
 void OperandPlanner::give_way(Submission& submission, Handle& handle, bool to_writer) {

@@ -52,6 +52,9 @@ class OperandPlanner {
   /// Frees those partitions of the handle that the program has dropped, all but the latest few.
   void forget_old_partitions(Submission& submission, Handle& handle) YOKE_REQUIRES(kSubmitLock);
 
+  /// Whether it is written, and reading it would end no reduction.
+  bool has_settled_value(Handle& handle);
+
   /// Whether writing the handle would wait directly for a task that is `chosen`.
   bool writer_would_follow(Handle& handle, const std::function<bool(TaskRef)>& chosen);
 
@@ -65,6 +68,9 @@ class OperandPlanner {
   void give_way(Submission& submission, Handle& handle, bool to_writer) YOKE_REQUIRES(kSubmitLock);
   /// Raises the handle's standing as far as the access needs.
   void open(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
+  /// Closes a dropped partition's parts, and frees it once they have no tasks.
+  void forget(Submission& submission, Partition& partition, bool despite_tasks)
+      YOKE_REQUIRES(kSubmitLock);
   /// Frees a closed handle's buffers. With `overwrite`, their contents are dead.
   void close(Submission& submission, Handle& handle, Access access,
              std::span<const TaskRef> after = {}) const YOKE_REQUIRES(kSubmitLock);

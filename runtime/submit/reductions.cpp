@@ -29,7 +29,6 @@ std::vector<TaskRef> predecessors_of(std::span<const Use> uses) {
 Use Reductions::contribute(Submission& submission, const Use& use, Operands& operands,
                            const Contributor& task) {
   Reduction& reduction = open(submission, use, task);
-  reduction.priority = task.priority;
   const Access access = reduction.pool ? Access::commute : Access::modify;
   if (!wants_another_lane(reduction, task.devices)) {
     return {reduction.lanes[reduction.reuses++ % reduction.lanes.size()], access};
@@ -41,18 +40,31 @@ Use Reductions::contribute(Submission& submission, const Use& use, Operands& ope
 Reductions::Reduction& Reductions::open(Submission& submission, const Use& use,
                                         const Contributor& task) {
   Handle& handle = *use.handle;
+  const detail::Reducer& reducer = *use.reducer;
+  bool starts_anew = reducer.from_identity;
   if (handle.reducing) {
-    Reduction& current = open_.at(&handle);
-    if (current.reducer == *use.reducer && current.owner.group == task.group) return current;
-    fold(submission, handle);
+    const Reduction& current = open_.at(&handle);
+    const bool is_alike = current.reducer == reducer;
+    starts_anew = starts_anew && !(is_alike && current.reducer.from_identity);
+    if (starts_anew || !is_alike || current.owner.group != task.group) fold(submission, handle);
   }
-  Reduction fresh{*use.reducer,
-                  {std::this_thread::get_id(), submission.parent_tally(), task.group},
-                  use.reducer->reproducible ? nullptr : std::make_shared<LanePool>()};
-  Reduction& opened = open_.emplace(&handle, std::move(fresh)).first->second;
-  handle.reducing = true;
-  if (task.group) task.group->reducing.emplace(opened.serial, &handle);
-  return opened;
+  if (!handle.reducing) {
+    Reduction fresh{reducer,
+                    {std::this_thread::get_id(), submission.parent_tally(), task.group},
+                    reducer.reproducible ? nullptr : std::make_shared<LanePool>()};
+    const std::uint64_t serial = open_.emplace(&handle, std::move(fresh)).first->second.serial;
+    handle.reducing = true;
+    if (task.group) task.group->reducing.emplace(serial, &handle);
+  }
+  Reduction& reduction = open_.at(&handle);
+  reduction.reducer.from_identity = reducer.from_identity;
+  reduction.priority = task.priority;
+  reduction.on_cpu = reduction.on_cpu || task.devices.cpu;
+  reduction.on_gpu = reduction.on_gpu || task.devices.gpu;
+  if (starts_anew) {
+    add_step(submission, reduction, reducer.init, std::array{Use{&handle, Access::overwrite}});
+  }
+  return reduction;
 }
 
 bool Reductions::wants_another_lane(const Reduction& reduction, Devices devices) const {
@@ -89,6 +101,12 @@ void Reductions::add_step(Submission& submission, const Reduction& reduction,
                           std::span<const TaskRef> after) {
   const Devices devices = devices_for(machine_, *codelet->kind, On::any);
   TaskSlot& step = submission.prepare_codelet(codelet, uses, devices, reduction.priority, after);
+  // Where the contributions can run on one kind of device only, their data stays there.
+  if (step.on_cpu && step.on_gpu && reduction.on_cpu != reduction.on_gpu) {
+    step.on_cpu = reduction.on_cpu;
+    step.on_gpu = reduction.on_gpu;
+    step.allowed = allowing(step.on_cpu, step.on_gpu);
+  }
   step.group = reduction.owner.group;
   step.is_step = true;
   submission.add(step);
@@ -126,7 +144,16 @@ void Reductions::fold_unless_busy(Submission& submission, Handle& handle,
                                   const std::function<bool(const Handle&)>& is_busy) {
   if (!handle.reducing) return;
   const Reduction& reduction = open_.at(&handle);
-  if ((reduction.reducer.reproducible && reduction.owner.thread == std::this_thread::get_id()) ||
+  const Owner& owner = reduction.owner;
+  const bool is_own = owner.thread == std::this_thread::get_id();
+  const bool from_identity = reduction.reducer.from_identity;
+  // Its next contribution would start anew, so a thread that has nothing to do with it must not end
+  // it.
+  if (from_identity && !is_own && handle.whole.maker() != std::this_thread::get_id() &&
+      (owner.parent == nullptr || !owner.parent->drained())) {
+    return;
+  }
+  if ((is_own && (reduction.reducer.reproducible || from_identity)) ||
       std::ranges::none_of(reduction.lanes, [&](const Handle* lane) { return is_busy(*lane); })) {
     fold(submission, handle);
   }

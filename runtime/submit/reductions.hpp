@@ -48,8 +48,9 @@ class Reductions {
 
   /// Does nothing unless the handle is being reduced.
   void fold(Submission& submission, Handle& handle) YOKE_REQUIRES(kSubmitLock);
-  /// For a wait that hands the data back: folds unless a lane `is_busy` with contributions. A
-  /// reproducible reduction of this thread's is folded regardless, so that no timing decides it.
+  /// For a wait that hands the data back: folds unless a lane `is_busy` with contributions. This
+  /// thread's own is folded regardless if its result depends on where it ends, so that no timing
+  /// decides that.
   void fold_unless_busy(Submission& submission, Handle& handle,
                         const std::function<bool(const Handle& lane)>& is_busy)
       YOKE_REQUIRES(kSubmitLock);
@@ -63,6 +64,8 @@ class Reductions {
     Owner owner;
     std::shared_ptr<LanePool> pool;  ///< Null if contributions must keep to their lanes.
     int priority = 0;
+    bool on_cpu = false;  ///< These two say where any of its contributions may run.
+    bool on_gpu = false;
     std::vector<Handle*> lanes{};
     std::size_t reuses = 0;
     std::uint64_t serial = next_serial<Reduction>();

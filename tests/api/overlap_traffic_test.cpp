@@ -1,5 +1,6 @@
 // What moves, and by which link, when handles that overlap use the same elements.
 #include <algorithm>
+#include <array>
 #include <random>
 #include <span>
 
@@ -40,7 +41,8 @@ TEST_P(OverlapTraffic, AWholeAndItsPartsReachEachOtherOnTheGpu) {
   }
   rt.wait(yoke::in_place);
   EXPECT_EQ(bytes_moved(rt, gpu(), "host"), 0);
-  EXPECT_EQ(bytes_moved(rt, gpu(), gpu()), 7 * kBytes);
+  // After one copy of it all, the parts are views of the whole's buffer, to which they copy back.
+  EXPECT_EQ(bytes_moved(rt, gpu(), gpu()), 2 * kBytes);
   rt.wait();
   EXPECT_THAT(words_, testing::Each(45));
   EXPECT_EQ(bytes_moved(rt, "host", gpu()), kBytes);
@@ -124,6 +126,63 @@ TEST_P(OverlapTraffic, AWaitBringsElementsHomeFromTheBufferOfAHandleThatIsStillR
   }
   rt.wait();
   EXPECT_THAT(copy, testing::ElementsAre(10, 10, 10, 10, 0, 0, 0, 0));
+}
+
+TEST_P(OverlapTraffic, AStencilCopiesNothingOnceItIsUnderWay) {
+  yoke::Runtime rt(GetParam().config());
+  const std::array fields{rt.create<Words>(kSide), rt.create<Words>(kSide)};
+  const auto reads_and_writes = portable<ConstWords, Words>(
+      "step", [](yoke::Gpu* gpu, ConstWords /*halo*/, Words part) { add_on(gpu, part, 1, true); });
+  rt.submit(kOnGpu, fill(), yoke::overwrite(fields[0]), 0U);
+  const auto copied_after = [&](std::size_t steps) {
+    for (std::size_t step = 0; step < steps; ++step) {
+      const auto halos = fields.at(step % 2).split(4).with_halo(2);
+      const auto parts = fields.at(1 - step % 2).split(4);
+      for (std::size_t i = 0; i < 4; ++i) {
+        rt.submit(kOnGpu, reads_and_writes, halos[i], yoke::overwrite(parts[i]));
+      }
+    }
+    rt.wait();
+    return bytes_moved(rt, "", "");
+  };
+  const std::size_t at_first = copied_after(6);
+  EXPECT_EQ(copied_after(20), at_first);
+  EXPECT_EQ(bytes_moved(rt, gpu(), gpu()), at_first);
+}
+
+TEST_P(OverlapTraffic, AReductionOfGpuTasksStartsAndCombinesThere) {
+  yoke::Runtime rt(GetParam().config());
+  const auto total = rt.create<Words>(4);
+  for (int round = 0; round < 30; ++round) {
+    for (int i = 0; i < 8; ++i) {
+      rt.submit(kOnGpu, add(), yoke::reduce(yoke::overwrite(total), yoke::sum), 1U);
+    }
+    rt.submit(kOnGpu, add(), total, 100U);
+  }
+  rt.wait();
+  EXPECT_EQ(bytes_moved(rt, "", ""), 0);
+  EXPECT_THAT(contents(total), testing::Each(108));
+}
+
+TEST_P(OverlapTraffic, APrefetchMakesTheCopyThatTheNextTaskWouldHave) {
+  yoke::Runtime rt(GetParam().config());
+  const auto whole = rt.manage(Table(words_.data(), kSide, kSide));
+  rt.prefetch(whole, yoke::On::gpu);
+  rt.wait(yoke::in_place);
+  EXPECT_EQ(bytes_moved(rt, "host", gpu()), kBytes);
+  rt.submit(kOnGpu, adds_, whole, 1U);
+  rt.prefetch(whole, yoke::On::cpu);
+  rt.wait(yoke::in_place);
+  EXPECT_EQ(bytes_moved(rt, gpu(), "host"), kBytes);
+  rt.wait();
+  EXPECT_EQ(bytes_moved(rt, "", ""), 2 * kBytes);
+
+  // A wait hands back what was only prefetched, too.
+  rt.prefetch(whole, yoke::On::gpu);
+  rt.wait();
+  std::ranges::fill(words_, 7);
+  rt.submit(kOnGpu, adds_, whole, 1U).wait();
+  EXPECT_THAT(words_, testing::Each(8));
 }
 
 INSTANTIATE_TEST_SUITE_P(, OverlapTraffic, rigs({"history", "eager"}, {1, Rig::kRealGpu}),

@@ -87,6 +87,17 @@ TEST_F(OnRanks, EachOwnerMayReadItsOwnReductionAlone) {
   rt.wait();
 }
 
+TEST_F(OnRanks, AReductionFromTheIdentityTakesEveryRanksContributionsAndNoPriorValue) {
+  const auto total = rt.create<Number>(last);
+  std::vector<yoke::mpi::Data<Number>> ones;
+  for (int i = 0; i < 2 * rt.ranks(); ++i) ones.push_back(number(i % rt.ranks(), 1));
+  for (int round = 0; round < 2; ++round) {
+    for (const auto& one : ones)
+      rt.submit(kAdd, yoke::reduce(yoke::overwrite(total), yoke::sum), one);
+    EXPECT_EQ(everywhere(total), 2 * rt.ranks());
+  }
+}
+
 TEST_F(OnRanks, LayoutsTokensScratchAndLargeArgumentsWork) {
   std::vector<int> values{2, 3, 5};
   std::vector<int> columns{0, 1, 1};

@@ -89,6 +89,26 @@ Partition cut_as(const Piece& whole, const Cut& cut) {
   return partition;
 }
 
+template <class View, std::size_t Dimensions>
+Partition random_region(const Piece& whole, Dice& dice) {
+  Cut cut;
+  cut.name = ".region(";
+  std::array<std::size_t, Dimensions> origin{};
+  std::array<std::size_t, Dimensions> extents{};
+  for (std::size_t d = 0; d < 3; ++d) {
+    const std::size_t extent = whole.regions.front().extents[d];
+    const std::size_t begin = dice.below(extent);
+    cut.edges[d] = {begin, dice.between(begin + 1, extent)};
+    cut.name += std::to_string(begin) + "-" + std::to_string(cut.edges[d][1]) + (d < 2 ? "," : ")");
+    if (d >= Dimensions) continue;
+    origin[d] = begin;
+    extents[d] = cut.edges[d][1] - begin;
+  }
+  Piece part = expected_part(whole, cut, 0);
+  part.data = std::get<yoke::Data<View>>(whole.data).region(origin, extents);
+  return {part};
+}
+
 }  // namespace
 
 State Piece::worst_state() const {
@@ -130,6 +150,11 @@ bool overlap(const Piece& a, const Piece& b) {
 Partition cut(const Piece& piece, Dice& dice) {
   const Region& region = piece.regions.front();
   const auto dimensions = static_cast<std::size_t>(piece.kind());
+  if (region.size() > 0 && dice.one_in(4)) {
+    if (piece.kind() == Kind::vector) return random_region<Words, 1>(piece, dice);
+    if (piece.kind() == Kind::matrix) return random_region<yoke::Matrix<Word>, 2>(piece, dice);
+    return random_region<Out, 3>(piece, dice);
+  }
   const Cut chosen = region.size() == 0 || dice.one_in(2)
                          ? random_split(region.extents, dimensions, dice)
                          : random_tiles(region.extents, dimensions, dice);

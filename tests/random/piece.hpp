@@ -34,7 +34,8 @@ bool same_handle(const Piece& a, const Piece& b);
 bool same_bounds(const Piece& a, const Piece& b);
 bool overlap(const Piece& a, const Piece& b);
 
-/// Splits or tiles the piece at random, and checks the parts' number, origins and extents.
+/// Splits or tiles the piece at random, or takes a region of it. It checks the parts' number,
+/// origins and extents.
 Partition cut(const Piece& piece, Dice& dice);
 
 }  // namespace test

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "runtime/data/grid.hpp"
+#include "support/box_index.hpp"
 #include "support/region.hpp"
 
 namespace yoke::runtime {
@@ -68,6 +69,49 @@ TEST(Region, MergesNeighboursWhateverTheirOrder) {
   Region<int> at_once;
   at_once.add({{}, {40, 30, 6}}, 1);
   EXPECT_TRUE(by_cells == at_once);
+}
+
+TEST(BoxIndex, FindsJustTheBoxesThatOverlap) {
+  std::minstd_rand dice(3);  // NOLINT(*-random-generator-seed,cert-*): each run is the same.
+  const auto any_box = [&] {
+    Box box;
+    for (unsigned d = 0; d < 3; ++d) {
+      box.begin[d] = dice() % 40;
+      box.end[d] = box.begin[d] + dice() % (2U << dice() % 5);
+    }
+    return box;
+  };
+  BoxIndex<std::uint64_t> index;
+  std::map<std::uint64_t, Box> boxes;
+  for (std::uint64_t id = 0; id < 600; ++id) {
+    index.insert(boxes[id] = any_box(), id, id);
+    if (const auto gone = boxes.extract(dice() % (2 * id + 1)))
+      index.erase(gone.mapped(), gone.key());
+    const Box query = any_box();
+    std::set<std::uint64_t> expected;
+    std::set<std::uint64_t> found;
+    for (const auto& [other, box] : boxes) {
+      if (box.overlaps(query)) expected.insert(other);
+    }
+    EXPECT_FALSE(
+        index.any_overlapping(query, [&](std::uint64_t one) { return !found.insert(one).second; }));
+    ASSERT_EQ(found, expected);
+  }
+}
+
+TEST(Grid, WithAHaloFindsTheCellsWhoseHalosReachABox) {
+  for (const std::size_t parts : {3, 7, 12}) {
+    const runtime::Grid grid = runtime::Grid::split({9, 1, 1}, 0, parts).with_halo(2);
+    for (std::size_t at = 0; at < 9; ++at) {
+      const Box element{{at, 0, 0}, {at + 1, 1, 1}};
+      std::vector<bool> found(parts);
+      grid.for_each_overlapping(element, [&](std::size_t cell) { found[cell] = true; });
+      for (std::size_t cell = 0; cell < parts; ++cell) {
+        EXPECT_EQ(found[cell], grid.box_of(cell).overlaps(element))
+            << parts << ", " << at << ", " << cell;
+      }
+    }
+  }
 }
 
 TEST(Grid, CoversEachElementOnceAndFindsTheCellsUnderABox) {

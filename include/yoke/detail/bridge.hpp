@@ -73,8 +73,12 @@ struct Reducer {
   CodeletPtr init;
   CodeletPtr combine;
   bool reproducible = false;
+  bool from_identity = false;  ///< The data's prior value does not count.
 
-  bool operator==(const Reducer&) const = default;
+  /// Whether their contributions can be combined, wherever each reduction starts.
+  bool operator==(const Reducer& other) const {
+    return init == other.init && combine == other.combine && reproducible == other.reproducible;
+  }
 };
 
 template <class Target>
@@ -170,6 +174,11 @@ using Index3 = std::array<std::size_t, 3>;
 /// A partition keeps its data alive. These throw an Error for a bad handle, size or index.
 YOKE_DETAIL_EXPORT std::shared_ptr<const Partition> split(Handle* handle, std::size_t parts);
 YOKE_DETAIL_EXPORT std::shared_ptr<const Partition> tile(Handle* handle, const Index3& extents);
+YOKE_DETAIL_EXPORT std::shared_ptr<const Partition> with_halo(const Partition* partition,
+                                                              std::size_t width);
+YOKE_DETAIL_EXPORT std::shared_ptr<Handle> region(Handle* handle,
+                                                  std::span<const std::size_t> origin,
+                                                  std::span<const std::size_t> extents);
 YOKE_DETAIL_EXPORT Index3 part_counts(const Partition* partition) noexcept;
 YOKE_DETAIL_EXPORT Handle* part_at(const Partition* partition, std::size_t index);
 YOKE_DETAIL_EXPORT Handle* part_at(const Partition* partition,

@@ -20,6 +20,10 @@ struct Refined {
   Reducer reducer{};
 };
 
+/// What `overwrite` gives. It has a type of its own since it alone may be refined again.
+template <class Handles>
+struct Overwritten : Refined<Handles> {};
+
 template <class V>
 struct Scratch {
   V shape;
@@ -33,6 +37,8 @@ template <class V>
 inline constexpr bool kIsHandle<Parts<V>> = true;
 template <class Handles>
 inline constexpr bool kIsHandle<Refined<Handles>> = true;
+template <class Handles>
+inline constexpr bool kIsHandle<Overwritten<Handles>> = true;
 template <class V>
 inline constexpr bool kIsHandle<Scratch<V>> = true;
 
@@ -79,6 +85,8 @@ template <class Handles>
 struct Offered<Refined<Handles>> : Offered<Handles> {
   static constexpr bool kRefined = true;
 };
+template <class Handles>
+struct Offered<Overwritten<Handles>> : Offered<Refined<Handles>> {};
 template <class V>
 struct Offered<Scratch<V>> : Offered<Refined<Data<V>>> {};
 

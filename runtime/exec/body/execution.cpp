@@ -50,7 +50,7 @@ void list_buffers(const TaskSlot& task, Buffers& buffers) {
   buffers.reset(count);
   detail::Buffer* next = buffers.begin();
   for (const Operand& operand : task.operands) {
-    next = handle_of(operand)->datum.list_buffers(task.node, next);
+    next = handle_of(operand)->datum.list_buffers(site_of(task, operand), next);
   }
 }
 

@@ -43,7 +43,7 @@ std::optional<Fence> GpuLauncher::slow_copy_before(const TaskSlot& task) {
 void GpuLauncher::gather_fences(const TaskSlot& task) {
   fences_.clear();
   for (const Operand& operand : task.operands) {
-    handle_of(operand)->datum.local_fences(gpu_.node, operand.need, fences_);
+    handle_of(operand)->datum.local_fences(site_of(task, operand), operand.need, fences_);
   }
 }
 

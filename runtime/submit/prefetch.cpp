@@ -1,0 +1,49 @@
+#include "runtime/submit/prefetch.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace yoke::runtime {
+namespace {
+
+const detail::CodeletPtr& idle_codelet() {
+  // Never destroyed, since a static runtime may still be running tasks at exit.
+  static const auto* const codelet = [] {
+    const detail::Body nothing{nullptr, [](void*, Gpu*, const detail::Buffer*, const void*) {}};
+    const detail::CodeletPtr bare = detail::set_pure(detail::make_codelet("yoke::prefetch", {}));
+    return new detail::CodeletPtr(
+        detail::add_variant(detail::add_variant(bare, On::cpu, nothing), On::gpu, nothing));
+  }();
+  return *codelet;
+}
+
+}  // namespace
+
+void prefetch(Engine& engine, Lending& lending, Handle& handle, On where) {
+  const Machine& machine = engine.services.machine;
+  const bool fits = std::ranges::any_of(machine.gpu_memories(), [&](const MemoryNode& gpu) {
+    return handle.datum.footprint_on(gpu.id) <= gpu.budget;
+  });
+  const bool to_gpu = where == On::gpu;
+  if (where == On::any || !engine.has_gpus() || !(to_gpu ? fits : machine.workers.cpus > 0) ||
+      engine.services.dispatcher.gpu_fault().has_retired_gpus()) {
+    return;
+  }
+  const detail::CodeletPtr& codelet = idle_codelet();
+  Submission submission(engine.services);
+  engine.services.models.load(*codelet->kind, submission.lock());
+  engine.window.wait_for_room(submission.lock());
+  if (engine.stopped || !engine.planner.has_settled_value(handle)) return;
+
+  const std::array uses{Use{&handle, Access::read}};
+  TaskRecord unused;
+  lending.lend(uses, unused);
+  engine.planner.clear_way(submission, handle, Access::read);
+  // If the GPU turns out to have no room, the task goes to a core and does not fail.
+  TaskSlot& task = submission.prepare_codelet(codelet, uses, {machine.workers.cpus > 0, to_gpu}, 0);
+  task.on_cpu = !task.on_gpu;
+  task.allowed = where;
+  submission.add(task);
+}
+
+}  // namespace yoke::runtime
