@@ -159,7 +159,7 @@ Task detail::Submitter::enqueue(const TaskOptions& options, const CodeletPtr& co
                                 std::span<const Use> uses, Arguments arguments) {
   unless_inherited(*core_);
   require_memory_for_new_work();
-  // The record keeps these two alive, should the task destroy this object at once.
+  // The record keeps the core and the group alive, in case the task destroys this object at once.
   return Task(submit_to(core_, options, codelet, uses, std::move(arguments),
                         group_ ? group_ : core_->tasks.inherited_group()));
 }

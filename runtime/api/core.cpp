@@ -52,7 +52,7 @@ void Core::check_operands(const runtime::CodeletKind& codelet, std::span<const U
 }
 
 void Core::save_models() {
-  // The checks' time would pass for the bodies'.
+  // In the checking mode the timings include the checks, so they are not saved.
   if (settings_.check == runtime::Check::none) models_.save(graph_.submit_lock());
 }
 

@@ -40,7 +40,7 @@ class SpecimenTasks final : public runtime::Calibrator::Tasks {
       records_.erase(records_.begin(), records_.find(task.id));
     } catch (const Error&) {
       core_->waits.wait(*group_,
-                        kInPlace);  // This has the first failure, and leaves no task behind.
+                        kInPlace);  // This throws the first failure, and leaves no task behind.
       throw;
     }
   }

@@ -29,7 +29,7 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   /// started.
   static GpuList visible_gpus(const Config& config);
 
-  /// These two throw an Error, the second in a child of `fork`.
+  /// These throw an Error if called inside a task, or in a child of `fork`, respectively.
   void refuse_inside_task(const char* call) const;
   void refuse_inherited() const;
 
@@ -49,15 +49,16 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   /// As `Task::wait` and `Task::on_end`, for what `run` returned.
   static void wait_for(const TaskHandle& task);
   static void on_end(const TaskHandle& task, std::function<void(std::exception_ptr)> callback);
-  /// In program order, makes the data lost for a fault that no `wait` here is to throw.
+  /// Marks the data as lost from this point in program order. No `wait` here throws the fault.
   void lose(detail::Handle& handle, const Fault& fault);
 
-  /// These add a task that `wait` covers. The carrier must last until it has had its turn. Only a
-  /// receive that `may_keep` the contents can end without writing them.
+  /// `send` and `receive` add a task that `wait` covers, and that the carrier carries out. The
+  /// carrier must last until then. Only a receive that `may_keep` the contents can end without
+  /// writing them.
   void send(detail::Handle& handle, Carrier& carrier);
   void receive(detail::Handle& handle, Carrier& carrier, bool may_keep, Mark after);
   [[nodiscard]] bool is_written(detail::Handle& handle) const;
-  /// The handle's later tasks follow it, and it follows `after`.
+  /// Makes a mark that follows `after` too. The handle's later tasks follow the mark.
   Mark mark(detail::Handle& handle, Mark after);
   Mark mark(detail::Handle& handle) { return mark(handle, {}); }
   [[nodiscard]] bool any_guard() const;
@@ -67,7 +68,7 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   /// As `Cores::watch`.
   void watch_cpus(const std::function<void(bool any_asleep)>& watcher);
 
-  /// What cannot end while this thread keeps its guards.
+  /// Whether any tasks, or any transfers, cannot end while this thread keeps its guards.
   struct Stuck {
     bool tasks = false;
     bool transfers = false;

@@ -18,7 +18,7 @@ class OperandCopies {
   /// `gpu` is the one that the task runs on, if that is real.
   OperandCopies(Node node, Gpu* gpu) : node_(node), gpu_(gpu) {}
 
-  /// From the task's own buffer, and back.
+  /// `fetch` copies from the buffer that the task runs on, and `store` copies back to it.
   void fetch(Handle& handle) { exchange(handle, true); }
   void store(Handle& handle) { exchange(handle, false); }
   void assign(Handle& handle, OperandCopies& from);

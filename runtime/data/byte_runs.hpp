@@ -7,8 +7,8 @@
 
 namespace yoke::runtime {
 
-/// The addresses whose remainder by `period` is that of some number in [begin, end). With no period
-/// it is every address.
+/// A range of addresses that repeats every `period` bytes, like the same rows of each column of a
+/// matrix. With a period of 0 it is every address.
 struct Stripe {
   std::size_t period = 0;
   std::size_t begin = 0;  ///< Less than the period, which `end` may exceed.
@@ -17,7 +17,7 @@ struct Stripe {
   bool operator==(const Stripe&) const = default;
 };
 
-/// Some set of bytes lies within the span and within both stripes.
+/// A cheap bound on a set of bytes: they all lie in [begin, end), and within both stripes.
 struct ByteBounds {
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;

@@ -38,9 +38,9 @@ class DataLayout {
   [[nodiscard]] const DataInterface* interface() const { return interface_.get(); }
   [[nodiscard]] std::size_t arrays() const { return arrays_.size(); }
   [[nodiscard]] const detail::Array& array(std::size_t i) const { return arrays_[i].array; }
-  /// Of the elements.
+  /// The size of the elements, without padding.
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  /// Of a packed copy.
+  /// The size of a packed copy.
   [[nodiscard]] std::size_t footprint() const { return footprint_; }
   /// The extents of a Scalar, Vector, Matrix or Block. A custom layout counts as one element.
   [[nodiscard]] Index3 extents() const;
@@ -61,7 +61,7 @@ class DataLayout {
     buffer.data = base + arrays_[i].packed_offset;
     return buffer;
   }
-  /// Packed, and with no memory.
+  /// The packed extents and strides of an array, with a null pointer.
   [[nodiscard]] detail::Buffer shape_of(std::size_t i) const {
     const detail::Buffer& home = arrays_[i].array.buffer;
     return {nullptr, home.nx, home.ny, home.nz, home.nx, home.nx * home.ny};

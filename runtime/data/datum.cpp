@@ -68,7 +68,7 @@ void Datum::for_each_conflict(Need need, const Visitor& visit) {
   if (need.writes) validity_->for_each_wide_read(box_, visit);
 }
 
-/// The fences of the `observer` are no obstacle, since it awaits them on its streams.
+/// A conflicting fence of another GPU. Those of the `observer` are awaited on its own streams.
 std::optional<Obstacle> Datum::foreign_conflict(Node observer, Need need) {
   std::optional<Obstacle> first;
   for_each_conflict(need, [&](Fence fence) {

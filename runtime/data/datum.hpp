@@ -35,7 +35,7 @@ struct Mover {
   [[nodiscard]] Node node() const { return next_upload.node(); }
 };
 
-/// Which buffer a task uses for a handle.
+/// Which buffer a task uses for a handle: the handle's own on a node, or its whole's.
 struct Site {
   // NOLINTNEXTLINE(google-explicit-constructor): a node stands for the handle's own buffer there.
   Site(Node its_node, bool is_in_whole = false) : node(its_node), in_whole(is_in_whole) {}
@@ -44,7 +44,8 @@ struct Site {
   bool in_whole;  ///< It is the whole's buffer on that GPU, of which the part is a view.
 };
 
-/// What a task on one node would need to have moved of a datum. Copies within a GPU count as free.
+/// The copies of one datum that a task would need on some node, from which the policies price that
+/// choice. Copies within a GPU count as free.
 struct Whereabouts {
   Node download_from = kHost;      ///< A GPU that must first send some of it to the host.
   std::size_t download_bytes = 0;  ///< From that GPU, and from any others like it.
@@ -109,8 +110,9 @@ class Datum {
     return !pinned() && !drivers::is_staged(host_link(), layout_.bytes());
   }
 
-  /// Gives a body's `layout().buffers()` Buffers, and returns their end. A GPU needs `attach`.
-  /// These four allocate the host's copy if they must, and throw an Error if memory runs out.
+  /// Writes a body's `layout().buffers()` Buffers at `next`, and returns their end. On a GPU it
+  /// requires `attach`. It and the next three allocate the host's copy if they must, and throw an
+  /// Error if memory runs out.
   detail::Buffer* list_buffers(Site site, detail::Buffer* next) {
     for (std::size_t i = 0; i < layout_.arrays(); ++i) {
       *next++ = site.in_whole ? root_.view_on(site.node, box_) : buffer_on(site.node, i);
@@ -131,13 +133,13 @@ class Datum {
   }
   void attach(Node node, void* buffer);
 
-  /// Whether a part had better be a view of its whole's buffer on this GPU. That needs room for all
-  /// of the whole, so it is only once as much has been copied between its handles' buffers there.
-  /// Only that GPU's worker may call these two.
+  /// Whether this part should be a view of its whole's buffer on this GPU, which would end the
+  /// copies between its handles there. That takes room for the whole, so it is true only once those
+  /// copies add up to the whole's size. Only that GPU's worker may call this and the next.
   [[nodiscard]] bool wants_wholes_buffer(Node node) const {
     return &root_ != this && root_.places_[node].copied_within >= root_.layout_.bytes();
   }
-  /// For when there is no such room: the count starts again.
+  /// Call it if the whole does not fit. The count of copied bytes starts again.
   void do_without_wholes_buffer(Node node) { root_.places_[node].copied_within = 0; }
 
   struct Progress {
@@ -145,7 +147,7 @@ class Datum {
     std::optional<CopyOrder> copy;
     bool has_more = false;  ///< The same worker has another copy to start, at the next step.
   };
-  /// Is told of elements that cannot be saved. It runs under the whole's lock.
+  /// Receives the elements that cannot be saved. It runs under the Validity's lock.
   using OnLoss = std::function<void(const Box&)>;
 
   // ---- For tasks ----
@@ -156,15 +158,16 @@ class Datum {
   Progress approach(Site site, Need need, const Mover* mover) {
     return step_toward(site, site.node, need, mover);
   }
-  /// The same toward the home, until every fence in the way has passed, wherever it is.
+  /// Like `approach`, but toward the home. The data has *settled* once no obstacle is left, which
+  /// is when every conflicting kernel and copy has ended, on any GPU.
   Progress settle(Need need, const Mover* mover) {
     return step_toward(home_.node, kHost, need, mover);
   }
-  /// The same for a task that the graph does not order after all writers. It passes over the
-  /// elements that a writer has approached on a GPU. If it writes, it ends the other copies of
-  /// those that are at home.
+  /// Like `settle`, for a flush task, which the graph does not order after all writers. It
+  /// therefore skips the elements that a writer has approached on a GPU. If `need` writes, the
+  /// elements that are at home become invalid in every other buffer.
   Progress flush(Need need, const Mover* mover);
-  /// For when that has failed: tells of the elements that it would have brought home.
+  /// Call it if a `flush` has failed. Reports the elements that it would have brought home.
   void abandon_flush(const OnLoss& on_loss);
 
   /// Appends the unpassed fences that a task on this GPU must follow.
@@ -203,7 +206,7 @@ class Datum {
 
   /// Whether to send it home unasked, which pays if no writer is waiting and it is wanted there.
   bool worth_writing_back();
-  /// Starts that copy if it is still worth it. An obstacle means that the writer is still running.
+  /// Starts the write-back if it is still worth it. An obstacle is a writer that is still running.
   Progress write_back(const Mover& mover);
 
   enum class Eviction {
@@ -212,20 +215,22 @@ class Datum {
     dirty,    ///< It has elements that no other buffer has, and is ready to `spill`.
     leaving,  ///< It is on its way to the host.
   };
-  /// Only that GPU's worker may call these three, for a buffer that no unlaunched task counts on.
+  /// Only the GPU's worker may evict or spill, and only a buffer that no unlaunched task counts on.
+  /// To *spill* is to send the host the elements that no other buffer has.
   Eviction try_to_evict(Node node);
   bool is_ready_to_spill(Node node);
   std::optional<CopyOrder> spill(const Mover& mover);
 
-  // The rest require that none of the handle's own tasks is left to launch. The first three leave
-  // alone a whole's buffer of which parts are views.
+  // The rest serve to close or release a handle, and require that none of its tasks is left to
+  // launch. The first three skip a whole's buffer of which parts are views.
   /// A kernel or copy that is still using one of its buffers away from the home.
   std::optional<Obstacle> find_busy_buffer();
   /// Takes the next step toward giving up those buffers: elements that only they have go home.
   Progress vacate(const Mover* mover);
-  /// The same, but those elements go with the buffers. `on_loss`, if any, is told of them.
+  /// Like `vacate`, but saves nothing. `on_loss`, if any, is told of the elements that are lost.
   std::optional<Obstacle> abandon_buffers(const OnLoss& on_loss);
-  /// Gives them up at once. Requires that a writer has settled.
+  /// Gives up all buffers away from the home at once, and saves nothing. Requires that `settle` has
+  /// found no obstacle for a write, so that no kernel or copy is using them.
   void forget_buffers();
   /// Lets go of a GPU's memory. Requires that the buffer has been given up.
   void detach(Node node);
@@ -233,15 +238,15 @@ class Datum {
   bool has_gpu_buffers();
 
  private:
-  /// What it has in one memory.
+  /// What the datum has in one memory.
   struct Place {
     Replica replica;  ///< In the home's memory, only the whole's is used.
-    /// For many pieces: while `Validity::invalidations` is `complete_at`, the buffer `complete` has
-    /// them all, and its readers need only follow the fences of `after`.
+    /// Spares readers a visit to each of many pieces. While `Validity::invalidations` equals
+    /// `complete_at`, the buffer `complete` has them all, and a reader need only follow `after`.
     const Replica* complete = nullptr;
     std::uint64_t complete_at = 0;
     std::vector<Fence> after{};
-    // These two are for a whole.
+    // Only a whole uses the rest.
     std::size_t copied_within = 0;  ///< Between its handles' buffers on this GPU.
     bool has_views = false;         ///< Its parts use its buffer.
   };
@@ -259,7 +264,7 @@ class Datum {
   Replica& replica_on(Site site) {
     return (site.node == home_.node || site.in_whole ? root_ : *this).places_[site.node].replica;
   }
-  /// Whether its close gives the buffer up.
+  /// Whether closing the handle gives up this buffer.
   [[nodiscard]] bool is_own(const Place& place) const {
     return place.replica.node != home_.node && !place.has_views;
   }
@@ -280,7 +285,7 @@ class Datum {
   /// Visits the fences of earlier work that conflicts with such a task.
   template <class Visitor>
   void for_each_conflict(Need need, const Visitor& visit) YOKE_REQUIRES(validity_->lock);
-  /// The same, and the ends of the copies that bring its elements to the node.
+  /// Appends those fences, and the ends of the copies that bring the elements to the site.
   void list_fences(Site site, Need need, std::vector<Fence>& fences) YOKE_REQUIRES(validity_->lock);
   std::optional<Obstacle> foreign_conflict(Node observer, Need need) YOKE_REQUIRES(validity_->lock);
   [[nodiscard]] const Piece::Holder* nearest_holder(const Piece& piece, Node target) const;
@@ -290,7 +295,8 @@ class Datum {
   }
 
   Progress step_toward(Site target, Node observer, Need need, const Mover* mover);
-  /// Fetches what the node lacks. If the host `observes` the end, that must have come too.
+  /// Fetches the pieces that the target lacks. With `host_observes`, a copy is an obstacle until it
+  /// has ended. With `spares_claimed`, pieces that a writer has claimed are skipped.
   Progress fetch(Site target, bool host_observes, bool spares_claimed, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);
   /// Starts the copies that the mover can, each of which takes a piece one link nearer the node.
@@ -298,7 +304,7 @@ class Datum {
       YOKE_REQUIRES(validity_->lock);
   struct Shipment;
   CopyOrder start_copy(const Shipment& shipment, Fence end) YOKE_REQUIRES(validity_->lock);
-  /// Sends on the elements that only this buffer has.
+  /// Copies toward `target` the elements that only this buffer has.
   Progress save(const Replica& replica, Node target, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);
   bool is_dirty(const Replica& replica) YOKE_REQUIRES(validity_->lock);

@@ -105,7 +105,7 @@ Datum::Progress Datum::vacate(const Mover* mover) {
     Progress progress = is_dirty(replica) ? save(replica, home_.node, mover) : Progress();
     keep_first(progress.obstacle, find_use(replica));
     if (progress.obstacle) return progress;
-    // At once, or another handle's buffer could go because this one has its elements.
+    // Forget it now, or another handle could drop the only other copy while this one still counts.
     forget(place);
   }
   return {};

@@ -28,7 +28,7 @@ struct Fence {
   [[nodiscard]] bool passed() const {
     return timeline == nullptr || timeline->completed.load(std::memory_order_acquire) >= ticket;
   }
-  /// These two require a fence that is not the default.
+  /// `node` and `stream` require a fence that is not the default.
   [[nodiscard]] Node node() const { return timeline->node; }
   [[nodiscard]] Stream stream() const { return timeline->stream; }
 };

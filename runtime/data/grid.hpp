@@ -12,7 +12,7 @@ namespace yoke::runtime {
 /// fastest, and overlap each other only if they have a halo.
 class Grid {
  public:
-  /// These throw an Error for a count or an extent that makes no sense.
+  /// `split`, `tiles`, `region` and `with_halo` throw an Error for a bad count, extent or width.
   static Grid split(const Index3& extents, unsigned dimension, std::size_t parts);
   static Grid tiles(const Index3& extents, const Index3& tile);
   /// One cell, which is `size` elements from `origin` on.
@@ -54,9 +54,9 @@ class Grid {
     std::size_t count = 1;
     std::size_t step = 0;
     std::size_t longer = 0;
-    std::size_t before = 0;  ///< The elements on each side that no cell has.
+    std::size_t before = 0;  ///< For a region: the elements before and after its one cell.
     std::size_t after = 0;
-    std::size_t halo = 0;  ///< Only if there are none of those.
+    std::size_t halo = 0;  ///< Always 0 for a region.
 
     auto operator<=>(const Axis&) const = default;
     [[nodiscard]] std::size_t start_of(std::size_t cell) const;

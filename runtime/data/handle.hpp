@@ -15,8 +15,8 @@ namespace yoke::runtime {
 
 class Whole;
 
-/// What the tasks submitted so far leave a handle fit for. A task that needs no more than that is
-/// ordered by its own handles alone, with no look at those that overlap them.
+/// Which accesses a handle is ready for, after the tasks submitted so far. A task that needs no
+/// more is ordered by its own handles alone, with no look at those that overlap them.
 enum class Standing : std::uint8_t {
   closed,     ///< Its next task must first follow those of the handles that overlap it.
   shared,     ///< It may be read, like the handles that overlap it.
@@ -52,37 +52,40 @@ struct Handle : runtime::Resource {
     shape_hash = datum.layout().shape_hash();
   }
 
-  // These are for submitters too, and follow the Resource's.
+  // Submitters use the members from here on, as they do those of the Resource.
   Core* const core;  ///< Null in a simulation.
   std::uint64_t shape_hash = 0;
   /// Set before its first task is linked, if there is a trace. A GPU's worker reads it too.
   std::uint64_t trace_id = 0;
   runtime::Standing standing;
-  bool may_have_buffers =
-      true;                    ///< Away from the home, since it has had tasks since its last close.
+  /// It has had tasks since its last close, and so may have buffers away from the home.
+  bool may_have_buffers = true;
   bool known_written = false;  ///< Spares a look at the whole's unwritten elements.
   bool reducing = false;       ///< It has contributions that are not yet being combined.
   const bool is_handed_back;
   bool was_handed_back = false;  ///< From a GPU, by an earlier wait.
-  /// With these, the runtime's `Loans` and a group's find that they have it already.
+  /// Stamps by which the runtime's `Loans`, and a group's, see that they list this handle already.
   std::uint64_t runtime_loan = 0;
   std::uint64_t group_loan = 0;
 
-  std::uint64_t latest_plan = 0;  ///< With the next, finds repeats while a task is planned.
+  /// The OperandPlanner's latest check of a task with this handle, and the operand's index there.
+  /// They show when one task takes the handle twice.
+  std::uint64_t latest_plan = 0;
   std::size_t planned_use = 0;
-  /// Unless it is exclusive: the task after which nothing is left to be written through it.
+  /// For a handle that is not exclusive: the task by which all writes through it have ended.
   runtime::TaskRef writes_end;
   runtime::Partitions partitions;
-  /// Follows the tasks of its partitions that are gone. Whatever overlaps it must follow that.
+  /// A task that follows those of this handle's removed partitions. A task on any handle that
+  /// overlaps this one must follow it too.
   runtime::TaskRef former_parts;
-  /// A partition on the way up to the root, before which no handle matters while the whole's
-  /// `shape_version` is `shortcut_version`.
+  /// Lets a search for overlaps skip the closed handles between this one and the root. It leads to
+  /// the next partition that matters, while the whole's `shape_version_` equals `shortcut_version`.
   Partition* shortcut = nullptr;
   std::uint64_t shortcut_version = 0;
 
   // Workers use these.
   alignas(kCacheLine) runtime::Whole& whole;
-  Partition* partition = nullptr;  ///< That it is a part of. It never changes.
+  Partition* partition = nullptr;  ///< The one that it belongs to, if any. It never changes.
   runtime::Datum datum;
   const Box& box = datum.box();
 };

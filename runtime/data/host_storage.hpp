@@ -13,9 +13,9 @@ inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
 /// Host memory of the runtime's own, allocated on first use. Safe to share.
 class HostStorage {
  public:
-  /// With no `source` it is imaginary: it has an address, and counts as pinned in time, but takes
-  /// no memory. With `spares`, its memory comes from there if it can, and goes back there. Both
-  /// must outlive it.
+  /// A simulation gives no `source`. The storage then has an address, and can count as pinned, but
+  /// takes no memory. With `spares`, its memory comes from there if it can, and goes back there.
+  /// Both must outlive it.
   HostStorage(std::size_t bytes, BufferSource* source, SpareBlocks* spares = nullptr)
       : bytes_(bytes), source_(source), spares_(spares) {}
   HostStorage(const HostStorage&) = delete;
@@ -28,11 +28,12 @@ class HostStorage {
     return existing != nullptr ? existing : allocate();
   }
 
-  /// For when all of it is about to be written. Faults on small pages take longer than that copy.
+  /// Call it before a copy fills the buffer, since faults on small pages take longer than the copy.
   void expect_fill();
 
-  /// Pins the memory, so that a real GPU copies it fast and asynchronously, once the spills into it
-  /// make that pay. Pinning commits all of it, and a copy cannot span a pinned range's end.
+  /// Notes that a GPU is about to evict `bytes` into the buffer, and pins it once that pays, so
+  /// that copies are fast and asynchronous. It pins all or nothing, since no copy can span a pinned
+  /// range's end.
   void expect_spill(std::size_t bytes);
   [[nodiscard]] bool pinned() const { return pinned_.load(std::memory_order_relaxed); }
 

@@ -52,7 +52,7 @@ class Losses {
   /// Requires the submit lock.
   void note_dropped() { dropped_ = true; }
 
-  /// The earliest, or null if none of the elements is lost.
+  /// The earliest failure that lost any of these elements, or null if none is lost.
   FailurePtr cause(const Box& box) {
     return any_.load(std::memory_order_acquire) ? find_cause(box) : nullptr;
   }
@@ -69,14 +69,14 @@ class Losses {
 
   FailurePtr find_cause(const Box& box);
   void assign(const Box& box, const FailurePtr& cause, const LostWrite& write);
-  /// Whether any element that the loss of this number covered still awaits its report.
+  /// Losses are numbered. Whether any element of the box still awaits the report of this one.
   bool still_suffers(const Box& box, std::uint64_t number);
 
   std::atomic<bool> any_{false};
   SpinLock lock_;
   Region<FailurePtr> lost_ YOKE_GUARDED_BY(lock_);
-  Region<std::uint64_t> unreported_
-      YOKE_GUARDED_BY(lock_);  ///< With the number of each element's latest loss.
+  /// The lost elements that have not been reported, each with the number of its latest loss.
+  Region<std::uint64_t> unreported_ YOKE_GUARDED_BY(lock_);
   std::uint64_t last_number_ = 0;
   std::optional<Owner> owner_;
   bool dropped_ = false;
@@ -89,10 +89,10 @@ class UnreportedLosses {
   struct Scope {
     std::uint64_t task = 0;
     std::uint64_t group = 0;
-    /// What its tasks were given. It answers for losses there that were no task's doing.
+    /// The memory that its tasks were given. The wait reports losses there that no task caused.
     std::span<const Loan> loans{};
-    bool hands_back = true;      ///< If not, memory that is still managed can be told of later,
-    bool throws_anyway = false;  ///< unless that takes no error of its own.
+    bool hands_back = true;      ///< If not, losses in memory that is still managed can wait.
+    bool throws_anyway = false;  ///< If so, even those are named, since that adds no error.
   };
 
   struct Report {

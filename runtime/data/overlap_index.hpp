@@ -45,7 +45,7 @@ class OverlapIndex {  // NOLINT(bugprone-random-generator-seed)
 
  private:
   static bool precedes(const Entry& a, const Entry& b);
-  /// Returns whether they changed.
+  /// Returns whether the bounds changed.
   static bool refresh_bounds(Entry& entry);
   Entry*& link_to(const Entry& entry);
   void rotate_up(Entry& entry);

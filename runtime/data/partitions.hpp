@@ -22,7 +22,7 @@ struct Partition {
   /// A part that is all of `outer` is `outer` itself, so that their tasks need no joins.
   std::vector<Handle*> parts{};
   std::vector<std::unique_ptr<Handle>> own_parts{};
-  /// What the program's Parts, and its handles to these parts, share.
+  /// Expires once the program has dropped its Parts and its handles to these parts.
   std::weak_ptr<const Partition> in_use{};
   bool is_closing = false;  ///< The program has dropped it, and its parts are being closed.
   std::uint64_t serial = next_serial<Partition>();
@@ -53,7 +53,7 @@ class Partitions {
     return all_ ? all_->order.cend() : Order::const_iterator();
   }
 
-  /// The one with this grid, which becomes the latest, or null.
+  /// The partition with this grid, which becomes the latest, or null if there is none.
   Partition* ask_for(const Grid& grid) {
     if (!all_) return nullptr;
     const auto found = all_->by_grid.find(grid);
@@ -79,8 +79,8 @@ class Partitions {
     return all_ && all_->by_bounds.any_overlapping(box, visit);
   }
 
-  /// Looking for dropped ones visits them all. It is due once they have grown by a quarter, so that
-  /// it costs a constant time for each.
+  /// A search for dropped partitions visits them all. It is due only once their number has grown by
+  /// a quarter, so that it costs a constant time for each.
   [[nodiscard]] bool is_due_for_tidying() const { return all_ && size() > all_->tidied * 5 / 4; }
   void note_tidied() { all_->tidied = size(); }
 

@@ -15,9 +15,9 @@ class SpareBlocks {
   static constexpr std::size_t kSmallestBytes = std::size_t{1} << 20U;
   static constexpr std::size_t kMostBytes = std::size_t{128} << 20U;
 
-  /// The latest of that size, or null.
+  /// The block of that size that was kept last, or null.
   HostBlock take(std::size_t bytes);
-  /// Frees the oldest to make room, or this one if its size is out of bounds.
+  /// Frees the oldest blocks to make room. A block that is too small or too large is freed instead.
   void keep(HostBlock block, std::size_t bytes) noexcept;
   void free_all() noexcept;
   /// Frees them all, and keeps no more.

@@ -25,8 +25,8 @@ struct Replica {
   std::vector<Fence> uses{};  ///< The kernels and copies that touch it, unless it is the home.
 };
 
-/// Elements that have the same history. No handle in use has only some of them, so that the usual
-/// handle, which overlaps no other, is one piece.
+/// A set of elements that are valid in the same buffers. Each handle in use is made of whole
+/// pieces, and the usual handle, which overlaps no other, is one piece.
 struct Piece {
   /// A replica that has the latest values, once `ready` has passed.
   struct Holder {
@@ -96,7 +96,7 @@ class Validity {
   /// Makes one piece of those that differ in nothing. Requires a list that is up to date.
   void join_alike(const Box& box, Pieces& pieces) YOKE_REQUIRES(lock);
 
-  /// Notes a read of many pieces, which their own `users` are spared.
+  /// Notes a *wide read*, which covers many pieces, once here and not in each piece's `users`.
   void add_wide_read(const Box& box, Fence end) YOKE_REQUIRES(lock);
   template <class Visitor>
   void for_each_wide_read(const Box& box, const Visitor& visit) const YOKE_REQUIRES(lock) {

@@ -24,11 +24,12 @@ using detail::Handle;
 class Whole : public std::enable_shared_from_this<Whole> {
  public:
   Whole(detail::Core* core, DataLayout layout, const Home& home, const Routes& routes);
-  /// The whole then lives until its release calls `let_go`, and as long as any `keep`.
+  /// Returns the root of a new whole, which lives until `let_go` and every `keep` has ended.
   static Handle& make(detail::Core* core, DataLayout layout, const Home& home,
                       const Routes& routes);
 
-  /// These need no lock. `keep` requires that the handle's last task has not ended.
+  /// `keep` gives a pointer that keeps the handle alive, and requires that its last task has not
+  /// ended. The release calls `let_go`. Neither needs the lock.
   [[nodiscard]] std::shared_ptr<Handle> keep(Handle& handle) const {
     if (handle.partition != nullptr) return {handle.partition->keeper, &handle};
     return {self_, &handle};
@@ -45,7 +46,7 @@ class Whole : public std::enable_shared_from_this<Whole> {
   /// For managed memory that tasks can write. Call it before the first of them.
   void report_losses_to(UnreportedLosses& log);
 
-  /// What the program's handles to the root share. Its parts keep that alive too.
+  /// Notes the pointer that the program's handles to the root share. Parts keep it alive too.
   void set_program_handle(const std::shared_ptr<Handle>& handle) { program_handle_ = handle; }
   /// Makes the parts, unless the handle has been cut this way before.
   std::shared_ptr<const Partition> cut(Handle& handle, const Grid& grid);
@@ -53,8 +54,8 @@ class Whole : public std::enable_shared_from_this<Whole> {
   static std::vector<Handle*> parts_under(const Partition& partition);
   /// Takes a partition and those under it out of the whole. The result frees them.
   detail::Arguments::Boxed remove(Partition& partition);
-  /// Makes a part for each box, to be used by one task. No other handle knows that it overlaps
-  /// them, so the graph does not order that task. The result frees them.
+  /// Makes a temporary part for each box, as operands of one flush task. No other handle knows that
+  /// it overlaps them, so the graph does not order that task. The result frees them.
   detail::Arguments::Boxed make_loose_parts(std::span<const Box> boxes, detail::Access access,
                                             std::vector<detail::Use>& uses);
   /// Every handle but the root.

@@ -26,8 +26,8 @@ struct GroupState {
 
   runtime::Loans loans;
   std::uint64_t newest_task YOKE_GUARDED_BY(runtime::kSubmitLock) = 0;
-  std::map<std::uint64_t, Handle*> reducing
-      YOKE_GUARDED_BY(runtime::kSubmitLock);  ///< The data of its open reductions, oldest first.
+  /// The data of its open reductions, oldest first.
+  std::map<std::uint64_t, Handle*> reducing YOKE_GUARDED_BY(runtime::kSubmitLock);
 };
 
 /// Null for no group.

@@ -26,8 +26,8 @@ struct TaskRecord {
   runtime::TaskRef task;
   std::vector<runtime::Loan> loans;
   runtime::FailurePtr failure;
-  const runtime::CodeletKind* codelet =
-      nullptr;  ///< Set with `failure`, if that may be a cancellation.
+  /// Set with `failure`, if that may be a cancellation.
+  const runtime::CodeletKind* codelet = nullptr;
 };
 
 }  // namespace yoke::detail

@@ -17,7 +17,7 @@
 namespace yoke::runtime {
 namespace {
 
-/// Returns the last.
+/// Returns the last task.
 TaskRef submit_many(Calibrator::Tasks& tasks, const ProbeOrder& order, std::size_t count) {
   TaskRef last;
   for (std::size_t i = 0; i < count; ++i) last = tasks.submit(order);
@@ -41,8 +41,8 @@ void time_tasks(Calibrator::Tasks& tasks, Node node, unsigned variant) {
   tasks.wait(submit_many(tasks, order, count - 1));
 }
 
-/// A counter steps far too seldom for one task, so this divides the power of a stream of them by
-/// their rate.
+/// The energy of one task. An energy counter updates far too seldom to show that, so this divides
+/// the power of a stream of tasks by their rate.
 double measure_microjoules(Calibrator::Tasks& tasks, const ProbeOrder& order, double task_us,
                            drivers::EnergyCounter& counter, double idle_watts) {
   const std::size_t batch = tasks_in(tuning::kEnergyBatchUs, task_us, 1, 1024);

@@ -32,7 +32,7 @@ class Instruments {
   /// Whether to give every kernel two timed events of its own. A trace alone makes do with fewer.
   [[nodiscard]] bool times_kernels_singly() const { return times_kernels_singly_; }
 
-  /// Requires that the workers have stopped. Throws an Error if the trace cannot be written.
+  /// Writes the trace, once the workers have stopped. Throws an Error if it cannot.
   void finish_trace(SubmitMutex& submit_lock, const Stats& stats);
 
  private:

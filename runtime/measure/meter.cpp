@@ -11,7 +11,8 @@ using trace::RunRecord;
 
 Meter::Reading Meter::plan(TaskSlot& task) {
   if (task.probe != Probe::none) return plan_probe(task);
-  // Primes, so that they do not fall in step with a program's loops. A timing drains a GPU.
+  // The periods are prime, so that they do not fall in step with a program's loops. A GPU's is
+  // longer, because a timed kernel runs alone.
   const unsigned period = timing_is_free_ ? 251 : 2039;
   const bool is_due = ++tasks_ % period == 0;
   const bool calibrating = instruments_.calibrating();

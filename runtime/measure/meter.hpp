@@ -8,7 +8,8 @@
 
 namespace yoke::runtime {
 
-/// A timing for a model. Without an estimate, the model wants none.
+/// Where a task's timing goes. `estimate` is null if the model wants none. A timing is *cold* if it
+/// is the estimate's first of the run, which includes one-time costs such as loading code.
 struct Sample {
   perf::Estimate* estimate = nullptr;
   bool cold = false;
@@ -26,7 +27,7 @@ class Meter {
   struct Reading {
     Sample sample{};
     bool timed = false;
-    bool warm = false;  ///< Of the prediction.
+    bool warm = false;  ///< The prediction rests on timings that were not cold.
     std::optional<double> predicted_us{};
     trace::Stamp waited_before = 0;
   };
@@ -42,14 +43,14 @@ class Meter {
   [[nodiscard]] perf::HardwareIndex hardware() const { return hardware_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
 
-  /// Sets `task.variant`.
+  /// Chooses the task's variant, and whether to time it.
   Reading plan(TaskSlot& task);
-  /// For the start or the end of a task.
+  /// The time now, for a task's start or end, or 0 if the task is not timed.
   [[nodiscard]] trace::Stamp stamp(const Reading& reading) const {
     return reading.timed ? instruments_.timebase().now() : 0;
   }
 
-  /// Runs `wait`, whose time is not the work of the body that it is in.
+  /// Runs `wait`, and leaves its time out of the timing of the body that called it.
   template <class Wait>
   auto not_counting(Wait wait) {
     const trace::Stamp origin = instruments_.timebase().now() - waited_;
@@ -65,14 +66,14 @@ class Meter {
     if (task.failure == nullptr) count(task).busy_us += reading.predicted_us.value_or(0);
     return std::nullopt;
   }
-  /// `run` needs only its place and times.
+  /// Accounts for a kernel that has ended. Only the place and times of `run` need be set.
   void end_on_gpu(const TaskSlot& task, const Reading& reading, std::optional<double> us,
                   trace::RunRecord run);
 
  private:
   [[nodiscard]] Reading plan_probe(const TaskSlot& task) const;
-  /// May set `task.variant` to a slower one. A short task stands for `short_tasks`, which is mostly
-  /// 0.
+  /// Now and then picks a slower variant to time again, and returns whether it did. Of short tasks
+  /// only one in many is counted, as `short_tasks` of them; for the others that is 0.
   bool retry_a_variant(TaskSlot& task, unsigned short_tasks) const;
   bool is_worth_timing(double predicted_us);
   std::optional<double> end_timed_on_core(const TaskSlot& task, const Reading& reading,

@@ -28,11 +28,11 @@ class Models {
       read(codelet, submit_lock);
   }
 
-  // These three require `load`.
+  // `model_for`, `preview` and `note_submitted` require that the codelet has been loaded.
   perf::ShapeModel& model_for(const CodeletKind& codelet, std::span<const detail::Use> uses,
                               const detail::TaskTraits* traits = nullptr)
       YOKE_REQUIRES(kSubmitLock);
-  /// The same for a task that will not run. It leaves the models as they are.
+  /// Like `model_for`, for a task that will not run. It leaves the models as they are.
   std::shared_ptr<perf::ShapeModel> preview(const CodeletKind& codelet,
                                             std::span<const detail::Use> uses,
                                             const detail::TaskTraits* traits)

@@ -13,9 +13,10 @@ class Allocator {
   virtual void* allocate(std::size_t bytes) = 0;
   /// Any thread may call this, once nothing uses the buffer.
   virtual void free(void* buffer, std::size_t bytes) = 0;
-  /// Gives what holds no buffer back to the system.
+  /// Gives unused memory back to the system.
   virtual void trim() = 0;
-  /// For when it holds no buffer: makes room for buffers of this total, in any mix of sizes.
+  /// Makes room for buffers of this total, in any mix of sizes, and returns whether it could.
+  /// Requires that no buffer is allocated.
   virtual bool consolidate(std::size_t aligned_bytes) = 0;
   /// The most that it has held. Any thread may call this.
   [[nodiscard]] virtual std::size_t peak_bytes() const = 0;

@@ -11,7 +11,8 @@
 
 namespace yoke::runtime {
 
-/// When a plan will next use each handle. A handle's address is only a key, and is never followed.
+/// When each handle is next used in the planned order of tasks, so that eviction can take what is
+/// needed last. A handle may have been freed, so its address is only a key.
 class ComingUses {
  public:
   static constexpr std::size_t kNever = std::numeric_limits<std::size_t>::max();
@@ -40,7 +41,7 @@ class ComingUses {
 
   struct Uses {
     std::vector<Use> all;
-    mutable std::atomic<std::size_t> launched{0};  ///< At least this many of the first.
+    mutable std::atomic<std::size_t> launched{0};  ///< How many of `all` are known to be launched.
   };
 
   std::unordered_map<const Handle*, Uses> uses_;

@@ -11,7 +11,7 @@
 namespace yoke::runtime {
 namespace {
 
-/// Exact too, since two sizes that differ may round alike.
+/// Gives the exact bytes too, since two sizes that differ may round alike.
 std::string describe_size(std::size_t bytes) {
   return bytes < 1024 ? format_bytes(bytes)
                       : fmt::format("{} ({} bytes)", format_bytes(bytes), bytes);

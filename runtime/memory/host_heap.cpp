@@ -12,7 +12,7 @@
 namespace yoke::runtime {
 namespace {
 
-/// What may be pinned has its pages to itself.
+/// A buffer that is large enough to be pinned must share no page with another.
 std::size_t unit_for(std::size_t bytes) {
   return bytes >= tuning::kSmallestPinned ? static_cast<std::size_t>(::getpagesize())
                                           : detail::kBufferAlignment;
@@ -25,7 +25,7 @@ std::align_val_t alignment_for(std::size_t bytes) {
 }  // namespace
 
 void* HostHeap::allocate(std::size_t bytes) {
-  if (!fill_memory_reserve()) return nullptr;  // That is for the bookkeeping alone.
+  if (!fill_memory_reserve()) return nullptr;  // Data must not use up the reserve.
   const std::size_t held = held_bytes_ += bytes;
   const std::size_t unit = unit_for(bytes);
   void* const buffer = held <= budget_ ? ::operator new((bytes + unit - 1) / unit * unit,

@@ -32,7 +32,7 @@ MemoryManager::Outcome MemoryManager::find_room(TaskSlot& task) {
   const auto after_eviction = [&] {
     return spill_error_.empty() ? Outcome::later : Outcome::cannot_evict;
   };
-  // The checks copy operands to and fro as their own buffers.
+  // The checking mode copies operands in and out, and expects each to have its own buffer.
   const bool allows_views = task.check == Check::none;
   if (allows_views) make_room_for_views(task);
   const std::size_t own = pin_resident(task, allows_views);

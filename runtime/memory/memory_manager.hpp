@@ -18,16 +18,16 @@
 
 namespace yoke::runtime {
 
-/// Decides which data has a buffer in one memory, be it the host's or a GPU's. Buffers are had in
+/// Decides which data has a buffer in one memory, the host's or a GPU's. It gives out buffers in
 /// two ways.
 ///
-/// Data may `take` one, and keep it until it gives it back. That is how host buffers are had, since
-/// the host has nowhere to evict to. Any thread that may call the allocator may do that.
+/// Data may `take` a buffer, and keep it until it calls `give_back`. Host buffers work like this,
+/// since the host has nowhere to evict to. Any thread that may call the allocator may do so.
 ///
 /// A task may `reserve` buffers for its operands, which can later be evicted. Only the memory's
-/// worker may call these members, unless they say otherwise. A reservation that is told `later`
-/// succeeds in the end, as long as no other is tried meanwhile: the tasks ahead of it need no more
-/// memory, and once they have run everything can be evicted.
+/// worker may call the members for this, unless they say otherwise. A reservation that is told
+/// `later` succeeds in the end, as long as no other is tried meanwhile: the tasks ahead of it need
+/// no more memory, and once they have run everything can be evicted.
 class MemoryManager final : public BufferSource {
  public:
   /// Reserving needs a `copier`, to save what is evicted. `on_change`, if any, is called outside
@@ -49,10 +49,10 @@ class MemoryManager final : public BufferSource {
   }
 
   enum class Outcome { reserved, later, is_full, cannot_evict };
-  /// Gives all the task's operands a buffer, or none. They stay until `unpin`. It sets their
-  /// `in_whole`.
+  /// Gives all the task's operands a buffer, or none, and keeps them from eviction until `unpin`.
+  /// It sets `in_whole` on each operand that is to be a view of its whole's buffer.
   Outcome reserve(TaskSlot& task);
-  /// After `cannot_evict`.
+  /// Why `reserve` returned `cannot_evict`.
   [[nodiscard]] const std::string& spill_error() const { return spill_error_; }
   /// Call once the task's fences protect its buffers.
   void unpin(const TaskSlot& task);
@@ -62,8 +62,8 @@ class MemoryManager final : public BufferSource {
   void trim() { allocator_->trim(); }
 
   // Any thread may call these.
-  /// Frees the datum's buffer, if it has one. Requires that the datum has given it up, unless
-  /// parts are views of it and it is to stay for them.
+  /// Frees the handle's buffer, if it has one, which its Datum must have given up. A whole's buffer
+  /// of which parts are views stays, unless `even_with_views`.
   void release(Handle& handle, bool even_with_views);
   /// Puts a buffer whose contents are dead first in line for eviction.
   void demote(const Handle& handle);

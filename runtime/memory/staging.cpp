@@ -31,7 +31,7 @@ Datum::Progress take_step(const TaskSlot& task, const Operand& operand, const Mo
     return handle.datum.flush({task.failure == nullptr, need.writes}, mover);
   }
   if (task.role != TaskRole::codelet && need.reads) {
-    // As for a close.
+    // Here too, whether the data is lost is only known once its writer has ended.
     if (auto obstacle = handle.datum.approach(kHost, {}, nullptr).obstacle) {
       return {obstacle, std::nullopt};
     }

@@ -1,4 +1,5 @@
-// Bringing all of a task's operands to the node where it will run, or home for the runtime's own.
+// Bringing a task's operands to the memory where it will run. For the runtime's own tasks, such as
+// a release, that is the data's home.
 #pragma once
 
 #include <optional>
@@ -28,8 +29,8 @@ class Copier {
 };
 
 /// Starts every copy toward `task.node` that `copier` can, and returns what is still in the way.
-/// A task is a token: whoever holds it calls this, and passes it to the GPU worker that the
-/// obstacle names. If host memory runs out or a copy is refused, the task fails, and goes on
+/// One thread at a time holds the task: it calls this, and passes the task to the GPU worker that
+/// the obstacle names. If host memory runs out or a copy is refused, the task fails, and goes on
 /// without its data.
 std::optional<Obstacle> approach(TaskSlot& task, Copier* copier, FailureLog& failures);
 
@@ -40,7 +41,8 @@ inline bool fails_as_a_writer(const TaskSlot& task) {
          (task.role != TaskRole::flush || !task.operands[0].need.reads);
 }
 
-/// Does what a task of the runtime's own does to its operands' buffers, once nothing is in its way.
+/// Does the work of one of the runtime's own tasks, such as freeing the buffers of a closed handle.
+/// Call it once nothing is in the task's way.
 void settle_data(const TaskSlot& task, std::span<MemoryManager* const> gpus);
 
 /// Tells the operands that the task starts on the host, or is launched and ends at `end`.

@@ -162,7 +162,7 @@ void Coordinator::launch(const TaskOptions& options, const yoke::detail::Codelet
       handle = access == Access::reduce ? &partials_.target(*summary) : &copies_.local(*summary);
     }
     local_uses_.push_back({handle, access, reducer});
-    // Where a reduction starts has been seen to, for all the ranks' contributions at once.
+    // Partials has already started the reduction anew for all ranks, so this task only adds to it.
     if (access == Access::reduce && reducer->from_identity) {
       local_uses_.back().reducer = &continued.emplace_front(*reducer);
       continued.front().from_identity = false;
@@ -176,7 +176,7 @@ void Coordinator::launch(const TaskOptions& options, const yoke::detail::Codelet
   }
 }
 
-// All at once, so that ranks which each read their own result here make the same call.
+// Ends all open reductions, so that ranks which each read their own result make the same call.
 void Coordinator::end_reductions() {
   if (partials_.any_open()) step(Call::end_reductions, 0, [&] { partials_.close_all(); });
 }

@@ -45,7 +45,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   /// The handle on which this rank may take the guard, or null if it has none.
   std::shared_ptr<Handle> prepare_guard(HandleSummary& summary, Access access);
   void discard(HandleSummary& summary);
-  /// Once its last share has gone. Any thread may call it.
+  /// Destroys a handle once the program has dropped its last copy. Any thread may call it.
   static void destroy(HandleSummary& summary) noexcept;
 
  private:
@@ -101,7 +101,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   }
   void break_for_exception();
 
-  /// For a task of another rank. Returns false if it may change anything here but the journal.
+  /// Skips another rank's task. Returns false if the task may change anything here but the journal.
   bool try_to_skip(const runtime::CodeletKind& codelet, std::span<const Use> uses, int rank);
   [[gnu::noinline]] void take_part(const TaskOptions& options,
                                    const yoke::detail::CodeletPtr& codelet,
@@ -112,9 +112,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
               std::span<const Use> uses, const Launcher& launcher);
   void end_reductions();
   void end_reductions_as_stand_in() noexcept;
-  /// Returns false at once if a guard of this thread holds any up.
+  /// Waits for this rank's tasks. Returns false at once if a guard of this thread holds one up.
   bool try_wait_for_own_tasks(Call call);
-  /// Collective: on any rank, since the last time that this was asked.
+  /// Collective: whether a transfer has failed on any rank since the last call.
   bool has_any_transfer_failed();
   [[nodiscard]] bool is_any_transfer_stuck() const;
   void break_for_guard(const char* call) const;

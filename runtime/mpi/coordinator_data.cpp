@@ -105,8 +105,9 @@ void Coordinator::release_copies(std::span<const Use> data) {
   });
 }
 
-/// A change is one of the journal's calls only if some rank trusts a copy. So the owner may make it
-/// alone wherever that is safe, and the ranks are found to differ wherever it is not.
+/// Prepares for a guard or a discard. A `change` goes into the journal only if some rank trusts a
+/// copy. So the owner may make it alone where that is safe, and otherwise the ranks are found to
+/// differ.
 void Coordinator::prepare_host_access(HandleSummary& summary, const char* call,
                                       std::optional<Call> change) {
   if (!station_.port) {

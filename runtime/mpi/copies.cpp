@@ -49,7 +49,7 @@ void Copies::offer(HandleSummary& summary, int reader, Epoch until) {
 void Copies::fetch(HandleSummary& summary, Epoch until) {
   Record& record = RecordPool::record_of(summary);
   if (record.local && record.warrant.given_in < warrants_since_) {
-    // It may be good, and under a guard, which its replacement must not wait for.
+    // The old copy may be good and under a guard, which its replacement must not wait for.
     until = std::max(until, record.warrant.until);
     free_copy(summary);
     record.last_copy_gone = {};

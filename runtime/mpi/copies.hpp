@@ -19,14 +19,15 @@ class Copies {
       : station_(station), lookahead_(lookahead), rank_(station.rank) {}
 
   void provide(HandleSummary& summary, int reader) { provide(summary, reader, epoch_); }
-  /// The reader may then take guards on its copy, so the owner must tell it of any change.
+  /// Like `provide`, but the copy stays certain across waits, so that the reader may take guards on
+  /// it. The owner must then tell the reader of any change.
   void publish(HandleSummary& summary, int reader) { provide(summary, reader, kForever); }
   /// Whether `provide` would change nothing here, for a reader that is another rank.
   [[nodiscard]] bool can_ignore_read(const HandleSummary& summary, int reader) const {
     return summary.owner == reader || (summary.owner != rank_ && any_is_certain(summary));
   }
 
-  /// After a task on `writer`, which is not the owner, has written it. It acts once in a call.
+  /// Sends the owner what a task on rank `writer` has written. It does so once in a call at most.
   void bring_home(HandleSummary& summary, int writer);
   /// No rank but the owner keeps its copy.
   void release(HandleSummary& summary) {
@@ -39,14 +40,14 @@ class Copies {
     return RecordPool::copied_until(summary) >= epoch_;
   }
   void begin_epoch() { ++epoch_; }
-  /// Releases the copies of all data that its owner may now write with no call, which leaves out
-  /// what is published. Call it as an epoch begins.
+  /// Releases the copies of all data that its owner may now write directly, unless it is published.
+  /// Call it as an epoch begins.
   void hand_back();
   /// The copies from earlier epochs are sent again before a task or `publish` relies on them.
   void void_warrants() { warrants_since_ = epoch_; }
 
-  // These are this rank's own. Any thread may call the last two.
-  /// What a task here uses, with any contents if it has not been provided.
+  // The rest concern this rank alone. Any thread may call `note_dropped` and `bytes`.
+  /// This rank's handle for the data. Its contents mean nothing unless it has been provided.
   Handle& local(HandleSummary& summary);
   void note_dropped(Record& record);
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
@@ -66,7 +67,7 @@ class Copies {
     if (summary.has_copy_here && keeper != rank_) free_copy(summary);
   }
 
-  /// Returns whether that takes a message from the owner.
+  /// Extends the warrant. Returns whether it had lapsed, so that the owner must send a message.
   bool extend(Warrant& warrant, Epoch until) const;
   void offer(HandleSummary& summary, int reader, Epoch until);
   void fetch(HandleSummary& summary, Epoch until);

@@ -15,9 +15,10 @@ class Failures {
  public:
   explicit Failures(int rank) : rank_(rank) {}
 
-  /// These return the fault as other ranks will be told of it.
+  /// `add` and `add_current` return the fault as other ranks will be told of it.
   Fault add(Fault fault, std::exception_ptr cause = nullptr);
-  /// For the exception in flight. `action` is what any but an Error is said to have stopped.
+  /// Adds the exception in flight. Unless it is an Error, the message says that it stopped
+  /// `action`.
   Fault add_current(const std::string& action);
 
   /// A report of lost managed memory is kept apart, since its cause is a failure of its own, which
@@ -25,7 +26,7 @@ class Failures {
   void add_loss(const Error& report);
 
   [[nodiscard]] Note first() const;
-  /// All of them, as one fault.
+  /// All the reports of lost memory, as one fault.
   [[nodiscard]] const Note& losses() const { return losses_; }
   void clear_losses() { losses_.reset(); }
   /// Throws what the ranks have agreed on, which may be this one's first, and names the `losses`.

@@ -1,4 +1,4 @@
-// The MPI library's own life.
+// Starting and finalising MPI.
 #pragma once
 
 #include <mpi.h>
@@ -7,7 +7,7 @@
 
 namespace yoke::mpi::detail {
 
-/// Starts MPI unless the program has. Throws an Error if any thread may not call it.
+/// Starts MPI unless the program has. Throws an Error if it lacks MPI_THREAD_MULTIPLE.
 void require_mpi();
 
 /// Has a function called before MPI is finalised, by the program or by Yoke at exit.
@@ -23,7 +23,7 @@ class FinalizeHook {
   ~FinalizeHook() { disarm(); }
 
   void disarm() noexcept;
-  /// The newest first. Returns whether every action returned true.
+  /// Calls every armed action, the newest first. Returns whether they all returned true.
   static bool fire_all();
 
  private:

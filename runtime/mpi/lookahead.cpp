@@ -5,7 +5,7 @@
 namespace yoke::mpi::detail {
 namespace {
 
-/// The window of pending tasks is bound enough for smaller buffers.
+/// Smaller buffers need no budget, since the limit on pending tasks bounds them well enough.
 constexpr std::size_t kSmallestBytes = std::size_t{8} << 10U;
 /// The budget covers this many steps of the program, and this many buffers for each worker.
 constexpr std::size_t kDepth = 4;

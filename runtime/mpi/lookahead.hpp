@@ -9,9 +9,9 @@
 
 namespace yoke::mpi::detail {
 
-/// Makes the buffers for copies and partial results. Nothing else would stop a slow rank from
-/// receiving all that its pending tasks read, so a new buffer waits until the older ones that the
-/// program has finished with, but for a budget's worth, are free. It waits only for earlier calls.
+/// Makes the buffers for copies and partial results, and bounds their memory. A slow rank would
+/// otherwise receive at once all that its pending tasks read. So a new buffer waits until the
+/// retired ones that are not yet free fit in a budget. It waits only for tasks of earlier calls.
 class Lookahead {
  public:
   explicit Lookahead(Station& station) : station_(station) {}
@@ -25,7 +25,7 @@ class Lookahead {
   static constexpr std::size_t kLeastBudget = std::size_t{128} << 20U;
 
   struct Retired {
-    runtime::Port::Mark all_free;  ///< It, and those before it.
+    runtime::Port::Mark all_free;  ///< When this buffer and all earlier ones are free.
     std::size_t bytes;
   };
 

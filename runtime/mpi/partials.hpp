@@ -26,7 +26,8 @@ class Partials {
   /// What a contribution on this rank reduces into.
   [[nodiscard]] Handle& target(const HandleSummary& summary) const;
 
-  /// If it is open. Either way it clears the hint, which `close_all` cannot reach.
+  /// Ends the handle's reduction, if one is open. It always clears `may_be_reduced`, which
+  /// `close_all` leaves set.
   void close(HandleSummary& summary) {
     if (!summary.may_be_reduced) return;
     const bool was_open = is_open(summary);
@@ -52,7 +53,7 @@ class Partials {
   Station& station_;
   Lookahead& lookahead_;
   std::map<std::uint64_t, Reduction> open_;  ///< By record, which may be dropped meanwhile.
-  std::uint64_t round_ = 1;                  ///< `close_all` ends one.
+  std::uint64_t round_ = 1;                  ///< Counts the calls of `close_all`, from 1.
 };
 
 }  // namespace yoke::mpi::detail

@@ -9,14 +9,14 @@
 
 namespace yoke::mpi::detail {
 
-/// Throws an Error, and so do all ranks.
+/// Throws an Error for a rank that does not exist. Every rank throws it alike.
 void check_rank(int rank, int ranks, const char* role);
 
-/// For a task that writes nothing. A contribution can be made anywhere, so what it reads comes
-/// first.
+/// The rank for a task that only reads and reduces. A contribution can be made anywhere, so the
+/// owners of what it reads come first.
 int rank_of_reader(std::span<const Use> uses);
 
-/// The operands need not have been checked. Throws as `check_rank` does.
+/// The rank that runs a task. The operands need not have been checked. Throws as `check_rank` does.
 inline int rank_of(const TaskOptions& options, std::span<const Use> uses, int ranks) {
   if (options.rank) [[unlikely]] {
     check_rank(*options.rank, ranks, "the task's rank");
@@ -29,8 +29,9 @@ inline int rank_of(const TaskOptions& options, std::span<const Use> uses, int ra
   return rank_of_reader(uses);
 }
 
-/// Of a task's codelet, operands and rank. It is cheaper than `mix_hash`, since every rank pays it
-/// for every operand, and the Journal mixes it further.
+/// A hash of a task's codelet, operands and rank, by which ranks see that they submit the same. It
+/// is cheaper than `mix_hash`, since every rank pays it for every operand. The Journal mixes it
+/// further.
 class TaskFingerprint {
  public:
   explicit TaskFingerprint(const runtime::CodeletKind& codelet) : hash_(codelet.identity) {}

@@ -36,12 +36,13 @@ class Shape {
   std::size_t bytes_ = 0;
 };
 
-/// Counts the spans between waits, from 1. After a wait the owner may change its data unseen, so a
-/// copy is certain only until the end of some epoch. Beyond that, its owner must vouch for it.
+/// An *epoch* is the span between two waits, counted from 1. After a wait the owner may change its
+/// data without telling other ranks. So a copy is *certain* only until the end of some epoch, and
+/// after that the owner must confirm it or send it again.
 using Epoch = std::uint64_t;
 inline constexpr Epoch kForever = std::numeric_limits<Epoch>::max();
 
-/// The owner's word that a copy is good. Both ends keep it alike.
+/// The owner's promise that a copy is good until the end of an epoch. Both ranks keep it alike.
 struct Warrant {
   Epoch given_in = 0;
   Epoch until = 0;
@@ -59,8 +60,8 @@ struct Record {
   std::uint64_t id = 0;
   int owner = 0;
   bool borrowed = false;
-  bool may_change_unseen =
-      false;  ///< Borrowed and not const, so a plain wait lets the owner write it.
+  /// Borrowed and not const, so a plain wait lets the owner write it.
+  bool may_change_unseen = false;
   std::uint64_t reduced_in = 0;  ///< The round of Partials in which it was last opened.
 
   std::atomic<std::size_t> shares{1};

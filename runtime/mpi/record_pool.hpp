@@ -17,7 +17,7 @@ namespace yoke::mpi::detail {
 struct HandleSummary {
   std::uint32_t short_id;
   bool has_copies : 1;     ///< On any rank.
-  bool has_copy_here : 1;  ///< Alone among these, it differs between ranks.
+  bool has_copy_here : 1;  ///< The only field that differs between ranks.
   bool may_be_reduced : 1;
   unsigned owner : 29;
 
@@ -32,8 +32,8 @@ struct HandleSummary {
 };
 static_assert(sizeof(HandleSummary) == 8);
 
-/// Keeps Briefs in aligned blocks, so that the address of one gives its pool and all else that is
-/// known of the handle. A block is a huge page, to spare the TLB. Any thread may call `destroy`.
+/// Keeps HandleSummaries in aligned blocks, so that the address of one gives its pool and its
+/// Record. A block is a huge page, to spare the TLB. Any thread may call `destroy`.
 class RecordPool {
  public:
   RecordPool() = default;
@@ -44,14 +44,14 @@ class RecordPool {
   [[nodiscard]] HandleSummary& add(std::unique_ptr<Record> record);
   void destroy(HandleSummary& summary) noexcept;
 
-  /// These three take a HandleSummary that is in some pool.
+  /// `has`, `record_of` and `copied_until` require a HandleSummary that is in some pool.
   [[nodiscard]] bool has(const HandleSummary& summary) const {
     return block_of(summary).pool == this;
   }
   [[nodiscard]] static Record& record_of(const HandleSummary& summary) {
     return *link_of(summary).record;
   }
-  /// The epoch of the longest certain copy on any rank, or 0.
+  /// The last epoch in which any rank's copy is certain, or 0.
   [[nodiscard]] static Epoch& copied_until(const HandleSummary& summary) {
     return beside<Epoch>(summary, offsetof(Block, copied_until));
   }

@@ -11,7 +11,7 @@
 
 namespace yoke::mpi::detail {
 
-/// One rank's parts, and the ways to give them the work of the journal's current call.
+/// The parts of one rank's runtime. Its sends and receives belong to the journal's current call.
 struct Station {
   /// Collective: if any rank cannot start, all throw its Error. It calls `on_meeting` once all
   /// ranks have come.
@@ -29,15 +29,15 @@ struct Station {
     progress_thread->receive(key, *port, handle, may_keep, after);
   }
 
-  /// The other ranks cannot see this one refuse a task. So for the exception in flight, the task
-  /// counts as failed, and what it would have written is lost.
+  /// Call it while handling an exception that refused a task. The other ranks cannot see the
+  /// refusal, so the task counts as failed, and what it would have written is lost.
   void fail_task(std::span<const yoke::detail::Use> uses);
   void run(const yoke::detail::CodeletPtr& codelet, std::span<const yoke::detail::Use> uses);
 
   /// Collective. Gives every rank the note of the lowest rank that has one. `round` tells several
   /// in one call apart.
   [[nodiscard]] Note agree(const Note& own, std::uint64_t round = 0) const;
-  /// The same, but the note has the messages of all ranks.
+  /// Like `agree`, but the note has the messages of all ranks.
   [[nodiscard]] Note collect(const Note& own, std::uint64_t round) const;
 
   Communicator communicator;

@@ -1,4 +1,4 @@
-// How the ranks on one host divide it.
+// How the MPI ranks on one host divide its cores and GPUs.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@
 
 namespace yoke::runtime {
 
-/// One of several processes that see the same thing.
+/// This process's place among `count` processes that divide something between them.
 struct Share {
   unsigned index = 0;
   unsigned count = 1;
@@ -27,10 +27,10 @@ struct HostShare {
   std::vector<GpuList> gpus;  ///< Of each of the host's ranks. This one's is at `quota.index`.
 };
 
-/// It leaves at least one core.
+/// This rank's part of the cores, which is at least one core.
 drivers::cpu::Cores share_of(drivers::cpu::Cores cores, const HostShare& share);
 
-/// Unless the host has no core to spare.
+/// Warns if `mpirun` has bound this rank to one core while the host has cores to spare.
 void warn_if_bound_to_one_core(const drivers::cpu::Cores& cores, const HostShare& share);
 
 struct GpuShare {

@@ -36,7 +36,7 @@ struct Machine {
   }
   /// A worker's kind, its number among that kind, and its name.
   [[nodiscard]] Worker worker(sched::WorkerId id) const;
-  /// What works on a memory: `cpu`, or a GPU, as in `sim0`.
+  /// The name of the device that computes in this memory: `cpu`, or a GPU's, as in `sim0`.
   [[nodiscard]] std::string device_name(Node node) const {
     return memories[node].kind == MemoryKind::host ? "cpu" : memories[node].name;
   }
@@ -44,7 +44,8 @@ struct Machine {
   [[nodiscard]] std::string describe_workers() const;
 };
 
-/// A GPU that cannot be opened costs a warning. Throws an Error if no worker is left.
+/// Finds the cores and opens the GPUs. A GPU that cannot be opened is left out with a warning.
+/// Throws an Error if no worker is left.
 Machine open_machine(const Settings& settings);
 
 /// Opens one of the machine's GPUs again, with streams of its own, and makes it current on the

@@ -22,7 +22,7 @@ struct MemoryNode {
   std::string name = "host";
   std::size_t budget = std::numeric_limits<std::size_t>::max();  ///< In bytes.
 
-  // A GPU's memory has these: its device, and the one worker that may call that device.
+  // Set only for a GPU's memory: its device, and the one worker that may call that device.
   drivers::Device* device = nullptr;
   sched::WorkerId worker = 0;
 };

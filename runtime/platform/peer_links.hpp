@@ -9,7 +9,7 @@
 
 namespace yoke::runtime {
 
-/// A machine's GPUs, counted from 0.
+/// What the test of peer links needs from the driver. GPUs are counted from 0.
 struct PeerAccess {
   unsigned gpus = 0;
   /// Lets GPU `to` copy straight from GPU `from`. Gives the link's rank, if the driver has a link.
@@ -18,8 +18,9 @@ struct PeerAccess {
   std::function<std::unique_ptr<drivers::Device>(unsigned gpu)> open;
 };
 
-/// The links that a test pattern has crossed intact: an IOMMU can drop a peer's copies with no
-/// error. It warns of the others. Call it on a thread whose current device may change.
+/// Returns the links between GPUs that a test pattern has crossed intact, and warns of the others.
+/// The test is needed because an IOMMU can drop such copies with no error. It changes the calling
+/// thread's current device.
 Routes test_peer_links(const PeerAccess& access);
 
 }  // namespace yoke::runtime

@@ -54,7 +54,7 @@ struct Settings {
   HostShare share;
 };
 
-/// These two throw an Error that names `source`, and says what it accepts.
+/// For bad text, both parsers throw an Error that names `source` and says what is accepted.
 MemoryBudget parse_memory_budget(std::string_view source, const std::string& text);
 sched::NamedPolicy parse_policy(std::string_view source, const std::string& text);
 

@@ -11,13 +11,14 @@ namespace yoke::runtime::tuning {
 
 // ---- Pending tasks ----
 
-/// The pending tasks at which `submit` blocks. Their slots take 16 MiB, and they reach far enough
-/// ahead for the critical path of a large factorisation.
+/// The *window*: `submit` blocks while this many tasks are pending. Their slots take 16 MiB, and
+/// they reach far enough ahead for the critical path of a large factorisation.
 inline constexpr std::size_t kWindow = 32768;
-/// Tasks that end at least this often never make the window grow.
+/// The window starts to grow once no task has ended for this long.
 inline constexpr std::chrono::milliseconds kWindowPatience{200};
-/// A task that is stuck cannot be told from one that is slow. Growing with the square root of the
-/// time lets in 400,000 tasks within 3 s, yet a task of a minute costs under 1 GiB of slots.
+/// The window has doubled this much later, and goes on growing with the square root of the time. A
+/// stuck task cannot be told from a slow one, so this is a compromise: it lets in 400,000 tasks
+/// within 3 s, yet a task of a minute costs under 1 GiB of slots.
 inline constexpr std::chrono::duration<double> kWindowFirstDoubling{0.025};
 /// After counting the tasks that have ended, a blocked submitter rests for this many times as long.
 /// Counts then hold the submit lock for 5% of the time at most.
@@ -31,40 +32,41 @@ inline constexpr unsigned kMostMissedTurns = 16;
 /// A long wait looks for a deadlock this often. That is soon enough for a person, and costs nothing
 /// to speak of.
 inline constexpr std::chrono::milliseconds kCycleCheckPeriod{50};
-/// Long enough for a thread to start and use a guard that was moved to it, and short enough for a
-/// test that expects the error.
+/// A guard that was moved may be on its way to another thread, so a wait allows this long before it
+/// reports a deadlock. That is enough for a thread to start, and short enough for a test.
 inline constexpr std::chrono::seconds kDoubtAboutMovedGuards{2};
-/// Between looks, for a thread that waits in a destructor and has nothing to do. It is about the
+/// The nap of a thread that waits in a destructor and has no task to help with. It is about the
 /// shortest sleep that the kernel gives.
 inline constexpr std::chrono::microseconds kNapWhileHelping{50};
 
 /// How deep the ends of tasks may nest on a thread of the program's, each inside the callbacks or
 /// destructors of another. That takes some kilobytes a level, so it fits in a small stack.
 inline constexpr unsigned kDeepestNestedRetiring = 16;
-/// How long a GPU's worker waits to hear what the others had in flight. One may be held up in a
-/// user's destructor.
+/// After a fatal fault, a GPU's worker waits this long to hear what the other GPUs had in flight.
+/// There is a limit because another worker may be held up in a user's destructor.
 inline constexpr std::chrono::seconds kPatienceAfterFault{2};
-/// A program that learns of its failures from tasks or callbacks may never call the wait that would
-/// throw them again.
+/// How many failures are kept for `Runtime::wait` after some other call has shown them. A program
+/// that learns of its failures from tasks or callbacks may never call that wait.
 inline constexpr std::size_t kMostShownFailuresKept = 1024;
-/// Handing back is warned of only in a loop, and only if it takes enough time, and a large enough
-/// share, to be worth a change to the program.
+/// Yoke warns of the cost of handing memory back only once it has taken this many waits, this much
+/// time and this share of the run. Less is not worth a change to the program.
 inline constexpr std::size_t kFewestCostlyWaits = 8;
 inline constexpr double kLeastCostlyWaitsUs = 50000;
 inline constexpr double kLeastCostlyWaitsShare = 0.2;
 
 // ---- Parts ----
 
-/// For each handle. A loop may well cut its data in a few ways at each step, and drop the parts in
-/// between.
+/// Each handle keeps this many dropped partitions for reuse, since a loop may well cut its data in
+/// a few ways at each step, and drop the parts in between.
 inline constexpr std::size_t kDroppedPartitionsKept = 4;
-/// The same for regions, each of which is a partition. A loop may well ask for each of its tiles
-/// anew at each step.
+/// Each handle also keeps this many dropped regions, since a loop may well ask for each of its
+/// tiles anew at each step.
 inline constexpr std::size_t kDroppedRegionsKept = 256;
-/// A dropped partition that overlaps more than this many others goes even while it has tasks, and
-/// all that overlaps its handle follows those.
+/// A dropped partition is removed even while it has tasks, once it overlaps this many newer dropped
+/// ones. Whatever overlaps its outer handle then follows those tasks.
 inline constexpr std::size_t kMostClosingPartitions = 32;
-/// For each whole. Beyond this a wait hands all of it back, which costs less than keeping the list.
+/// Once a whole has this many loans of dropped parts, one loan of all its elements replaces them.
+/// Handing all of it back then costs less than keeping the list.
 inline constexpr std::ptrdiff_t kMostLoansOfDroppedParts = 1024;
 
 /// A handle's elements are in several pieces when overlapping handles have used some of them. Up to
@@ -76,7 +78,8 @@ inline constexpr std::size_t kFewPieces = 32;
 
 /// A core that has looked for a task for this long sleeps. Waking it takes about as long.
 inline constexpr std::chrono::microseconds kSearchTime{50};
-/// Each look takes the queues' cache lines from the cores that fill them.
+/// An idle core pauses between its looks for a task, since each look takes the queues' cache lines
+/// from the cores that fill them.
 inline constexpr int kPausesBetweenLooks = 8;
 /// A core that waits in a drop searches the queues for the tasks that the drop needs. That disturbs
 /// the queues, so between searches it naps for this long, and for so many times the last search.
@@ -85,15 +88,16 @@ inline constexpr int kNapOverSearch = 10;
 
 // ---- The planner's thread ----
 
-/// Between its looks for a request. That is a small part of what a GPU has launched ahead.
+/// The planner naps this long between looks for a request. A GPU has far more launched ahead.
 inline constexpr std::chrono::microseconds kPlannerNap{200};
-/// It sleeps after so many naps without a request. Waking it costs a GPU's worker some
+/// The planner sleeps after so many naps without a request. Waking it costs a GPU's worker some
 /// microseconds, which is then about a thousandth of that worker's time.
 inline constexpr unsigned kPlannerNapsBeforeSleep = 16;
 
 // ---- Feeding a GPU ----
 
-/// Bounds work by its predicted time, so that late decisions stay late, within limits by count.
+/// A limit on queued work, so that decisions about later tasks are not made too early. There is
+/// always room for `fewest` items, and for up to `most` while their predicted time is under `us`.
 struct Budget {
   std::size_t fewest;
   std::size_t most;
@@ -104,31 +108,33 @@ struct Budget {
   }
 };
 
-/// What is launched ahead, for brief calls and again for lengthy ones. It covers the worker's naps,
-/// and no more, since an urgent task cannot overtake it.
+/// The kernels launched ahead of the GPU, on the side streams and again on the others. This covers
+/// the worker's naps, and no more, since an urgent task cannot overtake them.
 inline constexpr Budget kLaunchBudget{std::size_t{2} * drivers::kOrdinaryStreams, 128, 1200};
 /// When every core is busy, the worker may have to wait a few milliseconds for one.
 inline constexpr Budget kCrowdedLaunchBudget{kLaunchBudget.fewest, kLaunchBudget.most, 16000};
-/// Covers launched tasks too. The difference is how far copies run ahead of kernels.
+/// All the tasks that a GPU's worker holds, launched or not. What this allows beyond the launch
+/// budget is how far copies run ahead of kernels.
 inline constexpr Budget kHoldBudget{drivers::kOrdinaryStreams, 256, 12000};
 /// Uploads cannot overtake each other, so a long queue of them would hold up urgent tasks.
 inline constexpr Budget kUploadBudget{kHoldBudget.fewest, kHoldBudget.most, 3000};
 
 /// After a kernel this short, any further call to the device costs a good part of its launch.
 inline constexpr double kVeryShortUs = 15;
-/// Behind copies that end within this time, a kernel waits on its stream. Behind longer ones it
-/// waits on the host, and leaves the stream to kernels that have their data.
+/// A kernel whose copies will end within this time waits for them on its stream. Otherwise it waits
+/// on the host, and leaves the stream to kernels that have their data.
 inline constexpr double kShortCopyUs = 100;
-/// The same for a wait behind the kernels of another stream.
+/// A kernel also waits on the host behind more than this much work on another stream.
 inline constexpr double kLongStreamWaitUs = 200;
 /// Asking the device takes longer than a launch, so a busy worker asks only this often.
 inline constexpr unsigned kStepsBetweenPolls = 16;
-/// While every stream has work queued, the worker looks so many times before the shortest runs dry.
+/// While every stream has work queued, the worker polls this many times before one runs dry.
 inline constexpr int kLooksWhileQueued = 8;
-/// Otherwise it naps for this fraction of the time for which nothing has happened. So it sees the
-/// end of a kernel of unknown length 6% late at most.
+/// At other times the worker's nap is the time since anything happened, divided by this. So it sees
+/// the end of a kernel of unknown length 6% late at most.
 inline constexpr int kIdleTimeOverNap = 16;
-/// The kernel gives no shorter sleep, and a longer one would outlast what is launched ahead.
+/// The bounds of that nap. Linux gives no shorter sleep, and a longer one would outlast the kernels
+/// that are launched ahead.
 inline constexpr std::chrono::microseconds kShortestGpuNap{50};
 inline constexpr std::chrono::microseconds kLongestGpuNap{1000};
 /// Between looks while the launching threads start, which the runtime's constructor may wait for.
@@ -139,8 +145,8 @@ inline constexpr double kLengthyCallUs = 50;
 /// A call this long is a library's, and not a bare launch, so several threads can make more of
 /// them.
 inline constexpr double kLibraryCallUs = 8;
-/// The host limits such a body if its call takes this share of its time, since two of its kernels
-/// that overlap then end as fast as one thread can launch them.
+/// Such a body is *host-bound* if its call takes this share of its time. Two of its kernels that
+/// overlap then end as fast as one thread can launch them.
 inline constexpr double kCallShareOfHostBound = 0.5;
 /// A GPU's pace follows about its latest 64 kernels, which is several rounds of its streams.
 inline constexpr double kPaceMemory = 1 - 1.0 / 64;
@@ -161,20 +167,20 @@ inline constexpr std::chrono::milliseconds kPatienceAfterRefusal{100};
 inline constexpr std::size_t kVictimsCleanedAhead = 8;
 /// Smaller data is not sent home unasked, since it costs no more to fetch on demand.
 inline constexpr std::size_t kSmallestWriteBack = 65536;
-/// Results that tasks still read wait for uploads to end, since the two directions slow each other.
-/// More than a few would be left to go home after the last task.
+/// A result that tasks still read is not written back during uploads, since the two directions slow
+/// each other. Only this many are put off, or they would be left to go home after the last task.
 inline constexpr std::size_t kMostWriteBacksPutOff = 12;
 /// A copy's cost is shared among the tasks in a row that did without it. Beyond this many, that
 /// share is as good as nothing.
 inline constexpr unsigned kLongestStreak = 1000;
-/// Pinning is slow and commits all the memory, so Yoke pins only its larger host buffers, and only
-/// once one part in so many has been spilled into.
+/// Pinning is slow and commits all of a buffer's memory. So Yoke pins only its larger host buffers,
+/// and only once evictions have filled this fraction (one in 16) of the buffer.
 inline constexpr std::size_t kSmallestPinned = std::size_t{1} << 20U;
 inline constexpr std::size_t kSpilledShareThatPaysForPinning = 16;
 
 // ---- Timing ----
 
-/// Reading the clock costs a core about a thousandth of a task this long.
+/// A core times every task this long, since reading the clock costs only a thousandth of it.
 inline constexpr double kAlwaysTimedUs = 50;
 /// A timed kernel runs alone on its GPU. So a settled model is checked only after this much work,
 /// and at least so many tasks.

@@ -13,7 +13,7 @@ struct UnknownVariable {
   [[nodiscard]] std::string warning() const { return name + " is not a setting; " + advice; }
 };
 
-/// Those that start with YOKE_ in any case, and are not blank.
+/// The variables that start with YOKE_ (in any case), are not blank and are not settings.
 std::vector<UnknownVariable> unknown_variables();
 
 /// Warns of each once in a process.

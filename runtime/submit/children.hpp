@@ -22,17 +22,17 @@ class Children {
   Children& operator=(const Children&) = delete;
   ~Children() { swap_out(); }
 
-  /// Says why a child may not have these operands, if so.
+  /// Returns the fault, if a child may not have these operands.
   std::optional<OperandPlanner::Fault> check(std::span<const Use> uses) YOKE_REQUIRES(kSubmitLock);
   /// Call it for each operand before a child is prepared.
   void swap_in(Resource& resource);
   void swap_out() noexcept;
-  /// Returns what the child must be prepared to follow. Call it before each child is prepared.
+  /// Returns the tasks that the child must follow. Call it before each child is prepared.
   std::span<const TaskRef> make_way() YOKE_REQUIRES(kSubmitLock);
   TaskRef add(TaskSlot& child) noexcept YOKE_REQUIRES(kSubmitLock);
 
  private:
-  /// For data that the parent created. Whether the use would wait for a task that is no sibling.
+  /// Whether a use of data that the parent created would wait for a task that is not a sibling.
   [[nodiscard]] bool follows_outsider(const Use& use) const;
 
   Submission& submission_;

@@ -40,7 +40,7 @@ std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& c
 std::shared_ptr<Handle> DataRegistry::add(const std::shared_ptr<detail::Core>& core,
                                           std::shared_ptr<const DataInterface> interface,
                                           void* home) {
-  // Which bytes it takes at its home is for its interface alone to know.
+  // Only the interface knows which bytes the data takes at its home, so none are claimed.
   return add(core, DataLayout(std::move(interface), home), {.borrowed = home != nullptr}, nullptr);
 }
 
@@ -120,7 +120,8 @@ void DataRegistry::note_release(const Whole& whole, TaskRef release) {
   releases_.emplace(whole.serial(), release);
 }
 
-/// The memory is about to go, so the tasks that cannot run first must never touch it.
+/// For a drop that cannot wait for its tasks. The program is about to free the memory, so this
+/// cancels the tasks that cannot run first.
 void DataRegistry::abandon(Whole& whole) {
   SubmitLock lock(engine_.submit_lock());
   const std::vector<std::shared_ptr<Handle>> all = whole.keep_all();

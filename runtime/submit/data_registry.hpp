@@ -35,7 +35,7 @@ class DataRegistry {
   /// Once the data is home for good, lets other runtimes manage it while its handles live on.
   void release_claims();
 
-  // These two take a whole's serial number.
+  // `find` and `release_of` take a whole's serial number.
   /// Null once it has been dropped.
   [[nodiscard]] Whole* find(std::uint64_t whole) const YOKE_REQUIRES(kSubmitLock);
   /// The task that brings it home, if it is managed memory whose drop may not have ended.

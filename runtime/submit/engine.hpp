@@ -31,8 +31,8 @@ struct Engine {
                                              services.dispatcher.progress()};
   OperandPlanner planner YOKE_GUARDED_BY(kSubmitLock){services.machine,
                                                       services.recorder != nullptr};
-  bool stopped YOKE_GUARDED_BY(kSubmitLock) =
-      false;  ///< The runtime has been destroyed, though handles may outlive it.
+  /// The runtime has been destroyed, though handles may outlive it.
+  bool stopped YOKE_GUARDED_BY(kSubmitLock) = false;
 };
 
 }  // namespace yoke::runtime

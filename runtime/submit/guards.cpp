@@ -32,7 +32,8 @@ TaskSlot* Guards::prepare(Submission& submission, Handle& handle, Access access)
     if (!engine_.holds.may_come_free(inquiry.stuck())) refuse_guard();
     return nullptr;
   };
-  // Early, since a switch that is stuck would hold up readers that are not.
+  // Check before `clear_way`: if the joins that it adds were stuck, they would hold up later
+  // readers.
   if (Holds::Inquiry early(engine_.holds);
       access == Access::modify && engine_.holds.any_guard() &&
       engine_.planner.writer_would_follow(
@@ -74,7 +75,7 @@ TaskSlot& Guards::begin(Handle& handle, Access access, detail::Buffer* buffers) 
   const char* const call = reads_only ? "Data::read" : "Data::modify";
   engine_.waits.refuse_inside_task(call);
   const ForeignWait foreign(engine_.services.graph, call);
-  // If this fails it must be now, before the data counts as written.
+  // Allocate now, so that a failure comes before the data counts as written.
   if (!reads_only) handle.datum.allocate_on_host();
   TaskSlot& guard = wait_for_turn(handle, access);
   try {

@@ -17,7 +17,8 @@ class Guards {
 
  private:
   TaskSlot& wait_for_turn(Handle& handle, Access access);
-  /// Null if it would wait for a guard that another thread may or may not be about to end.
+  /// Null, for the caller to try again, if it would wait for a guard that has been moved and so may
+  /// yet be ended by another thread.
   TaskSlot* prepare(Submission& submission, Handle& handle, Access access)
       YOKE_REQUIRES(kSubmitLock);
 

@@ -24,8 +24,8 @@ bool HandBack::add(Whole& whole, const Box& box) {
     }
     complete = complete && outcome.pending == Pending::none;
   }
-  // If they all close, the last to have an element brings it home. But parts may be views of a
-  // buffer that stays.
+  // If all the overlapping handles close, the last to have an element brings it home. A flush is
+  // needed if some stay open, or if parts may be views of a buffer that stays.
   if (has_gpus_ && (!complete || whole.was_cut()) && whole.root().datum.layout().bytes() > 0) {
     note_elements(whole, box);
   }
@@ -43,7 +43,7 @@ HandBack::Pending HandBack::find_pending(Handle& handle) {
   if (!await(handle.last_writer)) {
     return handle.standing == Standing::exclusive ? Pending::writer : Pending::readers;
   }
-  // On the CPUs, readers keep nothing from the program.
+  // With no GPU the data is at home already, so pending readers make no difference.
   return has_former_parts || (has_gpus_ && any_held_up(handle.sharers)) ? Pending::readers
                                                                         : Pending::none;
 }
@@ -107,12 +107,13 @@ void HandBack::flush(const Elements& elements, Pending chosen, Access access) {
 
 bool HandBack::await(TaskRef task) {
   if (is_held_up(task)) return false;
-  // What a task of the program's has yet to do is its callbacks, which may take any time.
+  // A user's task that is not held up has only callbacks left, which may take any time.
   if (!has_ended(task) && !task.slot->is_users()) steps_.push_back(task);
   return true;
 }
 
-/// Where some of their tasks are held up, the others' elements must still come home.
+/// Awaits the tasks of the handle's removed partitions. If some are held up, it returns false, but
+/// still awaits the others so that their elements come home.
 bool HandBack::await_former_parts(const Handle& handle) {
   if (await(handle.former_parts)) return true;
   std::vector<TaskRef> held_up{handle.former_parts};
@@ -144,7 +145,8 @@ bool HandBack::is_held_up(TaskRef task) {
   const auto verdicts = [&](bool beneath_step) -> auto& {
     return held_up_.at(beneath_step ? 1 : 0);
   };
-  // Where that depends on the task's predecessors, it puts the task on the path and gives false.
+  // Whether one task is held up. If that depends on its predecessors, this puts the task on the
+  // path and gives false for now.
   const auto judge = [&](TaskRef ref, bool beneath_step) {
     if (has_ended(ref)) return false;
     const TaskSlot& slot = *ref.slot;

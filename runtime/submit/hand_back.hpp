@@ -15,9 +15,10 @@
 
 namespace yoke::runtime {
 
-/// Adds the tasks that hand memory back for one wait: they finish reductions, bring data home and
-/// end its other copies. Elements that a pending task reads only become readable, and those that
-/// one writes are left alone, so the wait never depends on tasks that it does not cover.
+/// Adds the tasks that hand memory back for one wait, called its *steps*. They finish reductions,
+/// bring data home and invalidate its other copies. The wait must never depend on tasks that it
+/// does not cover. So elements that a pending task reads only become readable, and those that one
+/// writes are left alone.
 class HandBack {
  public:
   /// `newest` is the id of the newest task that the wait covered.
@@ -28,11 +29,11 @@ class HandBack {
   bool add(Whole& whole, const Box& box) YOKE_REQUIRES(kSubmitLock);
   /// Call it after the last `add`.
   void finish() YOKE_REQUIRES(kSubmitLock);
-  /// Makes a step of a task that is in the graph already. Returns false instead if it is held up.
+  /// Adds an existing task to the steps. Returns false instead if the task `is_held_up`.
   bool await(TaskRef task);
 
   [[nodiscard]] const std::vector<TaskRef>& steps() const { return steps_; }
-  /// The handles that leave a GPU, and had done so at an earlier wait too. Valid under the lock.
+  /// The handles that this wait and an earlier one both took off a GPU. Valid under the lock.
   [[nodiscard]] const std::vector<const Handle*>& repeats() const { return repeats_; }
 
  private:
@@ -52,12 +53,12 @@ class HandBack {
 
   Pending find_pending(Handle& handle) YOKE_REQUIRES(kSubmitLock);
   void close(Handle& handle) YOKE_REQUIRES(kSubmitLock);
-  /// Requires the box's `overlapping_`.
+  /// Requires that `overlapping_` lists the handles that overlap the box.
   void note_elements(Whole& whole, const Box& box);
   /// Brings some elements home, from whichever buffers have them.
   void flush(const Elements& elements, Pending chosen, Access access) YOKE_REQUIRES(kSubmitLock);
   bool await_former_parts(const Handle& handle);
-  /// Whether it is one of the program's pending tasks or guards, or has to wait for one.
+  /// Whether the task is one of the program's pending tasks or guards, or has to wait for one.
   bool is_held_up(TaskRef task);
   bool any_held_up(const std::vector<TaskRef>& tasks);
 
@@ -68,7 +69,8 @@ class HandBack {
   std::vector<Handle*> overlapping_;
   std::unordered_map<const Handle*, Outcome> outcomes_;
   std::map<std::uint64_t, Elements> elements_;  ///< By the whole's serial number.
-  /// By task id: outside a reduction's steps, and beneath one.
+  /// Results of `is_held_up` by task id. The second map is for tasks that a reduction's step
+  /// follows.
   std::array<std::unordered_map<std::uint64_t, bool>, 2> held_up_;
   std::vector<TaskRef> steps_;
   std::vector<const Handle*> repeats_;

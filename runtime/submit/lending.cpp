@@ -11,7 +11,7 @@ void Lending::lend(std::span<const Use> uses, TaskRecord& record) {
     return {true, found->root().box, found->handles()};
   };
   for (const auto& [handle, access, reducer] : uses) {
-    // On the CPUs, only a reduction keeps anything from the program's memory.
+    // With no GPU, the program's memory is up to date unless a reduction into it is open.
     if (!handle->is_handed_back || (!engine_.has_gpus() && access != Access::reduce)) continue;
     const Loan& loan = record.loans.emplace_back(Loan{handle->whole.serial(), handle->box});
     loans_.add(loan, handle->runtime_loan);

@@ -20,7 +20,7 @@ class Lending {
 
   /// `newest` is the id of the newest task that the wait covered. Returns the loans that are over.
   std::vector<Loan> hand_back(std::span<const Loan> loans, std::uint64_t newest);
-  /// The same for a group's wait, but it returns all the loans that it found.
+  /// Hands back a group's loans, and returns all that it found, whether they are over or not.
   std::vector<Loan> hand_back(Loans& loans, std::uint64_t newest);
   void hand_back_all(std::uint64_t newest) { hand_back(loans_, newest); }
 

@@ -49,7 +49,7 @@ std::optional<OperandPlanner::Fault> OperandPlanner::check(std::span<const Use> 
   return fault;
 }
 
-/// Gives a handle's first use an access that covers them all.
+/// Where a task takes one handle several times, gives the first use an access that covers them all.
 std::optional<OperandPlanner::Fault> OperandPlanner::merge_repeats(std::span<const Use> uses) {
   ++plan_;
   uses_.assign(uses.begin(), uses.end());
@@ -72,7 +72,7 @@ std::optional<OperandPlanner::Fault> OperandPlanner::merge_repeats(std::span<con
 
 std::optional<OperandPlanner::Fault> OperandPlanner::find_conflict(std::size_t operand) {
   const auto [handle, access, reducer] = uses_[operand];
-  // Of two handles in conflict, at most one stands ready.
+  // Two handles that conflict cannot both stand ready, so looking from the others finds them all.
   if (handle->planned_use != operand || stands_ready(*handle, access)) return std::nullopt;
   find_overlapping(*handle);
   for (const Handle* other : others_) {

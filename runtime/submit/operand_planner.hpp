@@ -14,10 +14,10 @@
 
 namespace yoke::runtime {
 
-/// Clears a task's way by adding tasks before it. Some fold a reduction. Others are joins, which
-/// put the task after those of overlapping handles, if they share an element and one of them
-/// writes. That only orders them: the data finds its own way between the handles. Requires the
-/// submit lock.
+/// Makes a task's operands ready for their accesses (*clears its way*) by adding tasks before it.
+/// Some finish a reduction. Others are joins, which put the task after those of overlapping handles
+/// if either writes. Joins only order tasks: each Datum fetches what it lacks by itself. Requires
+/// the submit lock.
 class OperandPlanner {
  public:
   /// Why an operand is refused.
@@ -27,7 +27,7 @@ class OperandPlanner {
     std::string text;
   };
 
-  /// A trace keeps edges even from tasks that have ended.
+  /// With `is_traced`, it adds tasks even where all that they would follow has ended.
   OperandPlanner(const Machine& machine, bool is_traced)
       : reductions_(machine), has_gpus_(!machine.gpus.empty()), is_traced_(is_traced) {}
 
@@ -36,14 +36,14 @@ class OperandPlanner {
   /// Whether the uses are sound and may go to the graph as they are, which is the usual case.
   static bool way_is_clear(std::span<const Use> uses);
 
-  /// Changes nothing that a task can see. Call it before `clear_way`.
+  /// Returns the first fault in the uses, if any. It adds no task. Call it before `clear_way`.
   std::optional<Fault> check(std::span<const Use> uses);
-  /// Returns what the task must use in place of the uses just checked. Valid until the next
-  /// `check`.
+  /// Clears the way for the uses just checked, and returns those that the task must have instead,
+  /// such as a reduction's lanes. They are valid until the next `check`.
   std::span<const Use> clear_way(Submission& submission, const Contributor& task)
       YOKE_REQUIRES(kSubmitLock);
 
-  /// The same for a task of the runtime's own, which needs no check.
+  /// Clears the way for a task of the runtime's own, which needs no check.
   void clear_way(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
   /// Closes every part, so that the root's release comes after all the whole's tasks.
   void clear_way_for_release(Submission& submission, Handle& root, Access access)
@@ -52,7 +52,7 @@ class OperandPlanner {
   /// Frees those partitions of the handle that the program has dropped, all but the latest few.
   void forget_old_partitions(Submission& submission, Handle& handle) YOKE_REQUIRES(kSubmitLock);
 
-  /// Whether it is written, and reading it would end no reduction.
+  /// Whether the handle has been written, and reading it would end no reduction.
   bool has_settled_value(Handle& handle);
 
   /// Whether writing the handle would wait directly for a task that is `chosen`.

@@ -27,8 +27,8 @@ class Placeholders {
   /// Throws an Error, and leaves the placeholder open, if the task waits for the placeholder.
   bool tie(TaskRef placeholder, const TaskRecord& task);
 
-  /// These are for the runtime's end, and abandon all that are open. The second does so only once
-  /// no task is left that could still run, and so finish one of them.
+  /// At the runtime's end, these abandon all open placeholders. `abandon_all_if_idle` does so only
+  /// once no task is left that could still run and complete one.
   void abandon_all();
   void abandon_all_if_idle();
 

@@ -28,7 +28,7 @@ class ProgramWaits {
   void warn_of_unreported_losses();
 
  private:
-  /// These add the tasks that finish open reductions, and return whether there were any.
+  /// Both forms add the tasks that finish open reductions, and return whether there were any.
   bool fold_reductions(GroupState& group);
   bool fold_reductions(const std::function<bool(const Reductions::Owner&)>& chosen);
   /// Throws `error`, if any, with the names of the lost data in the scope. If there is such data

@@ -79,8 +79,8 @@ bool Reductions::wants_another_lane(const Reduction& reduction, Devices devices)
 
 void Reductions::add_lane(Submission& submission, const Handle& handle, Reduction& reduction,
                           Operands& operands) {
-  // Filled any sooner, the lanes of every pending round of a loop would take memory at once.
-  // The first stands for all that the task follows, or the edges would be operands squared.
+  // The init task follows what the contribution follows, or every pending round of a loop would
+  // fill its lanes at once. Further lanes of the task follow the first, which keeps the edges few.
   const bool is_first = operands.first_init.slot == nullptr;
   std::vector<TaskRef> after =
       is_first ? predecessors_of(operands.uses) : std::vector{operands.first_init};
@@ -147,8 +147,8 @@ void Reductions::fold_unless_busy(Submission& submission, Handle& handle,
   const Owner& owner = reduction.owner;
   const bool is_own = owner.thread == std::this_thread::get_id();
   const bool from_identity = reduction.reducer.from_identity;
-  // Its next contribution would start anew, so a thread that has nothing to do with it must not end
-  // it.
+  // Once a reduction from the identity has ended, its next contribution starts from nothing again.
+  // So a wait on a thread that has nothing to do with it must leave it open.
   if (from_identity && !is_own && handle.whole.maker() != std::this_thread::get_id() &&
       (owner.parent == nullptr || !owner.parent->drained())) {
     return;

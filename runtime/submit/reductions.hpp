@@ -12,7 +12,7 @@
 
 namespace yoke::runtime {
 
-/// Enough for these workers to contribute at once.
+/// The lanes that a reduction needs, for all these workers to contribute at once.
 constexpr std::size_t most_lanes(std::size_t cpus, std::size_t gpus) { return cpus + 2 * gpus; }
 
 /// What a reduction needs to know of a task that contributes to it.
@@ -22,15 +22,15 @@ struct Contributor {
   const std::shared_ptr<detail::GroupState>& group;
 };
 
-/// Turns reductions into ordinary tasks. A contribution writes a *lane*: created data, which an
-/// init task has filled. Before the handle's next use, a tree of combine tasks folds its lanes into
-/// it. Requires the submit lock.
+/// Turns reductions into ordinary tasks. Each contributing task writes a *lane*: a private buffer,
+/// which is created data that an init task has filled. Before the handle's next use, a tree of
+/// combine tasks *folds* the lanes into it. Requires the submit lock.
 class Reductions {
  public:
   /// Who began a reduction.
   struct Owner {
     std::thread::id thread;
-    const Tally* parent;  ///< That of the task which did, if any.
+    const Tally* parent;  ///< The tally of the task that began it, if a task did.
     std::shared_ptr<detail::GroupState> group;
   };
 
@@ -39,7 +39,7 @@ class Reductions {
   /// What the contributions of one task share.
   struct Operands {
     std::span<const Use> uses;  ///< The way must be clear for those that do not reduce.
-    TaskRef first_init{};       ///< That of the first lane to be made for the task.
+    TaskRef first_init{};       ///< The init task of the first lane made for this task.
   };
 
   /// Returns what the task uses in place of `use`, whose handle must be exclusive.
@@ -48,9 +48,9 @@ class Reductions {
 
   /// Does nothing unless the handle is being reduced.
   void fold(Submission& submission, Handle& handle) YOKE_REQUIRES(kSubmitLock);
-  /// For a wait that hands the data back: folds unless a lane `is_busy` with contributions. This
-  /// thread's own is folded regardless if its result depends on where it ends, so that no timing
-  /// decides that.
+  /// Folds for a wait that hands the data back, unless a lane `is_busy` with contributions. If the
+  /// result depends on where the reduction ends, timing must not decide that, so the thread that
+  /// began such a reduction always folds it.
   void fold_unless_busy(Submission& submission, Handle& handle,
                         const std::function<bool(const Handle& lane)>& is_busy)
       YOKE_REQUIRES(kSubmitLock);
@@ -64,7 +64,7 @@ class Reductions {
     Owner owner;
     std::shared_ptr<LanePool> pool;  ///< Null if contributions must keep to their lanes.
     int priority = 0;
-    bool on_cpu = false;  ///< These two say where any of its contributions may run.
+    bool on_cpu = false;  ///< `on_cpu` and `on_gpu` say where any of its contributions may run.
     bool on_gpu = false;
     std::vector<Handle*> lanes{};
     std::size_t reuses = 0;

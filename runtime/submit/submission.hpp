@@ -42,10 +42,10 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
   SubmitLock& lock() { return lock_; }
   [[nodiscard]] const Graph& graph() const { return services_.graph; }
 
-  /// These make a task that nothing can see until `add`. Its handles must stand ready for it.
+  /// Makes a task that nothing can see until `add`. The way must be clear for its operands.
   TaskSlot& prepare(TaskRole role, std::span<const Use> uses, std::span<const TaskRef> after = {})
       YOKE_REQUIRES(kSubmitLock);
-  /// Requires that the codelet's models are loaded, unless it is given one.
+  /// Prepares a codelet's task. Requires that its models are loaded, unless `model` is given.
   TaskSlot& prepare_codelet(const detail::CodeletPtr& codelet, std::span<const Use> uses,
                             Devices devices, int priority, std::span<const TaskRef> after = {},
                             perf::ShapeModel* model = nullptr) YOKE_REQUIRES(kSubmitLock);
@@ -66,7 +66,8 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
   /// where following the task itself would wait only for its launch.
   TaskRef add_end_of(TaskRef task) YOKE_REQUIRES(kSubmitLock);
 
-  /// These two are for `Children`. The parent's Family must have room for the child.
+  /// `Children` calls these. A *fork* is a task that stands for the end of the parent's body. The
+  /// parent's Family must have room for the child.
   void add_fork(TaskSlot& parent) YOKE_REQUIRES(kSubmitLock);
   TaskRef add_child(TaskSlot& prepared, TaskSlot& parent) noexcept YOKE_REQUIRES(kSubmitLock);
 

@@ -33,7 +33,8 @@ void refuse_operand(const CodeletKind& codelet, const OperandPlanner::Fault& fau
 
 Devices TaskSubmitter::usable_devices(const CodeletKind& codelet, On on) const {
   const Devices devices = devices_for(engine_.services.machine, codelet, on);
-  // Until the user knows, such a task is cancelled, so that the fault stays one error.
+  // Until the program has been told of the GPUs' fault, a task that needs one is cancelled and not
+  // refused, so that the fault stays one error.
   if (!devices.cpu && engine_.services.dispatcher.gpu_fault().is_known_to_user()) {
     throw Error(ErrorCode::no_worker,
                 fmt::format("no worker can run {}: it needs a GPU, and all were retired after a "
@@ -85,7 +86,7 @@ std::shared_ptr<TaskRecord> TaskSubmitter::submit_with(
     traits = traits_of(*codelet, uses, arguments.boxed ? arguments.boxed.get() : arguments.bytes);
   }
 
-  // The lock may be dropped until there is room, and not after.
+  // The lock may be dropped while this waits for room in the window, but not after that.
   Submission submission(engine_.services);
   engine_.services.models.load(kind, submission.lock());
   if (probing == nullptr) engine_.services.models.note_submitted(kind);

@@ -15,7 +15,7 @@ namespace yoke::runtime {
 /// Takes the program's tasks into the graph.
 class TaskSubmitter {
  public:
-  /// Where a calibration puts its task, and the task before it.
+  /// For a calibration's task: where and how it runs, and the task that it follows.
   struct Probing {
     ProbeOrder order;
     TaskRef after;

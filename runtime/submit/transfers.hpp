@@ -7,7 +7,7 @@
 
 namespace yoke::runtime {
 
-/// Data that leaves for another process, or comes from one. Port has the contracts.
+/// Tasks that send data to another process, or receive it. `Port` documents these calls.
 class Transfers {
  public:
   explicit Transfers(Engine& engine) : engine_(engine) {}

@@ -10,9 +10,9 @@
 
 namespace yoke::runtime {
 
-/// Limits the pending tasks, so that a submitter cannot fill the memory with them. If none of them
-/// ends, they may be waiting for something that their submitter does later, so the limit then
-/// rises. Requires the submit lock.
+/// Limits the number of pending tasks, so that a submitter cannot fill the memory with them. If
+/// none of them ends, they may be waiting for something that their submitter does later, so the
+/// limit then rises. Requires the submit lock.
 class Window {
  public:
   Window(Graph& graph, Holds& holds, const Waits& waits, Signal& progress)

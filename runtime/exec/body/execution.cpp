@@ -35,7 +35,7 @@ LostWrite write_of(const TaskSlot& failed) {
           group != nullptr && group->cancelled.load() && group->cancellation == failed.failure};
 }
 
-/// It has no workers to go back to, and no caller to throw to.
+/// Ends a child of `fork` that has left a body. It has no workers, and no caller to throw to.
 [[noreturn]] void end_forked_child(const TaskSlot& task) {
   warn("the child of a fork in " + describe_task(task) + " left the body: it must exec or exit");
   std::_Exit(EXIT_FAILURE);

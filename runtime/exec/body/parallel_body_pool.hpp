@@ -14,7 +14,7 @@ namespace yoke::runtime {
 /// are all reserved for Yoke's own threads, so oneTBB starts none. Safe to share.
 class ParallelBodyPool {
  public:
-  /// `wake_sleepers` is called once a team is open.
+  /// A *team* is one running body and its helpers. `wake_sleepers` is called when a team opens.
   ParallelBodyPool(unsigned workers, std::function<void()> wake_sleepers)
       : workers_(workers), wake_sleepers_(std::move(wake_sleepers)) {}
 

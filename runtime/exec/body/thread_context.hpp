@@ -44,8 +44,9 @@ struct ThreadContext {
   const RunningTask* running = nullptr;
   Parent parent{};
   TaskSlot* being_retired = nullptr;  ///< A worker is destroying its arguments.
-  TaskList unretired{};               ///< Ended beneath a worker's body or destructor.
-  bool forked = false;                ///< This is a child's copy of a thread that was in a body.
+  /// Tasks that ended while this worker was inside a body or a destructor. It retires them later.
+  TaskList unretired{};
+  bool forked = false;  ///< This is a child's copy of a thread that was in a body.
 
   [[nodiscard]] bool in_gpu_body() const { return running != nullptr && worker->kind == On::gpu; }
 };

@@ -54,7 +54,7 @@ class CpuWorkers final : public Cores {
   void run(Member& member, TaskSlot& task, bool pops_next);
   TaskSlot* search(Member& member);
   TaskSlot* spin(Member& member);
-  /// These two take a searching member, and leave it searching.
+  /// The member counts as searching both before and after `sleep` and `serve`.
   TaskSlot* sleep(Member& member);
   TaskSlot* serve(Member& member);
   /// Takes a member off the sleepers' list, and counts it as searching.

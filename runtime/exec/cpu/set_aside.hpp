@@ -21,14 +21,14 @@ class SetAside {
     insert(task);
   }
 
-  /// The most urgent of these and `popped`, which may be null. The other stays here.
+  /// Adds `popped`, unless it is null, and takes out the most urgent task.
   TaskSlot* trade(TaskSlot* popped) {
     const Hold lock(mutex_);
     if (popped != nullptr) insert(*popped);
     return order_.empty() ? nullptr : take(order_.begin()->second);
   }
 
-  /// Null if none of them is here.
+  /// Takes out a task with one of these ids, or returns null.
   TaskSlot* take_any_of(const TaskIds& ids) {
     if (empty()) return nullptr;
     const Hold lock(mutex_);

@@ -10,13 +10,14 @@
 
 namespace yoke::runtime {
 
-/// An Error that can travel.
+/// An Error's code and message, in a form that can be sent to another process.
 struct Fault {
   ErrorCode code = ErrorCode::mpi_failed;
   std::string message;
 };
 
-/// A `send` or `receive` that has its data to itself on the host. Any one thread may use it.
+/// A `send` or `receive` task whose turn has come: its data is on the host, and no other task
+/// conflicts with it. One thread at a time may use it.
 class YOKE_DETAIL_EXPORT Turn {
  public:
   explicit Turn(detail::TaskSlot& task) : task_(&task) {}
@@ -25,9 +26,11 @@ class YOKE_DETAIL_EXPORT Turn {
   [[nodiscard]] std::optional<Fault> fault() const;
   /// Whether the task itself has failed. One that only finds its data lost has not.
   [[nodiscard]] bool has_failed() const;
-  /// What a `receive` opens counts as written. Throws an Error if memory runs out.
+  /// Gives the data's arrays. For a `receive` they then count as written. Throws an Error if memory
+  /// runs out.
   [[nodiscard]] std::vector<detail::Array> open() const;
-  /// A `receive`'s data is then lost. Only a `reported` fault is for `wait` to throw.
+  /// Fails the task, which loses a `receive`'s data. `wait` throws the fault only if it is
+  /// `reported`.
   void fail(const Fault& fault, bool reported) const;
   /// A `receive` that has neither opened nor failed leaves its data as it was.
   void end() const;
@@ -36,6 +39,7 @@ class YOKE_DETAIL_EXPORT Turn {
   detail::TaskSlot* task_;
 };
 
+/// Carries out `send` and `receive` tasks. The MPI library implements it.
 class Carrier {
  public:
   virtual ~Carrier() = default;

@@ -21,7 +21,8 @@ class Cores {
   virtual void wake_any() = 0;
   virtual void wake(sched::WorkerId worker) = 0;
   [[nodiscard]] virtual const Ledger& ledger(sched::WorkerId worker) const = 0;
-  /// The one watcher is called at once and at each change, under a lock of the cores'.
+  /// Sets the one watcher, which learns whether any core is asleep. It is called now and at each
+  /// change, under a lock of the cores'.
   virtual void watch(const Watcher& /*watcher*/) {}
 };
 

@@ -38,7 +38,7 @@ void Dispatcher::dispatch(TaskList ready) {
 }
 
 void Dispatcher::launched(TaskSlot& task, sched::WorkerId worker) {
-  // Its body may be called after this, on another thread, and the successors follow its children.
+  // A task that may have children releases its successors at its end, and not at its launch.
   if (task.family) return;
   Batch batch{.releaser = worker};
   release_followers(task, batch);
@@ -226,7 +226,8 @@ void Dispatcher::end(TaskSlot& task, Batch& batch) {
     task.move_to(TaskState::ended);
     release_followers(task, batch);
   } else {
-    task.move_to(TaskState::ended, std::memory_order_seq_cst);  // Its launch released them.
+    // Its successors were released when it was launched.
+    task.move_to(TaskState::ended, std::memory_order_seq_cst);
   }
   if (task.parents.load() != nullptr) Graph::release_parents(task, batch.ready);
   if (task.role == TaskRole::codelet) {

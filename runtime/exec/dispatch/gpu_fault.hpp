@@ -20,8 +20,9 @@ class GpuFault {
   GpuFault(FailureLog& failures, std::size_t gpus, std::function<void()> wake_workers)
       : failures_(failures), unheard_(gpus), wake_workers_(std::move(wake_workers)) {}
 
-  /// Each GPU's worker calls one of these two, once. The first waits to hear from the others, since
-  /// the guilty task may be on any GPU.
+  /// Each GPU's worker calls either `report_fault` or, if it stops without seeing a fault,
+  /// `excuse`. The first waits to hear from the other workers, since the guilty task may be on any
+  /// GPU.
   void report_fault(const std::string& gpu, const std::string& cause,
                     std::span<const TaskSlot* const> in_flight);
   void excuse();
@@ -33,8 +34,8 @@ class GpuFault {
     return has_retired_gpus() && failure_->was_shown();
   }
 
-  /// The Failure, for a task or data that it has harmed. With no task in flight, it is only worth a
-  /// warning until then. Requires that the GPUs are retired.
+  /// Gives the Failure to a task or data that the fault has harmed, and has the waits report it. A
+  /// fault that harms nothing is only a warning. Requires that the GPUs are retired.
   FailurePtr blame();
 
  private:
@@ -58,7 +59,7 @@ class GpuFault {
   std::vector<Suspects> suspects_ YOKE_GUARDED_BY(mutex_);
   std::vector<std::uint64_t> in_flight_ YOKE_GUARDED_BY(mutex_);
   std::atomic<bool> being_heard_{false};
-  FailurePtr failure_;  ///< Set before the next.
+  FailurePtr failure_;  ///< Set before `retired_`.
   std::atomic<bool> retired_{false};
   std::once_flag first_harm_;
 };

@@ -39,7 +39,7 @@ std::optional<std::size_t> LookaheadPlanner::rank_slice() {
 
 std::optional<std::size_t> LookaheadPlanner::rank() {
   if (plan_still_serves()) {
-    // Its ranks stand, but new timings may change where tasks go.
+    // The plan's ranks stand, but new timings may change where tasks go.
     return models_changed_.exchange(false) ? std::optional(plan_ ? plan_->tasks : 0) : std::nullopt;
   }
   SubmitLock lock(graph_.submit_lock());

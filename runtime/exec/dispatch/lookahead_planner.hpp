@@ -88,9 +88,9 @@ class LookaheadPlanner {
   [[nodiscard]] double cost_us(const TaskSlot& task) const;
 
   [[nodiscard]] bool plan_still_serves() const YOKE_REQUIRES(mutex_);
-  /// Since the last call, or else that they have had long enough.
+  /// Whether nothing was submitted since the last call, or the plan has been put off long enough.
   bool submitters_have_paused() YOKE_REQUIRES(mutex_);
-  /// This is quick, since it counts data once for each use.
+  /// Whether the tasks may move enough data to be worth a plan. For speed, it counts each use anew.
   [[nodiscard]] bool moves_much(std::span<const TaskRef> tasks) const;
   /// What each GPU may count on, if they share the work.
   [[nodiscard]] sched::GpuLimits limits() const;
@@ -116,7 +116,7 @@ class LookaheadPlanner {
   Mutex mutex_;
   trace::Stamp step_start_ YOKE_GUARDED_BY(mutex_) = 0;
   trace::Stamp spent_ YOKE_GUARDED_BY(mutex_) = 0;   ///< On the refresh that is under way.
-  std::size_t visited_ YOKE_GUARDED_BY(mutex_) = 0;  ///< The same, in tasks.
+  std::size_t visited_ YOKE_GUARDED_BY(mutex_) = 0;  ///< The tasks that it has visited.
   std::optional<Plan> plan_ YOKE_GUARDED_BY(mutex_);
   std::optional<Delay> delay_ YOKE_GUARDED_BY(mutex_);
 };

@@ -26,7 +26,7 @@ class PlannerThread {
   void start(Step step);
   /// Waits for a step that is under way.
   void stop();
-  /// Neither of those two may run at the same time.
+  /// Must not be called during `start` or `stop`.
   [[nodiscard]] bool is_running() const { return thread_.joinable(); }
 
   /// A step will begin after this call.

@@ -29,7 +29,7 @@ class Retirer final : private Helper {
   /// Retires tasks that have a codelet, and so may run users' code. Some may be put off until
   /// later.
   void retire_all(TaskList& ended);
-  /// Retires the tasks that ended beneath user code on this worker, which must have left that code.
+  /// Retires the tasks that were put off inside users' code, once this worker has left that code.
   void retire_deferred();
   /// Retires one task at once. Call it directly only for a task that has no codelet.
   void retire(TaskSlot& task);

@@ -21,11 +21,12 @@ class Scheduler {
   Scheduler(const Settings& settings, const Machine& machine, Graph& graph, Models& models,
             const trace::Timebase& timebase);
 
-  /// Call these two, the second for each GPU, before the first task.
+  /// Attach the cores, and each GPU's memory, before the first task.
   void attach(Cores& cores) { cores_ = &cores; }
   void attach(MemoryManager& memory) { lookahead_.add_memory(memory); }
 
-  /// Returns true if the task is meant for a CPU. It stays bound until `unbind`.
+  /// Has the policy choose where the task will run, and returns true for the CPUs. The policy
+  /// counts on that until `unbind`.
   bool bind(TaskSlot& task) {
     task.bound = true;
     return policy_->bind(task);
@@ -42,12 +43,12 @@ class Scheduler {
   /// For a CPU worker that was a releaser, and will not pop straight away after all.
   void delayed(sched::WorkerId worker) { wake(policy_->delayed(worker)); }
 
-  /// Requires a sample that has an estimate.
+  /// Adds a timing to the sample's estimate, which must not be null.
   void record(const Sample& sample, double us);
   /// Lets the policy catch up with new tasks and timings, if that is due.
   void refresh();
-  /// The same for a GPU's worker, which leaves the work to the planner's thread. A simulation
-  /// starts no such thread, so there the caller does it.
+  /// A GPU's worker calls this in place of `refresh`, and leaves the work to the planner's thread.
+  /// A simulation starts no such thread, so there the caller does it.
   void ask_for_refresh() {
     if (!planner_thread_.is_running()) {
       refresh();
@@ -55,7 +56,7 @@ class Scheduler {
       planner_thread_.ask();
     }
   }
-  /// Call the first before the GPUs' workers start, and the second once they have stopped.
+  /// The planner must start before the GPUs' workers, and stop after them.
   void start_planner();
   void stop_planner() { planner_thread_.stop(); }
   [[nodiscard]] bool has_choices() const { return policy_->has_choices(); }

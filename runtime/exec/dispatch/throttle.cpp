@@ -82,7 +82,7 @@ void Throttle::note_use(TaskSlot& task, const Handle& handle) noexcept {
   }
 }
 
-/// Data counts once it is both being made and dropped.
+/// Data counts against the allowance once its producer is admitted and the program has dropped it.
 void Throttle::count(Life& life) noexcept {
   if (life.codelet == nullptr || life.release == 0) return;
   try {

@@ -17,7 +17,7 @@ class GpuAdmission {
   bool admit();
   /// Whether a task waits for memory. No other is taken meanwhile.
   [[nodiscard]] bool is_starved() const { return starved_ != nullptr; }
-  /// Returns whether that task has stopped waiting.
+  /// Tries again to reserve that task's memory, and returns whether it has stopped waiting.
   bool feed_starved();
 
  private:

@@ -5,7 +5,8 @@
 namespace yoke::runtime {
 namespace {
 
-/// Streams are polled in no order, so only what nothing has replaced since is lost.
+/// Marks what a failed kernel or copy wrote as lost. Streams are polled in no particular order, so
+/// this skips the elements that something has written since.
 void lose_results(GpuState& gpu, Stream stream, const Operation& operation) {
   if (TaskSlot* const task = operation.task) {
     if (task->failure == nullptr) task->failure = gpu.services.dispatcher.gpu_fault().blame();

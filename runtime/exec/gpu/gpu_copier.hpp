@@ -34,7 +34,7 @@ class GpuCopier final : public Copier {
   }
   void start(Handle& handle, const CopyOrder& order) override;
   [[nodiscard]] std::string destination_of(const TaskSlot& task) const override;
-  /// For a copy that was a sample.
+  /// Adds the time of a timed copy to the bus model.
   void record(Stream stream, const Operation& copy, double us);
 
   /// Call for a task that has just been launched.

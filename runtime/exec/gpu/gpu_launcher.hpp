@@ -25,15 +25,15 @@ class GpuLauncher {
  public:
   explicit GpuLauncher(GpuState& gpu) : gpu_(gpu) {}
 
-  /// Takes a task as far as it can go. That may be another GPU's, which only needs data from this
-  /// one.
+  /// Starts the task's copies, until it is ready to launch or must wait. It may be a task for
+  /// another device, which only needs data from this one.
   void advance(TaskSlot& task);
-  /// These two return whether they did anything.
+  /// `advance_next` and `launch_next` return whether they did anything.
   bool advance_next();
   bool launch_next();
 
  private:
-  /// One that the task should wait for on the host, if there is any.
+  /// A copy that is slow enough for the task to wait for it on the host, if there is one.
   std::optional<Fence> slow_copy_before(const TaskSlot& task);
   std::vector<TaskSlot*>& launchable(Calls calls) {
     return launchable_[static_cast<std::size_t>(calls)];
@@ -44,10 +44,10 @@ class GpuLauncher {
   };
   /// The set of streams for such a body, if that has room.
   [[nodiscard]] std::optional<Calls> set_with_room(Calls calls) const;
-  /// The most urgent whose streams have room, or no task.
+  /// The most urgent task whose streams have room, if there is one.
   Launchable take_launchable();
   void gather_fences(const TaskSlot& task);
-  /// Requires the task's `fences_`.
+  /// Requires `gather_fences` for this task.
   KernelCommand command_for(TaskSlot& task, Stream stream);
   void issue(const KernelCommand& command);
 

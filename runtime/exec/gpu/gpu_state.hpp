@@ -23,14 +23,15 @@ struct GpuState {
 
   GpuState(const Services& its_services, unsigned index);
 
-  /// Whether the GPUs are retired. At the first sign of a fault, it sees to that.
+  /// Whether the GPUs are out of use after a fatal fault. If the device has a new fault, this
+  /// reports it.
   bool is_retired() {
     if (!retired && !device.fault().empty()) report_fault();
     return retired;
   }
   void report_fault();
 
-  /// These two are for a task that leaves the GPU. The second has it placed anew.
+  /// Stops counting a task as held by this GPU. `give_back` also has the policy place it anew.
   void let_go(const TaskSlot& task) { held_us = --held == 0 ? 0 : held_us - task.predicted_us; }
   void give_back(TaskSlot& task) {
     let_go(task);

@@ -24,7 +24,7 @@ void GpuTracer::note_level(MemoryManager& memory) {
 }
 
 void GpuTracer::begin_step() {
-  // Straight after a call, its end will do. Each reading shows in a chain of short kernels.
+  // Just after a call, reuse its end time: reading the clock slows a chain of short kernels.
   if (!std::exchange(has_just_called_, false)) step_began_ = recorder_->timebase().now();
   if (!busy_since_) busy_since_ = step_began_;
 }

@@ -20,7 +20,8 @@ class GpuTracer {
 
   [[nodiscard]] bool on() const { return recorder_ != nullptr; }
 
-  /// Around each of the worker's steps. Busy ones count toward the next call's lead.
+  /// The worker calls these around its steps. The time of busy steps goes into the next
+  /// `Call::lead`.
   void begin_step();
   void end_idle_step();
 

@@ -23,7 +23,7 @@ class GpuWorker final : private Helper {
   /// Has the worker free the memory that no task needs, and waits for that. Requires that it runs.
   void trim();
 
-  // A simulation calls these two in place of `start`.
+  // A simulation calls `take_wake` and `step` in place of `start`.
   /// Returns whether it has been woken since the last call.
   bool take_wake() { return gpu_.mailbox.take_wake(); }
   /// Returns whether anything happened.

@@ -7,8 +7,8 @@
 
 namespace yoke::runtime {
 
-/// What a GPU's latest kernels took in all, over what they would have taken one at a time. Models
-/// time kernels alone, but small ones overlap. Not synchronised.
+/// Corrects predictions for kernels that overlap, since models time each kernel alone. It is the
+/// time that a GPU's latest kernels took, over the sum of their predictions. Not synchronised.
 class Pace {
  public:
   [[nodiscard]] double value() const { return std::min(1.0, elapsed_us_ / predicted_us_); }

@@ -20,12 +20,12 @@ namespace yoke::runtime {
 /// A kernel or a copy on a stream.
 struct Operation {
   TaskSlot* task = nullptr;  ///< For a kernel.
-  /// For a copy, which may be polled after a kernel that waited for it, and so after the release.
+  /// For a copy. It keeps the handle alive, since a copy's end may be seen only after the release.
   std::shared_ptr<Handle> copied{};
   Meter::Reading reading{};
   double predicted_us = 0;
   trace::Call call{};
-  drivers::Link link = drivers::Link::pinned;  ///< These two are for a copy.
+  drivers::Link link = drivers::Link::pinned;  ///< For a copy, like `bytes`.
   std::size_t bytes = 0;
   double call_us = 0;  ///< What a kernel's body takes the host.
 };
@@ -77,9 +77,9 @@ class StreamSet {
   }
 
   [[nodiscard]] Calls calls_of(const TaskSlot& task) const;
-  /// Which of the other two a host-bound body should count as now, so that it goes to the set of
-  /// streams with less host time queued. Lengthy calls on the side streams are left out of that,
-  /// since each holds up only one of their threads.
+  /// Whether a host-bound body should now count as brief or as lengthy, so that it goes to the set
+  /// of streams with less host time queued. Lengthy calls on the side streams are left out of that
+  /// time, since each holds up only one of their threads.
   [[nodiscard]] Calls less_busy_set() const;
   /// The stream for a job that is brief or lengthy, and must follow these fences.
   [[nodiscard]] Stream choose(const sched::Job& job, std::span<const Fence> after,
@@ -105,7 +105,7 @@ class StreamSet {
   /// Passes the oldest operation's fence, and moves the tasks parked on it to `unparked`.
   void retire_oldest(Stream stream, TaskList& unparked);
 
-  /// Requires an unpassed fence of this GPU.
+  /// Sets the task aside until the fence passes. The fence must be this GPU's, and not have passed.
   void park(TaskSlot& task, Fence fence) {
     lanes_[fence.stream()].parked.emplace(fence.ticket, &task);
   }

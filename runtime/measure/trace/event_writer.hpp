@@ -18,11 +18,11 @@ class EventWriter {
  public:
   EventWriter(const FileDescriptor& file, const Setup& setup, const ClockRecord& clock);
 
-  /// From the runtime's start until the clock was read.
+  /// The trace spans from the runtime's start (`origin`) until the clock was last read (`end`).
   [[nodiscard]] Stamp origin() const { return origin_; }
   [[nodiscard]] Stamp end() const { return end_; }
 
-  /// Another writer may go on from here.
+  /// Writes the file's first lines. Another EventWriter may write the rest.
   void begin_file();
   /// Call it before `task`.
   void describe_shapes(std::span<const ShapeRecord> shapes);
@@ -51,7 +51,7 @@ class EventWriter {
   void describe_gpu(unsigned index);
   void name_process(unsigned process, std::string_view name);
   void name_thread(Place place, std::string_view name);
-  /// These two leave the event's "args" open.
+  /// `open_metadata` and `open_slice` leave the event's "args" open, for `close_event`.
   void open_metadata(std::string_view name, Place place = {kProgramProcess, kRuntimeThread});
   void open_slice(std::string_view category, std::string_view quoted_name, Place place, Stamp start,
                   Stamp end);

@@ -13,7 +13,7 @@
 
 namespace yoke::trace {
 
-/// Fields whose values are close to the last of the same sequence, and are stored as differences.
+/// Task ids and times are each close to the one before, so they are stored as differences.
 enum class Sequence : std::uint8_t { task, time };
 
 class Packer {

@@ -168,7 +168,8 @@ void Recorder::passed(const TaskSlot& task) noexcept {
 void Recorder::waited(WaitKind kind, std::uint64_t target, Stamp start) noexcept {
   const Stamp now = timebase_.now();
   note_in(shared_, WaitRecord{kind, thread(), target, start, now});
-  // A program often exits or crashes just after a wait. One that waits in a loop pays seldom.
+  // Programs often exit or crash just after a wait, so flush then, unless the last flush of this
+  // kind was recent.
   if (kind == WaitKind::room || setup_.replayed || now < next_flush_after_wait_.load()) return;
   const std::chrono::duration<double, std::micro> period = kFlushPeriod;
   next_flush_after_wait_.store(now + timebase_.ticks(period.count()));

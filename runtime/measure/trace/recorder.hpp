@@ -35,7 +35,7 @@ class Recorder {
     return {setup_.cpus, static_cast<unsigned>(setup_.gpus.size())};
   }
 
-  /// A simulation says whose step its one thread is taking.
+  /// A simulation has one thread, so it says which thread and task of the program it is replaying.
   struct Author {
     unsigned thread;
     TaskId parent;
@@ -74,7 +74,7 @@ class Recorder {
   void finish(std::span<const std::size_t> evictions);
 
  private:
-  /// Notes that are still in memory. Its lock is a leaf.
+  /// Notes that are still in memory. No other lock is taken under its lock.
   struct alignas(kCacheLine) Buffer {
     SpinLock lock;
     Packer packer YOKE_GUARDED_BY(lock);
@@ -134,7 +134,7 @@ class Recorder {
   std::optional<Periodic> flusher_;  ///< A replay has none, so that its file is always the same.
 };
 
-/// Notes a wait that lasts as long as it does. With no recorder it does nothing.
+/// Records a wait from this object's construction to its destruction, unless the recorder is null.
 class WaitNote {
  public:
   WaitNote(Recorder* recorder, WaitKind kind, std::uint64_t target = 0)

@@ -13,8 +13,8 @@
 
 namespace yoke::trace {
 
-/// Goes between the JSON and the batches in an unfinished trace. No JSON has its first byte. Raise
-/// its number when a record changes.
+/// In an unfinished trace, this separates the first lines of JSON from the batches. Its first byte
+/// cannot occur in JSON. Raise its number when a record changes.
 inline constexpr std::string_view kSpoolMark{"\0yoke notes 1\n", 14};
 
 /// Batches of records at the end of a file, where they take no memory and outlast the process.

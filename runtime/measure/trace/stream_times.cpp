@@ -23,7 +23,7 @@ StreamTimes::Span StreamTimes::place(const Call& call, Stamp predicted) {
     const auto left = static_cast<Stamp>(left_);
     if (left_ == sighting_.operations) lag_ = start - call.start;
     lag_ += (*sighting_.lag - lag_) / left;
-    // Asked late, a stream that has fallen idle tells only the time of the asking.
+    // An event recorded on a stream that had fallen idle tells only when it was recorded.
     const Stamp asked = sighting_.end - *sighting_.lag;
     const bool asked_late = asked > std::max(call.end, start) + kPromptUs * microsecond_;
     if (left > 1 || (asked_late && *sighting_.lag < kLongestIdleLagUs * microsecond_)) {

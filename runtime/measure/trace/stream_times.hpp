@@ -11,7 +11,7 @@ namespace yoke::trace {
 /// The results are in order, never overlap, and start no earlier than their calls.
 class StreamTimes {
  public:
-  /// A `drivers::Sighting`, in stamps.
+  /// The device's timing of a run of operations: a `drivers::Sighting`, in stamps.
   struct Sighting {
     std::size_t operations = 1;
     std::optional<Stamp> start{};

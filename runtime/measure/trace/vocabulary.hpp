@@ -112,7 +112,7 @@ struct Shape {
   std::vector<Knowledge> after;
 };
 
-/// Tracks are numbered through the cores, and then through each GPU's streams.
+/// A *track* is one row of the trace: a core or a GPU's stream. The cores are numbered first.
 struct Tracks {
   unsigned cpus = 0;
   unsigned gpus = 0;
@@ -122,7 +122,7 @@ struct Tracks {
   [[nodiscard]] unsigned of(unsigned gpu, drivers::Stream stream) const {
     return cpus + gpu * drivers::kStreams + stream;
   }
-  /// These two require a track that is not a core.
+  /// `gpu_of` and `stream_of` require a track that is not a core.
   [[nodiscard]] unsigned gpu_of(unsigned track) const { return (track - cpus) / drivers::kStreams; }
   [[nodiscard]] drivers::Stream stream_of(unsigned track) const {
     return (track - cpus) % drivers::kStreams;

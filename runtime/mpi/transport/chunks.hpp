@@ -30,7 +30,7 @@ struct Chunk {
   }
 };
 
-/// At least one. Their sizes depend on the extents alone, since the two ends' strides may differ.
+/// Gives one chunk or more. Sizes depend on the extents alone, since ranks' strides may differ.
 std::vector<Chunk> chunks_of(std::span<const yoke::detail::Array> arrays,
                              std::size_t most_bytes = kMostChunkBytes);
 

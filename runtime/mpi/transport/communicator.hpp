@@ -24,7 +24,7 @@ class Communicator {
 
   /// `gpus` are those that this rank could use.
   [[nodiscard]] runtime::HostShare share_host(const runtime::GpuList& gpus) const;
-  /// The lowest rank's.
+  /// The fault of the lowest rank that has one.
   [[nodiscard]] std::optional<runtime::Fault> first_fault(std::optional<runtime::Fault> own) const;
 
   void free() noexcept;

@@ -256,7 +256,7 @@ void Exchange::audit(const Journal::Progress& progress) {
   if (std::exchange(oldest_at_last_audit_, key) == key) say(key.peer, {Kind::query, key.topic});
 }
 
-/// The peer has the other half of the story, and so it is the one to abort.
+/// Sends the peer this rank's History. With both, the peer can say where they differ, and aborts.
 void Exchange::dispute(int peer) {
   if (!std::exchange(disputed_, true)) say(peer, {Kind::dispute}, encode(journal_.history(rank_)));
 }

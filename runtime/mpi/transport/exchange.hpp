@@ -29,13 +29,14 @@ class Exchange {
 
   Exchange(const Communicator& communicator, const Journal& journal, StandIn& stand_in);
 
-  /// A transfer is announced during its call, and has its turn later.
+  /// A transfer is announced during the program's call, and starts when its task has its turn.
   void announce_send(const Key& key) { sends_.insert(key); }
   void announce_receive(const Key& key, bool may_keep);
   void send(const Key& key, runtime::Turn turn);
   void receive(const Key& key, runtime::Turn turn);
 
-  /// A note needs no turn. It may answer a receive. A listener gets an Error if it breaks.
+  /// Sends a note at once, to a `listen` or in place of a receive's data. If the Exchange breaks,
+  /// listeners get an Error.
   void tell(const Key& key, const Note& note);
   void listen(const Key& key, std::promise<Note> listener);
 
@@ -58,7 +59,7 @@ class Exchange {
 
   [[nodiscard]] const Flow& sent() const { return sent_; }
   [[nodiscard]] const Flow& received() const { return received_; }
-  /// Those that failed at this end, though their data may be good.
+  /// The transfers that failed at this end, though their data may be good.
   [[nodiscard]] std::uint64_t failed_transfers() const { return failed_transfers_; }
 
  private:
@@ -100,7 +101,7 @@ class Exchange {
   Note wire_fault_;
   bool disputed_ = false;
   bool said_bye_ = false;
-  std::set<int> byes_;  ///< The ranks that have said it.
+  std::set<int> byes_;  ///< The ranks that have sent their last message.
   Fault fault_;
   std::atomic<const Fault*> breakage_{nullptr};
   Flow sent_;

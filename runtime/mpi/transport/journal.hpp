@@ -49,10 +49,11 @@ struct History {
   std::vector<Entry> entries;
 };
 
-/// Says where the two programs part. The order of the arguments does not matter.
+/// Says where two ranks' calls first differ. The order of the arguments does not matter.
 std::string describe_difference(const History& one, const History& other);
 
-/// One thread at a time writes it. Any thread may call `progress` and `history`.
+/// Numbers and hashes this rank's calls, and remembers the latest. One thread at a time writes it.
+/// Any thread may call `progress` and `history`.
 class Journal {
  public:
   static constexpr std::size_t kRemembered = 8192;

@@ -23,7 +23,7 @@ enum class Purpose : std::uint8_t {
   verdict,  ///< From rank 0, once all have reported.
 };
 
-/// Both ends of a transfer work this out alike, so that it takes the place of an MPI tag.
+/// Identifies a transfer. Both ends work it out alike, so it takes the place of an MPI tag.
 struct Topic {
   Step step;
   std::uint64_t record = 0;

@@ -36,7 +36,7 @@ class ProgressThread {
   std::future<Note> listen(const Key& key);
 
   void abort(Fault fault);
-  /// Between these two it does nothing, and so makes no MPI call.
+  /// From `pause` until `resume`, the thread makes no MPI call.
   void pause();
   void resume();
   /// Returns once every rank has called it or is broken. MPI is not used afterwards.

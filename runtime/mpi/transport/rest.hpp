@@ -8,7 +8,7 @@
 
 namespace yoke::mpi::detail {
 
-/// A slow one shows that MPI is passing a message on piece by piece, which only polls keep going.
+/// A slow poll shows that MPI is passing a message on piece by piece, which only polls keep going.
 constexpr bool is_slow_poll(std::chrono::nanoseconds took, std::size_t requests) {
   using namespace std::chrono_literals;
   return took > 10us + 20ns * static_cast<long>(requests);

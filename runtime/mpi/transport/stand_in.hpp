@@ -9,10 +9,10 @@
 
 namespace yoke::mpi::detail {
 
-/// Ends the open reductions for a program that is in its own code, when another rank has ended them
-/// and is waiting for this one's part. That rank may be returning early, while this one's program
-/// sits in an MPI call that waits for it in turn. In a correct program it is this rank's next call
-/// too, and the program later finds it done.
+/// Makes the call that ends the open reductions on the program's behalf, when another rank has made
+/// it and waits for this one's part. This prevents a deadlock: that rank may be returning early,
+/// while this rank's program waits for it in an MPI call of its own. In a correct program that call
+/// is this rank's next one anyway, and the program later finds it done.
 ///
 /// The Coordinator's state belongs to the program's thread, which lends it out between calls.
 class StandIn {

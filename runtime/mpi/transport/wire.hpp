@@ -33,7 +33,8 @@ struct Message {
   [[nodiscard]] Key key() const { return {header.topic, source}; }
 };
 
-/// For one thread. Two ranks' messages keep their order. Each call throws an Error if MPI fails.
+/// Sends and receives messages, for one thread. Those between two ranks keep their order. Each call
+/// throws an Error if MPI fails.
 class Wire {
  public:
   explicit Wire(MPI_Comm communicator) : communicator_(communicator) {}
