@@ -61,13 +61,13 @@ struct Whereabouts {
 struct Home {
   Node node = kHost;
   bool borrowed = false;
-  bool pinned = false;  ///< Whether GPUs copy its host memory asynchronously from the start.
+  bool pinned = false;     ///< Whether GPUs copy its host memory asynchronously from the start.
+  bool scratch = false;    ///< Its contents mean nothing.
+  bool read_only = false;  ///< It was borrowed through a const view, so it never changes.
   /// Where the runtime's own host buffers for it come from. In a simulation there is none, and no
   /// memory stands behind any address.
   BufferSource* host_memory = nullptr;
-  bool scratch = false;  ///< Its contents mean nothing.
   SpareBlocks* spares = nullptr;
-  bool read_only = false;  ///< It was borrowed through a const view, so it never changes.
 
   /// Whether a wait hands it back to the program.
   [[nodiscard]] bool is_handed_back() const { return borrowed && node == kHost && !read_only; }

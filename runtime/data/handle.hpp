@@ -87,7 +87,7 @@ struct Handle : runtime::Resource {
   alignas(kCacheLine) runtime::Whole& whole;
   Partition* partition = nullptr;  ///< The one that it belongs to, if any. It never changes.
   runtime::Datum datum;
-  const Box& box = datum.box();
+  const Box box = datum.box();
 };
 
 }  // namespace yoke::detail

@@ -6,6 +6,7 @@
 
 #include "runtime/data/handle.hpp"
 #include "runtime/graph/eligibility.hpp"
+#include "runtime/platform/tuning.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -121,10 +122,8 @@ void Models::save(SubmitMutex& submit_lock) {
 }
 
 Periodic start_autosaving(std::function<void()> save) {
-  // Most is learnt early, and later saves must not keep a shared file system busy.
-  constexpr std::chrono::seconds kFirstPause(2);
-  constexpr std::chrono::seconds kLongestPause(30);
-  return {kFirstPause, kLongestPause, [save = std::move(save)] {
+  return {tuning::kFirstPauseBeforeSaving, tuning::kLongestPauseBeforeSaving,
+          [save = std::move(save)] {
             try {
               save();
             } catch (const std::bad_alloc&) {

@@ -167,7 +167,7 @@ void MemoryManager::evict_spare_copies() {
 void MemoryManager::sort_by_next_use() {
   for (Resident& resident : order_) resident.next_use = coming_uses_->next(resident.handle);
   order_.sort([](const Resident& a, const Resident& b) { return a.next_use > b.next_use; });
-  next_sort_ = evictions_ + 1 + order_.size() / 32;
+  next_sort_ = evictions_ + 1 + order_.size() / tuning::kBuffersForEachEvictionBetweenSorts;
 }
 
 void MemoryManager::clean_ahead() {
@@ -175,7 +175,8 @@ void MemoryManager::clean_ahead() {
   {
     const Hold lock(mutex_);
     if (!coming_uses_) return;
-    const std::size_t count = std::min(tuning::kVictimsCleanedAhead, order_.size() / 16);
+    const std::size_t count =
+        std::min(tuning::kVictimsCleanedAhead, order_.size() / tuning::kBuffersForEachCleanedAhead);
     for (const Resident& resident : order_ | std::views::take(count)) {
       if (resident.pins > 0 || !resident.handle->datum.is_ready_to_spill(node_)) continue;
       dirty = resident.handle->whole.keep(*resident.handle);

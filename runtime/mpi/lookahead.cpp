@@ -3,18 +3,10 @@
 #include <algorithm>
 
 namespace yoke::mpi::detail {
-namespace {
-
-/// Smaller buffers need no budget, since the limit on pending tasks bounds them well enough.
-constexpr std::size_t kSmallestBytes = std::size_t{8} << 10U;
-/// The budget covers this many steps of the program, and this many buffers for each worker.
-constexpr std::size_t kDepth = 4;
-
-}  // namespace
 
 // A guard could make the wait endless.
 bool Lookahead::applies_to(const Shape& shape) const {
-  return shape.bytes() >= kSmallestBytes && !station_.port->any_guard();
+  return shape.bytes() >= tuning::kSmallestCountedBuffer && !station_.port->any_guard();
 }
 
 std::shared_ptr<Handle> Lookahead::make(const Shape& shape, std::size_t held) {
@@ -22,7 +14,8 @@ std::shared_ptr<Handle> Lookahead::make(const Shape& shape, std::size_t held) {
   if (!applies_to(shape)) return buffer;
   runtime::Port& port = *station_.port;
   const std::size_t workers = port.cpus() + port.gpus();
-  budget_ = std::max({budget_, kDepth * held, kDepth * workers * shape.bytes()});
+  budget_ = std::max(
+      {budget_, tuning::kBufferDepth * held, tuning::kBufferDepth * workers * shape.bytes()});
   for (; retired_bytes_ > budget_; retired_.pop_front()) {
     gate_ = retired_.front().all_free;
     retired_bytes_ -= retired_.front().bytes;

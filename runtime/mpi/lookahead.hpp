@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "runtime/mpi/station.hpp"
+#include "runtime/mpi/transport/tuning.hpp"
 #include "yoke/token.hpp"
 
 namespace yoke::mpi::detail {
@@ -22,8 +23,6 @@ class Lookahead {
   runtime::Port::Mark retire(Handle& buffer, const Shape& shape);
 
  private:
-  static constexpr std::size_t kLeastBudget = std::size_t{128} << 20U;
-
   struct Retired {
     runtime::Port::Mark all_free;  ///< When this buffer and all earlier ones are free.
     std::size_t bytes;
@@ -35,7 +34,7 @@ class Lookahead {
   yoke::Data<Token> chain_;  ///< Its marks follow one another.
   std::deque<Retired> retired_;
   std::size_t retired_bytes_ = 0;
-  std::size_t budget_ = kLeastBudget;
+  std::size_t budget_ = tuning::kLeastBufferBudget;
   runtime::Port::Mark gate_;
 };
 

@@ -165,6 +165,13 @@ inline constexpr std::chrono::milliseconds kPatienceAfterRefusal{100};
 /// So many of the next buffers to be evicted are written back early, so that no upload waits for
 /// them.
 inline constexpr std::size_t kVictimsCleanedAhead = 8;
+/// They are at most one in this many of the buffers, since the others may be written again first.
+inline constexpr std::size_t kBuffersForEachCleanedAhead = 16;
+/// Under a plan, the buffers are sorted by their next use again once one in this many has been
+/// evicted. Each eviction then pays a constant share of a sort.
+inline constexpr std::size_t kBuffersForEachEvictionBetweenSorts = 32;
+/// One write-back behind the running one keeps the link busy, and delays a real fetch very little.
+inline constexpr std::size_t kMostWriteBacksQueued = 2;
 /// Smaller data is not sent home unasked, since it costs no more to fetch on demand.
 inline constexpr std::size_t kSmallestWriteBack = 65536;
 /// A result that tasks still read is not written back during uploads, since the two directions slow
@@ -180,6 +187,10 @@ inline constexpr std::size_t kSpilledShareThatPaysForPinning = 16;
 
 // ---- Timing ----
 
+/// The pauses between saves of the models grow from the first of these to the second. Most is
+/// learnt early, and later saves must not keep a shared file system busy.
+inline constexpr std::chrono::seconds kFirstPauseBeforeSaving{2};
+inline constexpr std::chrono::seconds kLongestPauseBeforeSaving{30};
 /// A core times every task this long, since reading the clock costs only a thousandth of it.
 inline constexpr double kAlwaysTimedUs = 50;
 /// A timed kernel runs alone on its GPU. So a settled model is checked only after this much work,

@@ -109,8 +109,9 @@ void GpuCopier::consider_write_back(const TaskSlot& task) {
 }
 
 bool GpuCopier::write_back() {
-  // One copy behind the running one keeps the link busy, and delays a real fetch very little.
-  if (results_.empty() || streams_.pending(drivers::kDownloadStream) >= 2) return false;
+  if (results_.empty() ||
+      streams_.pending(drivers::kDownloadStream) >= tuning::kMostWriteBacksQueued)
+    return false;
   Handle& handle = *results_.front();
   if (results_.size() <= tuning::kMostWriteBacksPutOff &&
       streams_.pending(drivers::kUploadStream) > 0 && handle.datum.has_uses_to_come()) {

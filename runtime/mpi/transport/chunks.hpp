@@ -7,12 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/mpi/transport/tuning.hpp"
 #include "yoke/detail/bridge.hpp"
 
 namespace yoke::mpi::detail {
-
-/// Far below MPI's limit of 2 GiB, so that one copy never holds up other transfers for long.
-inline constexpr std::size_t kMostChunkBytes = std::size_t{8} << 20U;
 
 /// Planes of rows of bytes.
 struct Chunk {
@@ -32,7 +30,7 @@ struct Chunk {
 
 /// Gives one chunk or more. Sizes depend on the extents alone, since ranks' strides may differ.
 std::vector<Chunk> chunks_of(std::span<const yoke::detail::Array> arrays,
-                             std::size_t most_bytes = kMostChunkBytes);
+                             std::size_t most_bytes = tuning::kMostChunkBytes);
 
 std::size_t bytes_of(std::span<const Chunk> chunks);
 std::string pack(std::span<const Chunk> chunks);

@@ -5,17 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/mpi/transport/tuning.hpp"
+
 namespace yoke::mpi::detail {
 namespace {
 
 using Kind = Header::Kind;
-
-/// With its header, this much is one eager message in Open MPI's shared memory.
-constexpr std::size_t kMostInlineBytes = 3900;
-/// After this many small sends to a rank, one waits to be taken. So a rank that runs ahead comes to
-/// fill its own window, and not the other's memory.
-constexpr unsigned kMostUnconfirmed = 63;
-constexpr int kMostMessagesAtOnce = 256;
 
 void count(Exchange::Flow& flow, std::size_t bytes) {
   ++flow.transfers;
@@ -116,7 +111,7 @@ void Exchange::send(const Key& key, runtime::Turn turn) {
   const std::size_t bytes = bytes_of(chunks);
   count(sent_, bytes);
   unsigned& unconfirmed = sent_unconfirmed_[key.peer];
-  if (bytes <= kMostInlineBytes && unconfirmed++ < kMostUnconfirmed) {
+  if (bytes <= tuning::kMostInlineBytes && unconfirmed++ < tuning::kMostUnconfirmed) {
     say(key.peer, {Kind::bytes, key.topic}, pack(chunks));
     turn.end();
   } else {
@@ -228,7 +223,7 @@ void Exchange::hear(Message message, const Journal::Progress& progress) {
 
 bool Exchange::poll(const Journal::Progress& progress) {
   bool happened = false;
-  for (int i = 0; i < kMostMessagesAtOnce && !all_said_bye(); ++i) {
+  for (int i = 0; i < tuning::kMostMessagesAtOnce && !all_said_bye(); ++i) {
     std::optional<Message> message;
     use_wire([&] { message = wire_.next_message(); });
     if (!message) break;

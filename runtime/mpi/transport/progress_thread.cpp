@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/mpi/transport/rest.hpp"
+#include "runtime/mpi/transport/tuning.hpp"
 #include "support/mutex.hpp"
 
 namespace yoke::mpi::detail {
@@ -16,10 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
-
-constexpr auto kAuditPeriod = 50ms;
-
-constexpr unsigned long kTimerSlackNs = 5000;
 
 }  // namespace
 
@@ -259,7 +256,7 @@ void ProgressThread::rest(std::chrono::nanoseconds since_event,
 
 void ProgressThread::run() {
   ::pthread_setname_np(::pthread_self(), "yoke-mpi");
-  ::prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
+  ::prctl(PR_SET_TIMERSLACK, tuning::kTimerSlackNs);
   std::vector<Order> orders;
   Steady::time_point last_event = Steady::now();
   Steady::time_point last_slow_poll = last_event;
@@ -272,7 +269,7 @@ void ProgressThread::run() {
     const bool happened = exchange_.poll(progress) || !orders.empty();
 
     const Steady::time_point now = Steady::now();
-    if (now - last_audit > kAuditPeriod) {
+    if (now - last_audit > tuning::kAuditPeriod) {
       last_audit = now;
       exchange_.audit(progress);
     }

@@ -6,6 +6,8 @@
 #include <chrono>
 #include <cstddef>
 
+#include "runtime/mpi/transport/tuning.hpp"
+
 namespace yoke::mpi::detail {
 
 /// A slow poll shows that MPI is passing a message on piece by piece, which only polls keep going.
@@ -31,15 +33,7 @@ struct Rest {
 
 /// It spins while the next event is likely near, and naps for longer as the lull lasts.
 constexpr Rest rest_for(const Lull& lull) {
-  using namespace std::chrono_literals;
-  using Time = std::chrono::nanoseconds;
-  constexpr Time kSpinAfterEvent = 60us;
-  constexpr Time kSpinWhileMovingData = 1ms;
-  constexpr Time kShortestNap = 20us;
-  constexpr Time kLongestNap = 200us;
-  constexpr Time kLongestNapWhileBusy = 2ms;
-  constexpr Time kNapWhenNothingIsDue = 5ms;
-
+  using namespace tuning;
   if (lull.since_event <= kSpinAfterEvent) return {.yields = true};
   if (!lull.in_flight && !lull.expects_messages) return {.nap = kNapWhenNothingIsDue};
   if (lull.workers_are_busy && !lull.receiving) {

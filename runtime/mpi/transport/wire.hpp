@@ -79,7 +79,7 @@ class Wire {
   /// Returns whether any has arrived.
   bool land_strided();
 
-  using Sink = std::array<std::byte, kMostChunkBytes>;
+  using Sink = std::array<std::byte, tuning::kMostChunkBytes>;
 
   MPI_Comm communicator_;
   /// For `drain`, which must work when memory has run out. Its pages are untouched until then.

@@ -1,0 +1,50 @@
+// The tuning constants of the MPI library, each with its reason. None affects a result.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace yoke::mpi::detail::tuning {
+
+// ---- Messages ----
+
+/// With its header, this much is one eager message in Open MPI's shared memory.
+inline constexpr std::size_t kMostInlineBytes = 3900;
+/// After this many small sends to a rank, one waits to be taken. So a rank that runs ahead comes to
+/// fill its own window, and not the other's memory.
+inline constexpr unsigned kMostUnconfirmed = 63;
+/// A flood of incoming messages must not keep a rank from starting its own sends.
+inline constexpr int kMostMessagesAtOnce = 256;
+/// Far below MPI's limit of 2 GiB, so that one copy never holds up other transfers for long.
+inline constexpr std::size_t kMostChunkBytes = std::size_t{8} << 20U;
+
+// ---- Buffers for other ranks' data ----
+
+/// Smaller buffers are not counted, since the window of pending tasks is bound enough for them.
+inline constexpr std::size_t kSmallestCountedBuffer = std::size_t{8} << 10U;
+/// Their budget covers this many steps of the program, and this many buffers for each worker, so
+/// that transfers can overlap tasks. It is never less than what any host can spare.
+inline constexpr std::size_t kBufferDepth = 4;
+inline constexpr std::size_t kLeastBufferBudget = std::size_t{128} << 20U;
+
+// ---- Polling ----
+
+using Time = std::chrono::nanoseconds;
+
+/// Ranks that make different calls are found out this soon, which is at once to a person.
+inline constexpr std::chrono::milliseconds kAuditPeriod{50};
+/// The kernel's default of 50 µs would more than triple the shortest nap.
+inline constexpr unsigned long kTimerSlackNs = 5000;
+/// An answer from the same host comes sooner than a sleeping thread could wake.
+inline constexpr Time kSpinAfterEvent = std::chrono::microseconds(60);
+/// MPI moves a large message only while it is polled.
+inline constexpr Time kSpinWhileMovingData = std::chrono::milliseconds(1);
+/// While a worker is idle, a nap delays a task, so it stays between these two.
+inline constexpr Time kShortestNap = std::chrono::microseconds(20);
+inline constexpr Time kLongestNap = std::chrono::microseconds(200);
+/// While all workers are busy, each poll interrupts one of them.
+inline constexpr Time kLongestNapWhileBusy = std::chrono::milliseconds(2);
+/// With no message expected, only another rank's question can come, and that can wait.
+inline constexpr Time kNapWhenNothingIsDue = std::chrono::milliseconds(5);
+
+}  // namespace yoke::mpi::detail::tuning
