@@ -26,6 +26,8 @@ class BoxIndex {
   }
   void erase(const Box& box, std::uint64_t id) { entries_.erase(key_of(box, id)); }
 
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
   /// Calls `visit(value)` for each box that shares an element with this one, until that gives true.
   template <class Visitor>
   bool any_overlapping(const Box& box, const Visitor& visit) const {

@@ -23,7 +23,9 @@ Datum::Datum(DataLayout layout, const Home& home, const Routes& routes)
                     : std::make_shared<Validity>(box_, home.borrowed && layout_.bytes() > 0
                                                            ? &places_[home.node].replica
                                                            : nullptr)) {
-  for (Node node = 0; node < places_.size(); ++node) places_[node].replica = {this, node};
+  for (Node node = 0; node < places_.size(); ++node) {
+    places_[node].replica = {.owner = this, .node = node, .may_hold = node == home.node};
+  }
 }
 
 Datum::Datum(Datum& outer, const Box& cell)
@@ -37,6 +39,16 @@ Datum::Datum(Datum& outer, const Box& cell)
       places_(outer.places_.size()),
       validity_(outer.validity_) {
   for (Node node = 0; node < places_.size(); ++node) places_[node].replica = {this, node};
+}
+
+Datum::~Datum() {
+  if (pieces_.size() == 0) return;
+  validity_->note_dropped();
+  for (const Place& place : places_) {
+    if (!place.seal) continue;
+    const Hold lock(validity_->lock);
+    place.seal->is_broken = true;
+  }
 }
 
 void Datum::allocate_on_host() {
@@ -58,7 +70,7 @@ void Datum::attach(Node node, void* buffer) {
 
 template <class Visitor>
 void Datum::for_each_conflict(Need need, const Visitor& visit) {
-  for (const Pieces::Entry& piece : pieces()) {
+  for (const auto& piece : overlapping_pieces()) {
     if (!piece->written.passed()) visit(piece->written);
     if (!need.writes) continue;
     for (const Fence user : piece->users) {
@@ -90,7 +102,7 @@ void Datum::list_fences(Site site, Need need, std::vector<Fence>& fences) {
   };
   for_each_conflict(need, add);
   const Replica& replica = replica_on(site);
-  for (const Pieces::Entry& piece : pieces_) {
+  for (const auto& piece : overlapping_pieces()) {
     const Piece::Holder* const holder = piece->find(replica);
     if (holder != nullptr && !holder->ready.passed()) add(holder->ready);
   }
@@ -98,11 +110,12 @@ void Datum::list_fences(Site site, Need need, std::vector<Fence>& fences) {
 
 void Datum::local_fences(Site site, Need need, std::vector<Fence>& fences) {
   const Hold lock(validity_->lock);
-  if (!is_known_complete(site, need)) {
+  const Seal* const seal = seal_for(site, need);
+  if (seal == nullptr) {
     list_fences(site, need, fences);
     return;
   }
-  for (const Fence fence : places_[site.node].after) {
+  for (const Fence fence : seal->after) {
     if (!fence.passed()) fences.push_back(fence);
   }
 }
@@ -110,10 +123,13 @@ void Datum::local_fences(Site site, Need need, std::vector<Fence>& fences) {
 Datum::Progress Datum::step_toward(Site target, Node observer, Need need, const Mover* mover) {
   const Hold lock(validity_->lock);
   if (target.in_whole) root_.places_[target.node].has_views = true;
-  if (target.node == observer && is_known_complete(target, need)) return {};
+  if (target.node == observer && seal_for(target, need) != nullptr) return {};
+  if (need.reads && !validity_->is_current(pieces_)) {
+    if (Progress progress = clear_crossings(mover); progress.obstacle) return progress;
+  }
   if (need.writes && !need.reads) invalidate();
   if (need.writes && observer != kHost) {
-    for (const Pieces::Entry& piece : pieces()) piece->is_claimed = true;
+    for (const auto& piece : pieces()) piece->is_claimed = true;
   }
   if (auto obstacle = foreign_conflict(observer, {})) return {obstacle, std::nullopt};
   Progress progress = need.reads ? fetch(target, observer == kHost, false, mover) : Progress();
@@ -121,11 +137,13 @@ Datum::Progress Datum::step_toward(Site target, Node observer, Need need, const 
   if (need.writes) {
     progress.obstacle = foreign_conflict(observer, need);
   } else if (need.reads && target.node == observer && pieces_.are_many()) {
-    Place& place = places_[target.node];
-    place.complete = &replica_on(target);
-    place.after.clear();
-    list_fences(target, need, place.after);
-    place.complete_at = validity_->invalidations;
+    const auto seal = std::make_shared<Seal>(Seal{&replica_on(target)});
+    list_fences(target, need, seal->after);
+    for (const auto& piece : pieces_) {
+      std::erase_if(piece->seals, [](const auto& other) { return other->is_broken; });
+      piece->seals.push_back(seal);
+    }
+    if (const auto old = std::exchange(places_[target.node].seal, seal)) old->is_broken = true;
   }
   return progress;
 }
@@ -134,23 +152,27 @@ Datum::Progress Datum::flush(Need need, const Mover* mover) {
   const Hold lock(validity_->lock);
   Progress progress = need.reads ? fetch(home_.node, true, true, mover) : Progress();
   if (progress.obstacle || progress.has_more || !need.writes) return progress;
-  progress.obstacle = foreign_conflict(kHost, need);
+  // A kernel that is still running is a pending task's, and keeps its buffer whatever this says.
+  for_each_conflict(need, [&](Fence fence) {
+    if (fence.stream() >= drivers::kComputeStreams)
+      keep_first(progress.obstacle, Obstacle::behind(fence));
+  });
   if (progress.obstacle) return progress;
-  Replica& home = replica_on(home_.node);
-  for (const Pieces::Entry& piece : pieces_) {
-    if (!piece->is_claimed && piece->find(home) != nullptr) piece->holders.assign(1, {&home, {}});
+  const Replica& home = replica_on(home_.node);
+  for (const auto& piece : pieces()) {
+    if (piece->is_claimed || piece->find(home) == nullptr) continue;
+    piece->remove_holders([&](const Piece::Holder& holder) { return holder.replica != &home; });
   }
-  ++validity_->invalidations;
   return progress;
 }
 
 void Datum::abandon_flush(const OnLoss& on_loss) {
   const Hold lock(validity_->lock);
-  for (const Pieces::Entry& piece : pieces()) {
+  for (const auto& piece : pieces()) {
     if (piece->is_claimed || piece->holders.empty() ||
         piece->find(replica_on(home_.node)) != nullptr)
       continue;
-    std::ranges::for_each(boxes_of(piece), on_loss);
+    on_loss(piece->box);
   }
 }
 
@@ -171,26 +193,27 @@ void Datum::commit(Site site, Need need, std::uint64_t id, bool flexible, Fence 
     if (pieces_.are_many()) {
       validity_->add_wide_read(box_, end);
     } else {
-      for (const Pieces::Entry& piece : pieces()) add_latest(piece->users, end);
+      for (const auto& piece : pieces()) add_latest(piece->users, end);
     }
     return;
   }
   write_back_wasted_ = write_back_wasted_ || written_back_;
   last_writer_ = id;
   invalidate();
-  for (const Pieces::Entry& piece : pieces_) {
-    if (layout_.bytes() > 0) piece->holders.push_back({&replica, end});
+  for (const auto& piece : pieces_) {
+    if (layout_.bytes() > 0) piece->add_holder(replica, end);
     piece->written = end;
     piece->users.clear();
     piece->last_writer = id;
     piece->is_claimed = false;
   }
-  if (pieces_.are_many()) validity_->join_alike(box_, pieces_);
+  if (pieces_.are_many()) validity_->join_if_alike(box_, pieces_);
 }
 
 void Datum::invalidate() {
-  for (const Pieces::Entry& piece : pieces()) piece->holders.clear();
-  ++validity_->invalidations;
+  for (const auto& piece : pieces())
+    piece->remove_holders([](const Piece::Holder&) { return true; });
+  if (pieces_.are_many()) validity_->join_if_alike(box_, pieces_);
 }
 
 void Datum::discard() {
@@ -208,20 +231,23 @@ Whereabouts Datum::locate(Node node, Need need) {
   Whereabouts result;
   result.streak = streak_;
   result.uses = std::max(1U, uses_to_come());
-  if (!need.writes && places_[node].complete_at == validity_->invalidations) return result;
-
-  // This is only an estimate. Of many pieces a sample will do, even if they have been cut since.
-  const bool samples = pieces_.are_many() && !need.writes;
-  const Pieces& all = samples ? pieces_ : pieces();
-  const std::size_t step = samples ? all.size() / tuning::kFewPieces : 1;
-  const std::size_t bytes_each = layout_.bytes() / std::max<std::size_t>(1, box_.volume()) * step;
+  if (const Seal* const seal = places_[node].seal.get(); seal && !seal->is_broken && !need.writes) {
+    return result;
+  }
+  // This is only an estimate, so it cuts nothing, and of many pieces a sample will do.
+  const bool knows_all = !pieces_.are_many() && validity_->is_current(pieces_);
+  const Pieces& sample = knows_all ? pieces_ : validity_->peek(box_, tuning::kFewPieces);
+  const auto volume_of = [&](const Piece& piece) {
+    return static_cast<double>(piece.box.intersection(box_).volume());
+  };
+  double sampled = 0;
+  for (const auto& piece : sample) sampled += volume_of(*piece);
   const auto note_busy = [&](Fence fence) {
     if (!result.busy_on && !fence.passed() && fence.node() != node) result.busy_on = fence.node();
   };
   const auto is_here = [&](const Piece::Holder& holder) { return holder.replica->node == node; };
-  for (std::size_t i = 0; i < all.size(); i += step) {
-    const Piece& piece = *all[i].piece;
-    if (piece.volume == 0 && samples) continue;  // It was joined to another, and is out of date.
+  for (const auto& entry : sample) {
+    const Piece& piece = *entry;
     note_busy(piece.written);
     if (need.writes) {
       std::ranges::for_each(piece.users, note_busy);
@@ -231,7 +257,8 @@ Whereabouts Datum::locate(Node node, Need need) {
     if (!need.reads || piece.holders.empty() || std::ranges::any_of(piece.holders, is_here))
       continue;
     const Node source = nearest_holder(piece, node)->replica->node;
-    const std::size_t bytes = piece.volume * bytes_each;
+    const auto bytes = static_cast<std::size_t>(static_cast<double>(layout_.bytes()) *
+                                                (volume_of(piece) / sampled));
     if (node != kHost && source != kHost && routes_.is_direct(source, node)) {
       result.peer_bytes += bytes;
       continue;

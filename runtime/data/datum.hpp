@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "drivers/transfer.hpp"
@@ -92,7 +91,7 @@ class Datum {
   Datum(Datum& outer, const Box& cell);
   Datum(const Datum&) = delete;
   Datum& operator=(const Datum&) = delete;
-  ~Datum() = default;
+  ~Datum();
 
   [[nodiscard]] const DataLayout& layout() const { return layout_; }
   [[nodiscard]] const Home& home() const { return home_; }
@@ -241,11 +240,7 @@ class Datum {
   /// What the datum has in one memory.
   struct Place {
     Replica replica;  ///< In the home's memory, only the whole's is used.
-    /// Spares readers a visit to each of many pieces. While `Validity::invalidations` equals
-    /// `complete_at`, the buffer `complete` has them all, and a reader need only follow `after`.
-    const Replica* complete = nullptr;
-    std::uint64_t complete_at = 0;
-    std::vector<Fence> after{};
+    std::shared_ptr<Seal> seal{};
     // Only a whole uses the rest.
     std::size_t copied_within = 0;  ///< Between its handles' buffers on this GPU.
     bool has_views = false;         ///< Its parts use its buffer.
@@ -268,20 +263,31 @@ class Datum {
   [[nodiscard]] bool is_own(const Place& place) const {
     return place.replica.node != home_.node && !place.has_views;
   }
-  [[nodiscard]] std::span<const Box> boxes_of(const Pieces::Entry& entry) const {
-    return entry.boxes.empty() ? std::span(&box_, 1) : entry.boxes;
-  }
-  std::vector<Box> boxes_where(const std::function<bool(const Piece&)>& chosen);
+  std::vector<Box> boxes_where(const Box& box, const std::function<bool(const Piece&)>& chosen);
 
+  /// The pieces that fill its box, which may have to be cut for that.
   const Pieces& pieces() YOKE_REQUIRES(validity_->lock) {
     validity_->look_up(box_, pieces_);
     return pieces_;
   }
-  bool is_known_complete(Site site, Need need) YOKE_REQUIRES(validity_->lock) {
-    const Place& place = places_[site.node];
-    return !need.writes && place.complete_at == validity_->invalidations &&
-           place.complete == &replica_on(site);
+  /// The pieces that have its elements, and maybe others too. It cuts none.
+  const Pieces& overlapping_pieces() YOKE_REQUIRES(validity_->lock) {
+    return validity_->is_current(pieces_) ? pieces_ : validity_->peek(box_);
   }
+  /// Some pieces, among which are all that one of its own buffers holds.
+  const Pieces& pieces_around(const Replica& replica) YOKE_REQUIRES(validity_->lock) {
+    return replica.may_hold ? overlapping_pieces() : validity_->peek({});
+  }
+  /// The seal that spares such a task a look at the pieces, or null.
+  const Seal* seal_for(Site site, Need need) YOKE_REQUIRES(validity_->lock) {
+    const Seal* const seal = need.writes ? nullptr : places_[site.node].seal.get();
+    return seal != nullptr && !seal->is_broken && seal->replica == &replica_on(site) ? seal
+                                                                                     : nullptr;
+  }
+  /// Rows and columns of one matrix would cut it into single elements. So where the box crosses
+  /// many pieces, this first takes those out of their parts' buffers, after which they can be
+  /// joined.
+  Progress clear_crossings(const Mover* mover) YOKE_REQUIRES(validity_->lock);
   /// Visits the fences of earlier work that conflicts with such a task.
   template <class Visitor>
   void for_each_conflict(Need need, const Visitor& visit) YOKE_REQUIRES(validity_->lock);
@@ -299,8 +305,8 @@ class Datum {
   /// has ended. With `spares_claimed`, pieces that a writer has claimed are skipped.
   Progress fetch(Site target, bool host_observes, bool spares_claimed, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);
-  /// Starts the copies that the mover can, each of which takes a piece one link nearer the node.
-  Progress copy_toward(Site target, const PickSource& pick, const Mover* mover)
+  /// Starts the copies that the mover can, each of which takes a piece one link nearer the target.
+  Progress copy_toward(const Pieces& among, Site target, const PickSource& pick, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);
   struct Shipment;
   CopyOrder start_copy(const Shipment& shipment, Fence end) YOKE_REQUIRES(validity_->lock);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/data/datum.hpp"
+#include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {
 
@@ -15,7 +16,7 @@ struct Datum::Shipment {
   Replica* target = nullptr;
   Node from = kHost;
   drivers::Link link = drivers::Link::pinned;
-  std::vector<std::pair<const Pieces::Entry*, Replica*>> pieces{};  ///< Each with its source.
+  std::vector<std::pair<Piece*, Replica*>> pieces{};  ///< Each with its source.
 };
 
 detail::Buffer Datum::view_on(Node node, const Box& box) {
@@ -46,30 +47,72 @@ Datum::Progress Datum::fetch(Site target, bool host_observes, bool spares_claime
     return !piece.holders.empty() && piece.find(replica) == nullptr && is_wanted(piece);
   };
   Progress progress;
-  if (std::ranges::any_of(pieces(), [&](const auto& entry) { return is_missing(*entry.piece); })) {
-    progress = copy_toward(
-        target,
-        [&](const Piece& piece) {
-          return is_missing(piece) ? nearest_holder(piece, target.node) : nullptr;
-        },
-        mover);
+  if (std::ranges::any_of(pieces(), [&](const auto& piece) { return is_missing(*piece); })) {
+    const bool are_crumbs =
+        pieces_.are_many() && layout_.bytes() / pieces_.size() < tuning::kBytesWorthACopy;
+    const auto pick = [&](const Piece& piece) -> const Piece::Holder* {
+      if (!is_missing(piece)) return nullptr;
+      const Piece::Holder* const at_home =
+          are_crumbs ? piece.find(replica_on(home_.node)) : nullptr;
+      return at_home != nullptr && routes_.is_direct(home_.node, target.node)
+                 ? at_home
+                 : nearest_holder(piece, target.node);
+    };
+    progress = copy_toward(pieces_, target, pick, mover);
   }
   if (!host_observes) return progress;
-  for (const Pieces::Entry& entry : pieces_) {
+  for (const auto& entry : pieces_) {
     const Piece::Holder* const holder = entry->find(replica);
-    if (holder != nullptr && !holder->ready.passed() && is_wanted(*entry.piece)) {
+    if (holder != nullptr && !holder->ready.passed() && is_wanted(*entry)) {
       keep_first(progress.obstacle, Obstacle::behind(holder->ready));
     }
   }
   return progress;
 }
 
-Datum::Progress Datum::copy_toward(Site site, const PickSource& pick, const Mover* mover) {
+// The lock is the whole's, so it covers the other handles too.
+Datum::Progress Datum::clear_crossings(const Mover* mover)
+    YOKE_THREAD_SAFETY(no_thread_safety_analysis) {
+  std::vector<std::shared_ptr<Piece>> crossing;
+  std::ranges::copy_if(validity_->peek(box_), std::back_inserter(crossing),
+                       [&](const auto& piece) { return !box_.contains(piece->box); });
+  if (crossing.size() <= tuning::kFewPieces) return {};
+
+  const auto is_wholes = [&](const Piece::Holder& holder) {
+    return holder.replica->owner == &root_;
+  };
+  Progress progress;
+  for (const auto& piece : crossing) {
+    const auto common = std::ranges::find_if(piece->holders, is_wholes);
+    if (common == piece->holders.end()) {
+      const Piece::Holder* const source = nearest_holder(*piece, home_.node);
+      if (source == nullptr) continue;
+      Progress step = source->replica->owner->copy_toward(
+          Pieces(piece), home_.node, [&](const Piece&) { return source; }, mover);
+      if (step.copy) {
+        step.obstacle = Obstacle::behind(piece->holders.back().ready);
+        step.has_more = true;
+        return step;
+      }
+      keep_first(progress.obstacle, step.obstacle);
+    } else if (common->ready.passed()) {
+      piece->remove_holders(
+          [&](const Piece::Holder& holder) { return !is_wholes(holder) && holder.ready.passed(); });
+    } else {
+      keep_first(progress.obstacle, Obstacle::behind(common->ready));
+    }
+  }
+  if (!progress.obstacle) validity_->tidy_for(crossing.size());
+  return progress;
+}
+
+Datum::Progress Datum::copy_toward(const Pieces& among, Site site, const PickSource& pick,
+                                   const Mover* mover) {
   const Node target = site.node;
   Progress progress;
   Shipment shipment;
-  for (const Pieces::Entry& entry : pieces()) {
-    const Piece::Holder* const holder = pick(*entry.piece);
+  for (const auto& entry : among) {
+    const Piece::Holder* const holder = pick(*entry);
     if (holder == nullptr) continue;
     if (!holder->ready.passed()) {
       keep_first(progress.obstacle, Obstacle::behind(holder->ready));
@@ -91,7 +134,7 @@ Datum::Progress Datum::copy_toward(Site site, const PickSource& pick, const Move
       link = (next == kHost ? to : source).owner->host_link();
     if (shipment.target == nullptr) shipment = {&to, source.node, link};
     if (shipment.target == &to && shipment.from == source.node && shipment.link == link) {
-      shipment.pieces.emplace_back(&entry, &source);
+      shipment.pieces.emplace_back(entry.get(), &source);
     } else {
       progress.has_more = true;
     }
@@ -112,10 +155,10 @@ CopyOrder Datum::start_copy(const Shipment& shipment, Fence end) {
     order.bytes += order.transfers.back().bytes();
   };
   // This part may throw, as it allocates on the host, so it changes nothing.
-  if (const Replica& first = *shipment.pieces.front().second;
-      pieces_.size() == 1 && first.owner->box_ == box_ && target.owner->box_ == box_) {
+  if (const auto [piece, first] = shipment.pieces.front();
+      piece->box == first->owner->box_ && piece->box == target.owner->box_) {
     for (std::size_t i = 0; i < layout_.arrays(); ++i) {
-      add_transfer(first.owner->buffer_on(first.node, i), target.owner->buffer_on(target.node, i),
+      add_transfer(first->owner->buffer_on(first->node, i), target.owner->buffer_on(target.node, i),
                    i);
     }
   } else {
@@ -124,7 +167,7 @@ CopyOrder Datum::start_copy(const Shipment& shipment, Fence end) {
     for (const auto& [entry, source] : shipment.pieces) {
       const auto [position, is_new] = positions.try_emplace(source, by_source.size());
       if (is_new) by_source.emplace_back(source, 0);
-      std::ranges::copy(boxes_of(*entry), std::back_inserter(by_source[position->second].second));
+      by_source[position->second].second.push_back(entry->box);
     }
     for (auto& [source, boxes] : by_source) {
       coalesce(boxes);
@@ -136,8 +179,8 @@ CopyOrder Datum::start_copy(const Shipment& shipment, Fence end) {
   }
 
   for (const auto& [entry, source] : shipment.pieces) {
-    (*entry)->holders.push_back({&target, end});
-    add_latest((*entry)->users, end);
+    entry->add_holder(target, end);
+    add_latest(entry->users, end);
     note_use(*source, end);
   }
   note_use(target, end);
@@ -146,32 +189,33 @@ CopyOrder Datum::start_copy(const Shipment& shipment, Fence end) {
   return order;
 }
 
+// A copy that clears a crossing reaches beyond the box, so these two look at all the whole.
 void Datum::cancel_copy(Fence end) {
   const Hold lock(validity_->lock);
-  for (const Pieces::Entry& piece : pieces()) {
-    std::erase_if(piece->holders, [&](const Piece::Holder& holder) { return holder.ready == end; });
+  for (const auto& piece : validity_->peek(root_.box_)) {
+    piece->remove_holders([&](const Piece::Holder& holder) { return holder.ready == end; });
   }
-  ++validity_->invalidations;
-}
-
-std::vector<Box> Datum::boxes_where(const std::function<bool(const Piece&)>& chosen) {
-  std::vector<Box> boxes;
-  const Hold lock(validity_->lock);
-  for (const Pieces::Entry& entry : pieces()) {
-    if (chosen(*entry.piece)) std::ranges::copy(boxes_of(entry), std::back_inserter(boxes));
-  }
-  coalesce(boxes);
-  return boxes;
 }
 
 std::vector<Box> Datum::coming_by(Fence end) {
-  return boxes_where([&](const Piece& piece) {
+  return boxes_where(root_.box_, [&](const Piece& piece) {
     return std::ranges::count(piece.holders, end, &Piece::Holder::ready) > 0;
   });
 }
 
 std::vector<Box> Datum::last_written_by(std::uint64_t id) {
-  return boxes_where([&](const Piece& piece) { return piece.last_writer == id; });
+  return boxes_where(box_, [&](const Piece& piece) { return piece.last_writer == id; });
+}
+
+std::vector<Box> Datum::boxes_where(const Box& box,
+                                    const std::function<bool(const Piece&)>& chosen) {
+  std::vector<Box> boxes;
+  const Hold lock(validity_->lock);
+  for (const auto& piece : validity_->peek(box)) {
+    if (chosen(*piece)) boxes.push_back(piece->box);
+  }
+  coalesce(boxes);
+  return boxes;
 }
 
 }  // namespace yoke::runtime

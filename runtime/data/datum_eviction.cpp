@@ -1,7 +1,6 @@
 // How a Datum gives up its buffers, and saves what only they have.
 #include <algorithm>
 #include <ranges>
-#include <utility>
 
 #include "runtime/data/datum.hpp"
 #include "runtime/platform/tuning.hpp"
@@ -20,13 +19,13 @@ std::optional<Obstacle> find_use(const Replica& replica) {
 }  // namespace
 
 bool Datum::is_dirty(const Replica& replica) {
-  return std::ranges::any_of(pieces(),
+  return std::ranges::any_of(pieces_around(replica),
                              [&](const auto& piece) { return piece->is_only_in(replica); });
 }
 
 Datum::Progress Datum::save(const Replica& replica, Node target, const Mover* mover) {
   return copy_toward(
-      target,
+      pieces_around(replica), target,
       [&](const Piece& piece) {
         return piece.is_only_in(replica) ? piece.holders.data() : nullptr;
       },
@@ -34,10 +33,13 @@ Datum::Progress Datum::save(const Replica& replica, Node target, const Mover* mo
 }
 
 void Datum::forget(Place& place) {
-  for (const Pieces::Entry& piece : pieces()) piece->remove(place.replica);
-  place.replica.uses.clear();
-  place.complete_at = 0;
-  if (std::exchange(place.has_views, false)) ++validity_->invalidations;
+  Replica& replica = place.replica;
+  for (const auto& piece : pieces_around(replica)) {
+    piece->remove_holders([&](const Piece::Holder& holder) { return holder.replica == &replica; });
+  }
+  if (place.seal && place.seal->replica == &replica) place.seal->is_broken = true;
+  replica.uses.clear();
+  replica.may_hold = place.has_views = false;
 }
 
 bool Datum::worth_writing_back() {
@@ -51,11 +53,12 @@ Datum::Progress Datum::write_back(const Mover& mover) {
   const Hold lock(validity_->lock);
   if (!wants_write_back()) return {};
   const auto if_only_here = [&](const Piece& piece) {
-    const bool is_only_here =
-        piece.holders.size() == 1 && piece.holders.front().replica->node == mover.node();
+    const bool is_only_here = piece.holders.size() == 1 &&
+                              piece.holders.front().replica->node == mover.node() &&
+                              box_.contains(piece.box);
     return is_only_here ? piece.holders.data() : nullptr;
   };
-  Progress progress = copy_toward(kHost, if_only_here, &mover);
+  Progress progress = copy_toward(overlapping_pieces(), kHost, if_only_here, &mover);
   written_back_ = written_back_ || progress.copy;
   return progress;
 }
@@ -77,7 +80,7 @@ Datum::Eviction Datum::try_to_evict(Node node) {
 
 bool Datum::is_ready_to_spill(Node node) {
   const Hold lock(validity_->lock);
-  return std::ranges::any_of(pieces(), [&](const Pieces::Entry& piece) {
+  return std::ranges::any_of(pieces_around(places_[node].replica), [&](const auto& piece) {
     return piece->is_only_in(places_[node].replica) && piece->holders.front().ready.passed();
   });
 }
@@ -116,9 +119,8 @@ std::optional<Obstacle> Datum::abandon_buffers(const OnLoss& on_loss) {
   for (Place& place : places_) {
     if (!is_own(place)) continue;
     if (auto obstacle = find_use(place.replica)) return obstacle;
-    for (const Pieces::Entry& piece : pieces()) {
-      if (on_loss && piece->is_only_in(place.replica))
-        std::ranges::for_each(boxes_of(piece), on_loss);
+    for (const auto& piece : pieces_around(place.replica)) {
+      if (on_loss && piece->is_only_in(place.replica)) on_loss(piece->box);
     }
     forget(place);
   }

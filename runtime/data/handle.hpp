@@ -75,9 +75,6 @@ struct Handle : runtime::Resource {
   /// For a handle that is not exclusive: the task by which all writes through it have ended.
   runtime::TaskRef writes_end;
   runtime::Partitions partitions;
-  /// A task that follows those of this handle's removed partitions. A task on any handle that
-  /// overlaps this one must follow it too.
-  runtime::TaskRef former_parts;
   /// Lets a search for overlaps skip the closed handles between this one and the root. It leads to
   /// the next partition that matters, while the whole's `shape_version_` equals `shortcut_version`.
   Partition* shortcut = nullptr;

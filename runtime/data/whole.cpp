@@ -174,7 +174,7 @@ Partition* Whole::next_above(Handle& handle,
   };
   const auto matters = [&](const Handle& outer) {
     return outer.standing != Standing::closed || outer.partitions.size() > 1 ||
-           must_follow(outer.last_writer) || must_follow(outer.former_parts);
+           must_follow(outer.last_writer);
   };
   Partition* found = step_from(handle);
   while (found != nullptr && !matters(found->outer)) found = step_from(found->outer);

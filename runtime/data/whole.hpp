@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/data/former_parts.hpp"
 #include "runtime/data/handle.hpp"
 #include "runtime/data/losses.hpp"
 #include "runtime/data/memory_claim.hpp"
@@ -63,6 +64,7 @@ class Whole : public std::enable_shared_from_this<Whole> {
   /// Every handle that may have a task, the parts of removed partitions included.
   [[nodiscard]] std::vector<std::shared_ptr<Handle>> keep_all();
   [[nodiscard]] std::size_t handles() const { return handles_; }
+  FormerParts& former_parts() { return former_parts_; }
   /// Whether it has ever had a part.
   [[nodiscard]] bool was_cut() const { return was_cut_; }
   /// Call it when a handle that was closed is opened.
@@ -95,6 +97,7 @@ class Whole : public std::enable_shared_from_this<Whole> {
   TidySchedule removed_schedule_;
   std::size_t handles_ = 1;
   bool was_cut_ = false;
+  FormerParts former_parts_;
   /// Changes whenever a handle that has parts may have come to matter to them.
   std::uint64_t shape_version_ = 1;
   Handle root_;

@@ -80,7 +80,9 @@ struct TaskDescription {
   TaskRole role = TaskRole::codelet;
   bool cpu_allowed = false;  ///< Unlike the Job's `on_cpu`, calibration leaves this alone.
   bool commutes = false;     ///< On any of its operands.
-  bool is_step = false;  ///< It starts or combines a reduction's lanes, and no group cancels it.
+  /// The runtime added it: it prefetches, or it starts or combines a reduction's lanes. No group
+  /// cancels it.
+  bool is_step = false;
   bool contributes = false;   ///< To a reduction.
   Probe probe = Probe::none;  ///< With one, the Job's `place` is its GPU, if any.
   Check check = Check::none;

@@ -14,8 +14,8 @@ class Routes {
   explicit Routes(unsigned gpus = 0)
       : nodes_(1 + gpus), distances_(std::size_t{nodes_} * nodes_, kTwoLinks) {
     for (Node gpu = 1; gpu < nodes_; ++gpu) {
-      distances_[index(gpu, gpu)] = 0;
-      distances_[index(gpu, kHost)] = distances_[index(kHost, gpu)] = kHostLink;
+      distances_.at(index(gpu, gpu)) = 0;
+      distances_.at(index(gpu, kHost)) = distances_.at(index(kHost, gpu)) = kHostLink;
     }
   }
 

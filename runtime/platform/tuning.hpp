@@ -73,6 +73,12 @@ inline constexpr std::ptrdiff_t kMostLoansOfDroppedParts = 1024;
 /// this many, each task visits them all: that covers the 27 pieces of a block with halos. Beyond
 /// it, pieces are joined where they can be, and readers keep one note for them all.
 inline constexpr std::size_t kFewPieces = 32;
+/// All of a whole's pieces are tidied once there is one reason, such as a dropped part, for this
+/// many of them. Each reason then pays a constant share of the work.
+inline constexpr std::size_t kPiecesTidiedForEach = 4;
+/// Starting a copy takes about as long as sending this much over a GPU's link. So many pieces that
+/// are smaller come from the home in one copy, and not from nearer buffers in one each.
+inline constexpr std::size_t kBytesWorthACopy = 65536;
 
 // ---- CPU workers ----
 

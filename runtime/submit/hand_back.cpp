@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <ranges>
-#include <unordered_set>
 #include <utility>
 
 #include "runtime/platform/tuning.hpp"
@@ -24,28 +23,34 @@ bool HandBack::add(Whole& whole, const Box& box) {
     }
     complete = complete && outcome.pending == Pending::none;
   }
+  const std::size_t first_step = steps_.size();
+  // Which of their elements removed parts still use is not known, so all count as the program's.
+  // Ending the copies of those that are in use costs only time.
+  whole.former_parts().for_each(box, [&](const Box& /*piece*/, TaskRef join) {
+    const auto [known, is_new] = former_parts_.try_emplace(join.id);
+    if (is_new) known->second = await_former_parts(join);
+    complete = complete && known->second;
+  });
   // If all the overlapping handles close, the last to have an element brings it home. A flush is
   // needed if some stay open, or if parts may be views of a buffer that stays.
   if (has_gpus_ && (!complete || whole.was_cut()) && whole.root().datum.layout().bytes() > 0) {
-    note_elements(whole, box);
+    note_elements(whole, box, first_step);
   }
   return complete;
 }
 
 HandBack::Pending HandBack::find_pending(Handle& handle) {
-  reductions_.fold_unless_busy(submission_, handle, [&](const Handle& lane) {
+  reductions_.fold_unless_busy(submission_, handle, newest_contribution_, [&](const Handle& lane) {
     return is_held_up(lane.last_writer) || any_held_up(lane.sharers);
   });
   if (handle.reducing) return Pending::writer;
-  const bool has_writer = !await(handle.writes_end);
-  const bool has_former_parts = !await_former_parts(handle);
-  if (has_writer || (handle.sharers_commute && any_held_up(handle.sharers))) return Pending::writer;
+  if (!await(handle.writes_end) || (handle.sharers_commute && any_held_up(handle.sharers)))
+    return Pending::writer;
   if (!await(handle.last_writer)) {
     return handle.standing == Standing::exclusive ? Pending::writer : Pending::readers;
   }
   // With no GPU the data is at home already, so pending readers make no difference.
-  return has_former_parts || (has_gpus_ && any_held_up(handle.sharers)) ? Pending::readers
-                                                                        : Pending::none;
+  return has_gpus_ && any_held_up(handle.sharers) ? Pending::readers : Pending::none;
 }
 
 void HandBack::close(Handle& handle) {
@@ -62,9 +67,10 @@ void HandBack::close(Handle& handle) {
   if (std::exchange(handle.was_handed_back, true)) repeats_.push_back(&handle);
 }
 
-void HandBack::note_elements(Whole& whole, const Box& box) {
+void HandBack::note_elements(Whole& whole, const Box& box, std::size_t first_step) {
   Elements& elements = elements_.try_emplace(whole.serial(), Elements{whole}).first->second;
   elements.pending.add(box, Pending::none);
+  while (first_step < steps_.size()) elements.writes.push_back(steps_[first_step++]);
   // Writers come last, since they decide where they overlap readers.
   for (const Pending kind : {Pending::readers, Pending::writer}) {
     for (const Handle* handle : overlapping_) {
@@ -112,19 +118,18 @@ bool HandBack::await(TaskRef task) {
   return true;
 }
 
-/// Awaits the tasks of the handle's removed partitions. If some are held up, it returns false, but
+/// Awaits the tasks of some removed partitions. If some are held up, it returns false, but
 /// still awaits the others so that their elements come home.
-bool HandBack::await_former_parts(const Handle& handle) {
-  if (await(handle.former_parts)) return true;
-  std::vector<TaskRef> held_up{handle.former_parts};
-  std::unordered_set<std::uint64_t> seen;
+bool HandBack::await_former_parts(TaskRef join) {
+  if (await(join)) return true;
+  std::vector<TaskRef> held_up{join};
   while (!held_up.empty()) {
     const TaskSlot& task = *held_up.back().slot;
     held_up.pop_back();
     if (task.role != TaskRole::join && task.role != TaskRole::close) continue;
     for (const Edge& edge : task.edges) {
       const TaskRef earlier = Graph::predecessor(task, edge);
-      if (seen.insert(earlier.id).second && !await(earlier)) held_up.push_back(earlier);
+      if (followed_.insert(earlier.id).second && !await(earlier)) held_up.push_back(earlier);
     }
   }
   return false;
@@ -157,7 +162,7 @@ bool HandBack::is_held_up(TaskRef task) {
       // A kernel that an awaited task followed has finished, even if it has yet to be reported.
       return Graph::is_to_come(ref) || (slot.state() == TaskState::launched && ref.id > newest_);
     }
-    beneath_step = beneath_step || slot.is_step;
+    beneath_step = beneath_step || (slot.is_step && slot.operands[0].need.writes);
     const auto [known, is_new] = verdicts(beneath_step).try_emplace(ref.id, false);
     if (is_new) path.push_back({&slot, beneath_step});
     return known->second;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "runtime/graph/submit_lock.hpp"
@@ -15,15 +16,24 @@
 
 namespace yoke::runtime {
 
+/// Which tasks a wait covered.
+struct Cover {
+  std::uint64_t newest;    ///< The id of the newest of them.
+  bool is_groups = false;  ///< A group's wait has ended the reductions of its tasks already.
+};
+
 /// Adds the tasks that hand memory back for one wait, called its *steps*. They finish reductions,
 /// bring data home and invalidate its other copies. The wait must never depend on tasks that it
 /// does not cover. So elements that a pending task reads only become readable, and those that one
 /// writes are left alone.
 class HandBack {
  public:
-  /// `newest` is the id of the newest task that the wait covered.
-  HandBack(Submission& submission, Reductions& reductions, bool has_gpus, std::uint64_t newest)
-      : submission_(submission), reductions_(reductions), has_gpus_(has_gpus), newest_(newest) {}
+  HandBack(Submission& submission, Reductions& reductions, bool has_gpus, Cover cover)
+      : submission_(submission),
+        reductions_(reductions),
+        has_gpus_(has_gpus),
+        newest_(cover.newest),
+        newest_contribution_(cover.is_groups ? 0 : cover.newest) {}
 
   /// Returns whether the elements will be wholly the program's once `steps` have ended.
   bool add(Whole& whole, const Box& box) YOKE_REQUIRES(kSubmitLock);
@@ -53,11 +63,12 @@ class HandBack {
 
   Pending find_pending(Handle& handle) YOKE_REQUIRES(kSubmitLock);
   void close(Handle& handle) YOKE_REQUIRES(kSubmitLock);
-  /// Requires that `overlapping_` lists the handles that overlap the box.
-  void note_elements(Whole& whole, const Box& box);
+  /// Requires that `overlapping_` lists the handles that overlap the box. The steps from
+  /// `first_step` on are those of removed parts.
+  void note_elements(Whole& whole, const Box& box, std::size_t first_step);
   /// Brings some elements home, from whichever buffers have them.
   void flush(const Elements& elements, Pending chosen, Access access) YOKE_REQUIRES(kSubmitLock);
-  bool await_former_parts(const Handle& handle);
+  bool await_former_parts(TaskRef join);
   /// Whether the task is one of the program's pending tasks or guards, or has to wait for one.
   bool is_held_up(TaskRef task);
   bool any_held_up(const std::vector<TaskRef>& tasks);
@@ -66,9 +77,12 @@ class HandBack {
   Reductions& reductions_;
   const bool has_gpus_;
   const std::uint64_t newest_;
+  const std::uint64_t newest_contribution_;
   std::vector<Handle*> overlapping_;
   std::unordered_map<const Handle*, Outcome> outcomes_;
-  std::map<std::uint64_t, Elements> elements_;  ///< By the whole's serial number.
+  std::map<std::uint64_t, Elements> elements_;            ///< By the whole's serial number.
+  std::unordered_map<std::uint64_t, bool> former_parts_;  ///< Results of `await_former_parts`.
+  std::unordered_set<std::uint64_t> followed_;            ///< The tasks that it has visited.
   /// Results of `is_held_up` by task id. The second map is for tasks that a reduction's step
   /// follows.
   std::array<std::unordered_map<std::uint64_t, bool>, 2> held_up_;

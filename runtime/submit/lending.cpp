@@ -21,13 +21,13 @@ void Lending::lend(std::span<const Use> uses, TaskRecord& record) {
   if (record.group) record.group->loans.tidy(find);
 }
 
-std::vector<Loan> Lending::hand_back(std::span<const Loan> loans, std::uint64_t newest) {
+std::vector<Loan> Lending::hand_back(std::span<const Loan> loans, Cover cover) {
   std::vector<Loan> returned;
   if (loans.empty()) return returned;
   const Clock::time_point start = Clock::now();
   Submission submission(engine_.services);
   if (engine_.stopped) return returned;  // All data is home for good.
-  HandBack plan(submission, engine_.planner.reductions(), engine_.has_gpus(), newest);
+  HandBack plan(submission, engine_.planner.reductions(), engine_.has_gpus(), cover);
   for (const Loan& loan : loans) {
     bool is_over = true;
     if (Whole* const whole = data_.find(loan.whole)) {
@@ -68,11 +68,11 @@ std::vector<Loan> Lending::hand_back(std::span<const Loan> loans, std::uint64_t 
   return returned;
 }
 
-std::vector<Loan> Lending::hand_back(Loans& loans, std::uint64_t newest) {
+std::vector<Loan> Lending::hand_back(Loans& loans, Cover cover) {
   SubmitLock lock(engine_.submit_lock());
   Loans::Statement statement = loans.begin_wait();
   lock.unlock();
-  const std::vector<Loan> returned = hand_back(statement.loans, newest);
+  const std::vector<Loan> returned = hand_back(statement.loans, cover);
   if (!returned.empty()) {
     const SubmitLock again(engine_.submit_lock());
     loans.settle(returned, statement.period);

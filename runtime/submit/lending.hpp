@@ -18,11 +18,11 @@ class Lending {
   /// Notes the managed memory among the uses, for the waits that will cover their task.
   void lend(std::span<const Use> uses, TaskRecord& record) YOKE_REQUIRES(kSubmitLock);
 
-  /// `newest` is the id of the newest task that the wait covered. Returns the loans that are over.
-  std::vector<Loan> hand_back(std::span<const Loan> loans, std::uint64_t newest);
+  /// Returns the loans that are over.
+  std::vector<Loan> hand_back(std::span<const Loan> loans, Cover cover);
   /// Hands back a group's loans, and returns all that it found, whether they are over or not.
-  std::vector<Loan> hand_back(Loans& loans, std::uint64_t newest);
-  void hand_back_all(std::uint64_t newest) { hand_back(loans_, newest); }
+  std::vector<Loan> hand_back(Loans& loans, Cover cover);
+  void hand_back_all(std::uint64_t newest) { hand_back(loans_, {newest}); }
 
  private:
   Engine& engine_;

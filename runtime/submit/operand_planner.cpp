@@ -118,7 +118,7 @@ void OperandPlanner::clear_way(Submission& submission, Handle& handle, Access ac
 void OperandPlanner::clear_way_for_release(Submission& submission, Handle& root, Access access) {
   reductions_.fold(submission, root);
   const std::vector<Handle*> parts = root.whole.parts();
-  if (parts.empty() && !submission.must_follow(root.former_parts)) return;
+  if (!root.whole.was_cut()) return;
   const auto follow = [&](TaskRef task) {
     if (submission.must_follow(task)) after_.push_back(task);
   };
@@ -128,10 +128,9 @@ void OperandPlanner::clear_way_for_release(Submission& submission, Handle& root,
                          return !part->partitions.empty() || part->partition->grid.has_halo();
                        });
   after_.clear();
-  follow(root.former_parts);
+  follow_former_parts(submission, root.whole, root.box);
   for (Handle* part : parts) {
     give_way(submission, *part, true);
-    follow(part->former_parts);
     if (overlap) follow(part->last_writer);
   }
   const std::array others{submission.add(TaskRole::join, root, Access::modify, after_)};
@@ -195,15 +194,25 @@ void OperandPlanner::forget(Submission& submission, Partition& partition, bool d
   for (Handle* part : parts) {
     give_way(submission, *part, true);
     close(submission, *part, Access::modify);
-    after_.insert(after_.end(), {part->last_writer, part->former_parts});
+    after_.push_back(part->last_writer);
   }
   if (!despite_tasks && !std::ranges::all_of(after_, has_ended)) return;
-  Handle& outer = partition.outer;
-  after_.push_back(outer.former_parts);
   std::erase_if(after_, [&](TaskRef task) { return !submission.must_follow(task); });
+  Whole& whole = partition.outer.whole;
+  const Box box = partition.grid.bounds().placed_in(partition.outer.box);
+  const bool has_tasks = !after_.empty();
+  if (has_tasks) follow_former_parts(submission, whole, box);
   TaskSlot& join = submission.prepare(TaskRole::join, {}, after_);
-  join.boxed_arguments = outer.whole.remove(partition);
-  outer.former_parts = submission.add(join);
+  join.boxed_arguments = whole.remove(partition);
+  const TaskRef added = submission.add(join);
+  if (has_tasks) whole.former_parts().add(box, added, whole.root().box, is_traced_);
+}
+
+void OperandPlanner::follow_former_parts(const Submission& submission, Whole& whole,
+                                         const Box& box) {
+  whole.former_parts().for_each(box, [&](const Box& /*piece*/, TaskRef join) {
+    if (submission.must_follow(join)) after_.push_back(join);
+  });
 }
 
 bool OperandPlanner::has_settled_value(Handle& handle) {
@@ -239,11 +248,10 @@ void OperandPlanner::open(Submission& submission, Handle& handle, Access access)
   };
   find_overlapping(handle);
   after_.clear();
-  follow(handle.former_parts);
+  follow_former_parts(submission, handle.whole, handle.box);
   for (Handle* other : others_) {
     give_way(submission, *other, writes);
     follow(writes ? other->last_writer : other->writes_end);
-    follow(other->former_parts);
   }
   if (!after_.empty()) submission.add(TaskRole::join, handle, Access::modify, after_);
   if (handle.standing == Standing::closed) handle.whole.note_opened(handle);

@@ -68,6 +68,8 @@ class OperandPlanner {
   void give_way(Submission& submission, Handle& handle, bool to_writer) YOKE_REQUIRES(kSubmitLock);
   /// Raises the handle's standing as far as the access needs.
   void open(Submission& submission, Handle& handle, Access access) YOKE_REQUIRES(kSubmitLock);
+  /// Adds to `after_` the joins that stand for the removed parts in the box.
+  void follow_former_parts(const Submission& submission, Whole& whole, const Box& box);
   /// Closes a dropped partition's parts, and frees it once they have no tasks.
   void forget(Submission& submission, Partition& partition, bool despite_tasks)
       YOKE_REQUIRES(kSubmitLock);

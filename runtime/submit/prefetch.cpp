@@ -34,6 +34,11 @@ void prefetch(Engine& engine, Lending& lending, Handle& handle, On where) {
   engine.services.models.load(*codelet->kind, submission.lock());
   engine.window.wait_for_room(submission.lock());
   if (engine.stopped || !engine.planner.has_settled_value(handle)) return;
+  // Behind a guard of this thread's, it would turn the next wait into a deadlock.
+  Holds::Inquiry inquiry(engine.holds);
+  const auto is_stuck = [&](TaskRef task)
+                            YOKE_REQUIRES(kSubmitLock) { return inquiry.is_stuck(task); };
+  if (engine.holds.any_guard() && engine.planner.writer_would_follow(handle, is_stuck)) return;
 
   const std::array uses{Use{&handle, Access::read}};
   TaskRecord unused;
@@ -43,6 +48,7 @@ void prefetch(Engine& engine, Lending& lending, Handle& handle, On where) {
   TaskSlot& task = submission.prepare_codelet(codelet, uses, {machine.workers.cpus > 0, to_gpu}, 0);
   task.on_cpu = !task.on_gpu;
   task.allowed = where;
+  task.is_step = true;  // A wait that hands the data back then waits for it, and ends its copy.
   submission.add(task);
 }
 

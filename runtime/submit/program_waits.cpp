@@ -39,7 +39,7 @@ void ProgramWaits::warn_of_unreported_losses() {
 void ProgramWaits::wait(const TaskRecord& record, Afterwards afterwards) {
   const TaskRef task = record.task;
   engine_.waits.wait_for_task(task);
-  if (afterwards == Afterwards::hand_back) lending_.hand_back(record.loans, task.id);
+  if (afterwards == Afterwards::hand_back) lending_.hand_back(record.loans, {task.id});
   throw_outcome(record.error(), afterwards, {.task = task.id, .loans = record.loans});
 }
 
@@ -52,7 +52,7 @@ void ProgramWaits::wait(GroupState& group, Afterwards afterwards) {
   const std::uint64_t newest = group.newest_task;
   lock.unlock();
   const std::vector<Loan> loans = afterwards == Afterwards::hand_back
-                                      ? lending_.hand_back(group.loans, newest)
+                                      ? lending_.hand_back(group.loans, {newest, true})
                                       : std::vector<Loan>();
   throw_outcome(engine_.services.failures.take_unreported(group.failures), afterwards,
                 {.group = group.id, .loans = loans});

@@ -51,7 +51,8 @@ Reductions::Reduction& Reductions::open(Submission& submission, const Use& use,
   if (!handle.reducing) {
     Reduction fresh{reducer,
                     {std::this_thread::get_id(), submission.parent_tally(), task.group},
-                    reducer.reproducible ? nullptr : std::make_shared<LanePool>()};
+                    reducer.reproducible ? nullptr : std::make_shared<LanePool>(),
+                    submission.last_id()};
     const std::uint64_t serial = open_.emplace(&handle, std::move(fresh)).first->second.serial;
     handle.reducing = true;
     if (task.group) task.group->reducing.emplace(serial, &handle);
@@ -140,20 +141,23 @@ void Reductions::fold(Submission& submission, Handle& handle) {
   handle.reducing = false;
 }
 
-void Reductions::fold_unless_busy(Submission& submission, Handle& handle,
+void Reductions::fold_unless_busy(Submission& submission, Handle& handle, std::uint64_t newest,
                                   const std::function<bool(const Handle&)>& is_busy) {
   if (!handle.reducing) return;
   const Reduction& reduction = open_.at(&handle);
   const Owner& owner = reduction.owner;
   const bool is_own = owner.thread == std::this_thread::get_id();
   const bool from_identity = reduction.reducer.from_identity;
+  const bool depends_on_end = from_identity || reduction.reducer.reproducible;
+  // A wait for an earlier task gets here only if there is a GPU, which must make no difference.
+  if (depends_on_end && newest <= reduction.last_id_before) return;
   // Once a reduction from the identity has ended, its next contribution starts from nothing again.
   // So a wait on a thread that has nothing to do with it must leave it open.
   if (from_identity && !is_own && handle.whole.maker() != std::this_thread::get_id() &&
       (owner.parent == nullptr || !owner.parent->drained())) {
     return;
   }
-  if ((is_own && (reduction.reducer.reproducible || from_identity)) ||
+  if ((is_own && depends_on_end) ||
       std::ranges::none_of(reduction.lanes, [&](const Handle* lane) { return is_busy(*lane); })) {
     fold(submission, handle);
   }

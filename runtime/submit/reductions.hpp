@@ -50,8 +50,9 @@ class Reductions {
   void fold(Submission& submission, Handle& handle) YOKE_REQUIRES(kSubmitLock);
   /// Folds for a wait that hands the data back, unless a lane `is_busy` with contributions. If the
   /// result depends on where the reduction ends, timing must not decide that, so the thread that
-  /// began such a reduction always folds it.
-  void fold_unless_busy(Submission& submission, Handle& handle,
+  /// began such a reduction always folds it, but only in a wait for a contribution. `newest` is the
+  /// id of the newest task that may be one.
+  void fold_unless_busy(Submission& submission, Handle& handle, std::uint64_t newest,
                         const std::function<bool(const Handle& lane)>& is_busy)
       YOKE_REQUIRES(kSubmitLock);
   /// Returns whether it folded any.
@@ -62,7 +63,8 @@ class Reductions {
   struct Reduction {
     detail::Reducer reducer;
     Owner owner;
-    std::shared_ptr<LanePool> pool;  ///< Null if contributions must keep to their lanes.
+    std::shared_ptr<LanePool> pool;    ///< Null if contributions must keep to their lanes.
+    std::uint64_t last_id_before = 0;  ///< Its contributions have higher ids.
     int priority = 0;
     bool on_cpu = false;  ///< `on_cpu` and `on_gpu` say where any of its contributions may run.
     bool on_gpu = false;

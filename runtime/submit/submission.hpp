@@ -40,6 +40,9 @@ class YOKE_SCOPED_LOCK_TYPE Submission {
   ~Submission() YOKE_RELEASES() YOKE_THREAD_SAFETY(no_thread_safety_analysis) { finish(); }
 
   SubmitLock& lock() { return lock_; }
+  [[nodiscard]] std::uint64_t last_id() const YOKE_REQUIRES(kSubmitLock) {
+    return services_.graph.last_id();
+  }
   [[nodiscard]] const Graph& graph() const { return services_.graph; }
 
   /// Makes a task that nothing can see until `add`. The way must be clear for its operands.

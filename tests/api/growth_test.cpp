@@ -145,6 +145,18 @@ TEST_F(Heap, KeepsNothingForADroppedPartition) {
 }
 #endif
 
+TEST_F(Heap, KeepsNothingForADroppedRegionOnAGpu) {
+  yoke::Runtime with_gpu({.cpus = 1, .sim_gpus = 1});
+  std::vector<Word> many(100000, 0);
+  const auto whole = with_gpu.manage(many);
+  const auto adds = add();
+  std::size_t next = 0;
+  EXPECT_LT(kept_by([&](std::size_t) {
+              with_gpu.submit(kOnGpu, adds, whole.region({next += 2}, {1}), 1U).wait();
+            }),
+            kNothing);
+}
+
 TEST(ThrownObject, GoesOnceNothingCanThrowItAgain) {
   const auto thrown = std::make_shared<int>();
   yoke::Runtime rt({.cpus = 1, .gpus = 0});

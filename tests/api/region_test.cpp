@@ -66,6 +66,77 @@ TEST(Regions, ThatAreDroppedAtOnceStillFollowOnlyWhatTheyOverlap) {
   EXPECT_THAT(words, Each(1));
 }
 
+class ManyRegions : public RigTest {
+ protected:
+  std::vector<Word> words_ = std::vector<Word>(10000, 0);
+  const yoke::Codelet<Words, Word> adds_ = add();
+};
+
+// So many that overlap are freed while they still have tasks.
+TEST_P(ManyRegions, ThatAreHeldUpConcernNoOtherElements) {
+  yoke::Runtime rt(GetParam().config());
+  const auto data = rt.manage(words_);
+  const auto apart = data.region({9000}, {100});
+  rt.submit(far(), adds_, data, 1U);
+  {
+    const auto guard = data.region({0}, {1}).modify();
+    for (std::size_t i = 0; i < 80; ++i) rt.submit(far(), adds_, data.region({i}, {100}), 1U);
+    rt.submit(far(), adds_, apart, 1U).wait();
+    EXPECT_EQ(words_[9000], 2);
+    words_[9000] = 70;
+  }
+  rt.submit(far(), adds_, data, 1U).wait();
+  EXPECT_EQ(words_[9000], 71);
+  EXPECT_EQ(words_[99], 82);
+}
+
+TEST_P(ManyRegions, AsRowsAndColumnsEqualTheirSerialRun) {
+  using Table = yoke::Matrix<Word>;
+  constexpr std::size_t kSide = 40;
+  std::vector<Word> expected = words_;
+  std::minstd_rand dice(9);  // NOLINT(*-random-generator-seed,cert-*): each run is the same.
+  const auto adds = add<Table>();
+  const auto looks = portable<yoke::Matrix<const Word>>("look", [](yoke::Gpu*, auto) {});
+  yoke::Runtime rt(GetParam().config());
+  const auto matrix = rt.manage(Table(words_.data(), kSide, kSide));
+  const std::array lines{matrix.tiles(1, kSide), matrix.tiles(kSide, 1)};
+  for (std::size_t sweep = 0; sweep < 12; ++sweep) {
+    const bool writes = dice() % 3 != 0;
+    for (std::size_t i = 0; i < kSide; ++i) {
+      const yoke::TaskOptions on = dice() % 16 == 0 ? kOnCpu : far();
+      if (!writes) {
+        rt.submit(on, looks, lines.at(sweep % 2)[i]);
+        continue;
+      }
+      const auto amount = static_cast<Word>(dice());
+      rt.submit(on, adds, lines.at(sweep % 2)[i], amount);
+      for (std::size_t k = 0; k < kSide; ++k)
+        expected[sweep % 2 == 0 ? i + k * kSide : k + i * kSide] += amount;
+    }
+    if (sweep % 5 == 4) rt.wait(yoke::in_place);
+  }
+  rt.wait();
+  EXPECT_EQ(words_, expected);
+}
+
+TEST_P(ManyRegions, AreHandedBackThoughTheyHaveBeenPrefetched) {
+  yoke::Runtime rt(GetParam().config());
+  const auto data = rt.manage(words_);
+  for (Word round = 0; round < 40; ++round) {
+    const yoke::Task task = rt.submit(far(), adds_, data, 1U);
+    rt.prefetch(data, round % 2 == 0 ? yoke::On::cpu : yoke::On::gpu);
+    task.wait();
+    ASSERT_EQ(words_[0], 100 * round + 1);
+    words_[0] += 99;
+  }
+  const auto guard = data.modify();
+  rt.prefetch(data, yoke::On::gpu);
+  rt.wait();
+}
+
+INSTANTIATE_TEST_SUITE_P(, ManyRegions, rigs({"history", "eager"}, {0, 1, 3, Rig::kRealGpu}),
+                         testing::PrintToStringParamName());
+
 class Stencils : public RigTest {
  protected:
   using Triple = std::array<std::size_t, 3>;
@@ -244,6 +315,20 @@ TEST_P(FromIdentity, TheWaitOfTheThreadThatManagedTheDataEndsIt) {
     rt.wait();
     EXPECT_THAT(words_, Each(amount));
   }
+}
+
+TEST_P(FromIdentity, AWaitForAnEarlierReaderDoesNotEndIt) {
+  yoke::Runtime rt(GetParam().config());
+  const auto data = rt.manage(words_);
+  yoke::TaskGroup group(rt);
+  const yoke::Task reader = group.submit([](ConstWords) {}, data);
+  contribute(rt, data, 1);
+  group.submit([] {});
+  reader.wait();
+  group.wait();
+  contribute(rt, data, 2);
+  rt.wait();
+  EXPECT_THAT(words_, Each(3));
 }
 
 TEST_P(FromIdentity, MakesLostDataGood) {

@@ -24,8 +24,8 @@ double shared_call_us(Stream stream, const Operation& operation) {
 
 StreamSet::StreamSet(drivers::Device& device, Node node) : device_(device) {
   for (Stream stream = 0; stream < kStreams; ++stream) {
-    lanes_[stream].timeline.node = node;
-    lanes_[stream].timeline.stream = stream;
+    queues_[stream].timeline.node = node;
+    queues_[stream].timeline.stream = stream;
   }
 }
 
@@ -34,28 +34,28 @@ StreamSet::Load StreamSet::load_of(Stream first, Stream end) const {
   for (Stream stream = first; stream < end; ++stream) {
     load.kernels += pending(stream);
     load.us += pending_us(stream);
-    load.call_us += lanes_[stream].pending_call_us;
+    load.call_us += queues_[stream].pending_call_us;
   }
   return load;
 }
 
 double StreamSet::least_queued_us() const {
   std::optional<double> least;
-  for (const Lane& lane : lanes_) {
-    if (lane.pending.empty()) continue;
-    const double us = lane.pending_us - lane.pending.front().predicted_us;
+  for (const Queue& queue : queues_) {
+    if (queue.pending.empty()) continue;
+    const double us = queue.pending_us - queue.pending.front().predicted_us;
     least = std::min(us, least.value_or(us));
   }
   return least.value_or(0);
 }
 
 bool StreamSet::idle() const {
-  return std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.pending.empty(); });
+  return std::ranges::all_of(queues_, [](const Queue& queue) { return queue.pending.empty(); });
 }
 
 bool StreamSet::follows_tail_of(Stream stream, std::span<const Fence> after) const {
   return std::ranges::any_of(after, [&](Fence fence) {
-    return fence.stream() == stream && fence.ticket == lanes_[stream].issued;
+    return fence.stream() == stream && fence.ticket == queues_[stream].issued;
   });
 }
 
@@ -91,7 +91,7 @@ Stream StreamSet::choose(const sched::Job& job, std::span<const Fence> after, Ca
   const sched::Urgency urgency(job);
   bool overtakes = pending(kUrgentStream) == 0 || follows_tail_of(kUrgentStream, after);
   for (Stream stream = 0; stream < kOrdinaryStreams && overtakes; ++stream) {
-    const auto& queued = lanes_[stream].pending;
+    const auto& queued = queues_[stream].pending;
     overtakes = !queued.empty() && (follows_tail_of(stream, after) ||
                                     urgency.outranks(sched::Urgency(*queued.back().task)));
   }
@@ -102,10 +102,10 @@ std::optional<Fence> StreamSet::long_wait(Stream stream, std::span<const Fence> 
   for (const Fence fence : after) {
     if (fence.stream() == stream || fence.stream() >= kComputeStreams) continue;
     if (fence.stream() >= kFirstSideStream) return fence;
-    const Lane& lane = lanes_[fence.stream()];
+    const Queue& queue = queues_[fence.stream()];
     double us = 0;
-    for (std::size_t i = 0; i + lane.issued < fence.ticket + lane.pending.size(); ++i) {
-      us += lane.pending[i].predicted_us;
+    for (std::size_t i = 0; i + queue.issued < fence.ticket + queue.pending.size(); ++i) {
+      us += queue.pending[i].predicted_us;
       if (us > tuning::kLongStreamWaitUs) return fence;
     }
   }
@@ -118,7 +118,7 @@ void StreamSet::place_kernel(Stream stream, std::span<const Fence> after, bool a
   await(stream, last_alone_);
   if (alone) {
     for (Stream other = 0; other < kComputeStreams; ++other) {
-      await(stream, {&lanes_[other].timeline, lanes_[other].issued});
+      await(stream, {&queues_[other].timeline, queues_[other].issued});
     }
     last_alone_ = next_fence(stream);
   }
@@ -126,44 +126,45 @@ void StreamSet::place_kernel(Stream stream, std::span<const Fence> after, bool a
 
 void StreamSet::await(Stream stream, Fence fence) {
   if (fence.passed() || fence.stream() == stream) return;
-  Ticket& awaited = lanes_[stream].awaited[fence.stream()];
+  Ticket& awaited = queues_[stream].awaited[fence.stream()];
   if (awaited >= fence.ticket) return;
   awaited = fence.ticket;
   device_.await(stream, fence.stream(), fence.ticket);
 }
 
 void StreamSet::add(Stream stream, const Operation& operation) {
-  Lane& lane = lanes_[stream];
-  lane.pending.push_back(operation);
-  lane.pending_us += operation.predicted_us;
-  lane.pending_call_us += shared_call_us(stream, operation);
-  ++lane.issued;
+  Queue& queue = queues_[stream];
+  queue.pending.push_back(operation);
+  queue.pending_us += operation.predicted_us;
+  queue.pending_call_us += shared_call_us(stream, operation);
+  ++queue.issued;
   if (drivers::is_staged(operation.link, operation.bytes)) {
-    lane.last_staged = lane.issued;
+    queue.last_staged = queue.issued;
   }
 }
 
 std::vector<const TaskSlot*> StreamSet::launched_tasks() const {
   std::vector<const TaskSlot*> tasks;
   for (Stream stream = 0; stream < kComputeStreams; ++stream) {
-    for (const Operation& operation : lanes_[stream].pending) tasks.push_back(operation.task);
+    for (const Operation& operation : queues_[stream].pending) tasks.push_back(operation.task);
   }
   std::ranges::sort(tasks, {}, &TaskSlot::sequence);
   return tasks;
 }
 
 void StreamSet::retire_oldest(Stream stream, TaskList& unparked) {
-  Lane& lane = lanes_[stream];
-  lane.pending_us =
-      lane.pending.size() == 1 ? 0 : lane.pending_us - lane.pending.front().predicted_us;
-  lane.pending_call_us = lane.pending.size() == 1
-                             ? 0
-                             : lane.pending_call_us - shared_call_us(stream, lane.pending.front());
-  lane.pending.pop_front();
-  const Ticket completed = lane.issued - lane.pending.size();
-  lane.timeline.completed.store(completed, std::memory_order_release);
-  while (!lane.parked.empty() && lane.parked.begin()->first <= completed) {
-    unparked.push_back(*lane.parked.extract(lane.parked.begin()).mapped());
+  Queue& queue = queues_[stream];
+  queue.pending_us =
+      queue.pending.size() == 1 ? 0 : queue.pending_us - queue.pending.front().predicted_us;
+  queue.pending_call_us =
+      queue.pending.size() == 1
+          ? 0
+          : queue.pending_call_us - shared_call_us(stream, queue.pending.front());
+  queue.pending.pop_front();
+  const Ticket completed = queue.issued - queue.pending.size();
+  queue.timeline.completed.store(completed, std::memory_order_release);
+  while (!queue.parked.empty() && queue.parked.begin()->first <= completed) {
+    unparked.push_back(*queue.parked.extract(queue.parked.begin()).mapped());
   }
 }
 

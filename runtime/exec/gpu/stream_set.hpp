@@ -56,10 +56,10 @@ class StreamSet {
 
   /// The fence that the stream's next operation will have.
   [[nodiscard]] Fence next_fence(Stream stream) const {
-    return {&lanes_[stream].timeline, lanes_[stream].issued + 1};
+    return {&queues_[stream].timeline, queues_[stream].issued + 1};
   }
-  [[nodiscard]] std::size_t pending(Stream stream) const { return lanes_[stream].pending.size(); }
-  [[nodiscard]] double pending_us(Stream stream) const { return lanes_[stream].pending_us; }
+  [[nodiscard]] std::size_t pending(Stream stream) const { return queues_[stream].pending.size(); }
+  [[nodiscard]] double pending_us(Stream stream) const { return queues_[stream].pending_us; }
   [[nodiscard]] std::size_t pending_kernels() const {
     return load_of(0, drivers::kComputeStreams).kernels;
   }
@@ -73,7 +73,7 @@ class StreamSet {
   [[nodiscard]] double least_queued_us() const;
   [[nodiscard]] bool idle() const;
   [[nodiscard]] bool has_staged_copy(Stream stream) const {
-    return lanes_[stream].last_staged + pending(stream) > lanes_[stream].issued;
+    return queues_[stream].last_staged + pending(stream) > queues_[stream].issued;
   }
 
   [[nodiscard]] Calls calls_of(const TaskSlot& task) const;
@@ -95,10 +95,10 @@ class StreamSet {
 
   /// Null if the stream is empty.
   [[nodiscard]] const Operation* oldest(Stream stream) const {
-    return lanes_[stream].pending.empty() ? nullptr : &lanes_[stream].pending.front();
+    return queues_[stream].pending.empty() ? nullptr : &queues_[stream].pending.front();
   }
   [[nodiscard]] Fence oldest_fence(Stream stream) const {
-    return {&lanes_[stream].timeline, lanes_[stream].issued + 1 - pending(stream)};
+    return {&queues_[stream].timeline, queues_[stream].issued + 1 - pending(stream)};
   }
   /// The oldest first.
   [[nodiscard]] std::vector<const TaskSlot*> launched_tasks() const;
@@ -107,11 +107,11 @@ class StreamSet {
 
   /// Sets the task aside until the fence passes. The fence must be this GPU's, and not have passed.
   void park(TaskSlot& task, Fence fence) {
-    lanes_[fence.stream()].parked.emplace(fence.ticket, &task);
+    queues_[fence.stream()].parked.emplace(fence.ticket, &task);
   }
 
  private:
-  struct Lane {
+  struct Queue {
     alignas(kCacheLine) Timeline timeline;
     Ticket issued = 0;
     Ticket last_staged = 0;
@@ -128,7 +128,7 @@ class StreamSet {
   void await(Stream stream, Fence fence);
 
   drivers::Device& device_;
-  std::array<Lane, drivers::kStreams> lanes_;
+  std::array<Queue, drivers::kStreams> queues_;
   Fence last_alone_;
   bool has_used_side_stream_ = false;
 };
