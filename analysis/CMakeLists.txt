@@ -4,14 +4,14 @@ yoke_internal_library(yoke_trace_reader STATIC
 target_link_libraries(yoke_trace_reader PUBLIC yoke_runtime PRIVATE nlohmann_json::nlohmann_json)
 
 yoke_internal_library(yoke_simulation STATIC
-  simulation/gpu_costs.cpp
-  simulation/machine_file.cpp
-  simulation/overheads.cpp
-  simulation/scenario.cpp
-  simulation/script.cpp
+  simulation/inputs/gpu_costs.cpp
+  simulation/inputs/machine_file.cpp
+  simulation/inputs/overheads.cpp
+  simulation/inputs/scenario.cpp
+  simulation/inputs/script.cpp
   simulation/simulator.cpp
   simulation/stand_ins.cpp
-  simulation/task_costs.cpp
+  simulation/inputs/task_costs.cpp
   simulation/virtual_calls.cpp
   simulation/virtual_cores.cpp
   simulation/virtual_gpu.cpp

@@ -1,9 +1,11 @@
 yoke_internal_library(yoke_drivers STATIC
   cpu/cgroup_quota.cpp cpu/cores.cpp cpu/rapl.cpp cpu/topology.cpp
   cuda/as_gpu_driver.cpp
-  cuda/block_fit.cpp cuda/installation.cpp cuda/kernel_cache.cpp cuda/kernel_errors.cpp
-  cuda/kernel_parameters.cpp cuda/kernel_source.cpp cuda/launcher.cpp cuda/nvrtc.cpp
-  cuda/source_program.cpp
+  cuda/kernels/block_fit.cpp cuda/library/installation.cpp cuda/kernels/kernel_cache.cpp
+  cuda/kernels/kernel_errors.cpp
+  cuda/kernels/kernel_parameters.cpp cuda/kernels/kernel_source.cpp cuda/streams/launcher.cpp
+  cuda/kernels/nvrtc.cpp
+  cuda/kernels/source_program.cpp
   energy_counter.cpp gpu_locals.cpp pinned_memory.cpp sim/sim_device.cpp transfer.cpp)
 target_link_libraries(yoke_drivers PUBLIC yoke_support PRIVATE PkgConfig::YOKE_HWLOC ${CMAKE_DL_LIBS})
 
@@ -19,15 +21,18 @@ target_include_directories(yoke_drivers SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DI
 
 if(YOKE_WITH_CUDA)
   target_sources(yoke_drivers PRIVATE
-    cuda/cuda_clock.cpp cuda/cuda_copy.cpp cuda/cuda_device.cpp cuda/cuda_energy.cpp
-    cuda/cuda_host.cpp cuda/cuda_inspection.cpp cuda/cuda_installation.cpp cuda/cuda_launch.cpp
-    cuda/cuda_stager.cpp cuda/cuda_stream.cpp cuda/loaded_driver.cpp cuda/reduction_kernels.cu
-    cuda/stream_pair.cpp)
+    cuda/streams/cuda_clock.cpp cuda/cuda_copy.cpp cuda/cuda_device.cpp cuda/cuda_energy.cpp
+    cuda/cuda_host.cpp cuda/cuda_inspection.cpp cuda/library/cuda_installation.cpp
+    cuda/kernels/cuda_launch.cpp
+    cuda/streams/cuda_stager.cpp cuda/streams/cuda_stream.cpp cuda/library/loaded_driver.cpp
+    cuda/reduction_kernels.cu
+    cuda/streams/stream_pair.cpp)
   if(YOKE_LIBRARY_ARCHITECTURES)
     set_target_properties(yoke_drivers PROPERTIES CUDA_ARCHITECTURES "${YOKE_LIBRARY_ARCHITECTURES}")
   endif()
   # The static runtime loads the driver on demand, so programs start where there is none.
   target_link_libraries(yoke_drivers PRIVATE CUDA::cudart_static)
 else()
-  target_sources(yoke_drivers PRIVATE cuda/no_cuda.cpp cuda/no_cuda_installation.cpp cuda/no_cuda_launch.cpp)
+  target_sources(yoke_drivers PRIVATE cuda/no_cuda.cpp cuda/library/no_cuda_installation.cpp
+    cuda/kernels/no_cuda_launch.cpp)
 endif()

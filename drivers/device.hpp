@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "drivers/transfer.hpp"
-#include "support/clock.hpp"
+#include "support/threads/clock.hpp"
 #include "yoke/gpu.hpp"
 
 namespace yoke::drivers {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "support/clock.hpp"
+#include "support/threads/clock.hpp"
 
 namespace yoke::drivers {
 namespace {

@@ -11,9 +11,9 @@
 #include <memory>
 #include <new>
 
-#include "drivers/cuda/cuda_driver.hpp"
-#include "support/fork.hpp"
-#include "support/mutex.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
+#include "support/threads/fork.hpp"
+#include "support/threads/mutex.hpp"
 #include "yoke/pinned_allocator.hpp"
 
 namespace yoke::drivers {

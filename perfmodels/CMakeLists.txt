@@ -1,7 +1,10 @@
 yoke_internal_library(yoke_perfmodels STATIC
-  bus_model.cpp codelet_model.cpp estimate.cpp fit.cpp footprint.cpp format_reader.cpp
-  format_writer.cpp json_document.cpp origins.cpp records.cpp sampling_directory.cpp
-  series.cpp shape_model.cpp store.cpp trend.cpp trial_budget.cpp workload.cpp)
+  bus_model.cpp codelet_model.cpp estimates/estimate.cpp estimates/fit.cpp estimates/footprint.cpp
+  store/format_reader.cpp
+  store/format_writer.cpp store/json_document.cpp store/origins.cpp store/records.cpp
+  store/sampling_directory.cpp
+  estimates/series.cpp shape_model.cpp store/store.cpp estimates/trend.cpp
+  estimates/trial_budget.cpp estimates/workload.cpp)
 target_link_libraries(yoke_perfmodels PUBLIC yoke_support PRIVATE nlohmann_json::nlohmann_json)
 
 # For the tool alone.

@@ -4,8 +4,8 @@
 #include <map>
 #include <span>
 
-#include "perfmodels/estimate.hpp"
-#include "perfmodels/records.hpp"
+#include "perfmodels/estimates/estimate.hpp"
+#include "perfmodels/store/records.hpp"
 
 namespace yoke::perf {
 

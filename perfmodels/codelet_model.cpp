@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "perfmodels/footprint.hpp"
+#include "perfmodels/estimates/footprint.hpp"
 
 namespace yoke::perf {
 

@@ -10,9 +10,9 @@
 #include <unordered_set>
 #include <vector>
 
-#include "perfmodels/records.hpp"
+#include "perfmodels/estimates/trend.hpp"
 #include "perfmodels/shape_model.hpp"
-#include "perfmodels/trend.hpp"
+#include "perfmodels/store/records.hpp"
 
 namespace yoke::perf {
 

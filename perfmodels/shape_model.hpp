@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "perfmodels/estimate.hpp"
+#include "perfmodels/estimates/estimate.hpp"
 
 namespace yoke::perf {
 

@@ -5,27 +5,27 @@ yoke_internal_library(yoke_runtime STATIC
   platform/peer_links.cpp
   platform/settings.cpp
   platform/unknown_variables.cpp
-  graph/codelet_state.cpp
+  graph/codelets/codelet_state.cpp
   graph/commute_locks.cpp
-  graph/eligibility.cpp
-  graph/failure.cpp
-  graph/failure_log.cpp
+  graph/codelets/eligibility.cpp
+  graph/failures/failure.cpp
+  graph/failures/failure_log.cpp
   graph/graph.cpp
   graph/task_pool.cpp
   graph/task_record.cpp
-  data/byte_runs.cpp
-  data/data_layout.cpp
-  data/datum.cpp
-  data/datum_copies.cpp
-  data/datum_eviction.cpp
+  data/claims/byte_runs.cpp
+  data/buffers/data_layout.cpp
+  data/coherence/datum.cpp
+  data/coherence/datum_copies.cpp
+  data/coherence/datum_eviction.cpp
   data/describe_task.cpp
   data/grid.cpp
-  data/host_storage.cpp
+  data/buffers/host_storage.cpp
   data/losses.cpp
-  data/memory_claim.cpp
-  data/overlap_index.cpp
-  data/spare_blocks.cpp
-  data/validity.cpp
+  data/claims/memory_claim.cpp
+  data/claims/overlap_index.cpp
+  data/buffers/spare_blocks.cpp
+  data/coherence/validity.cpp
   data/whole.cpp
   memory/arena.cpp
   memory/footprint.cpp
@@ -57,10 +57,10 @@ yoke_internal_library(yoke_runtime STATIC
   exec/dispatch/dispatcher.cpp
   exec/dispatch/gpu_fault.cpp
   exec/dispatch/gpu_mailbox.cpp
-  exec/dispatch/locator.cpp
-  exec/dispatch/lookahead_planner.cpp
-  exec/dispatch/plan_choice.cpp
-  exec/dispatch/planner_thread.cpp
+  exec/dispatch/planning/locator.cpp
+  exec/dispatch/planning/lookahead_planner.cpp
+  exec/dispatch/planning/plan_choice.cpp
+  exec/dispatch/planning/planner_thread.cpp
   exec/dispatch/retirer.cpp
   exec/dispatch/scheduler.cpp
   exec/dispatch/throttle.cpp
@@ -77,23 +77,23 @@ yoke_internal_library(yoke_runtime STATIC
   sync/foreign_wait.cpp
   sync/holds.cpp
   sync/waits.cpp
-  submit/children.cpp
+  submit/ordering/children.cpp
   submit/data_registry.cpp
   submit/guards.cpp
-  submit/hand_back.cpp
-  submit/homes.cpp
+  submit/ordering/hand_back.cpp
+  submit/ordering/homes.cpp
   submit/lending.cpp
-  submit/operand_planner.cpp
+  submit/ordering/operand_planner.cpp
   submit/placeholders.cpp
-  submit/placement.cpp
+  submit/ordering/placement.cpp
   submit/prefetch.cpp
   submit/program_waits.cpp
-  submit/reductions.cpp
-  submit/submission.cpp
+  submit/ordering/reductions.cpp
+  submit/ordering/submission.cpp
   submit/task_submitter.cpp
   submit/task_traits.cpp
   submit/transfers.cpp
-  submit/window.cpp
+  submit/ordering/window.cpp
   check/body_check.cpp
   check/compared_tasks.cpp
   check/contents.cpp

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "sched_policies/ranked_queue.hpp"
-#include "support/spin_lock.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::sched {
 

@@ -7,7 +7,7 @@
 #include "sched_policies/central_queue.hpp"
 #include "sched_policies/exploration.hpp"
 #include "sched_policies/policies.hpp"
-#include "support/spin_lock.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::sched {
 namespace {

@@ -12,7 +12,7 @@
 #include "sched_policies/policies.hpp"
 #include "sched_policies/prices.hpp"
 #include "sched_policies/stealing_queues.hpp"
-#include "support/spin_lock.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::sched {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sched_policies/policy.hpp"
-#include "support/spin_lock.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::sched {
 

@@ -8,7 +8,7 @@
 
 #include "sched_policies/job.hpp"
 #include "sched_policies/policy.hpp"
-#include "support/spin_lock.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::sched {
 

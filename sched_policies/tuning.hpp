@@ -1,5 +1,5 @@
 // The tuning constants of the policies and of planning, each with its reason. None affects a
-// result. Those of the budget for trials are in perfmodels/trial_budget.hpp.
+// result. Those of the budget for trials are in perfmodels/estimates/trial_budget.hpp.
 #pragma once
 
 #include <array>

@@ -16,9 +16,9 @@
 #include <thread>
 #include <utility>
 
-#include "support/clock.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/threads/clock.hpp"
 
 namespace yoke {
 namespace {

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "support/fork.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/fork.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke {
 namespace {

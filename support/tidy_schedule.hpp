@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke {
 

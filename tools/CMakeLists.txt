@@ -26,16 +26,16 @@ add_executable(yoke_tool
   models/check_command.cpp
   models/command_line.cpp
   models/csv.cpp
-  models/curves.cpp
+  models/charts/curves.cpp
   models/directory.cpp
   models/export_command.cpp
   models/import_command.cpp
   models/list_command.cpp
-  models/log_axis.cpp
+  models/charts/log_axis.cpp
   models/merging.cpp
   models/plot_command.cpp
-  models/plot_page.cpp
-  models/prediction.cpp
+  models/charts/plot_page.cpp
+  models/charts/prediction.cpp
   models/reset_command.cpp
   models/show_command.cpp
   models/sources.cpp

@@ -5,7 +5,7 @@
 
 #include "examples/block.hpp"
 #include "examples/vector_scal.hpp"
-#include "perfmodels/series.hpp"
+#include "perfmodels/estimates/series.hpp"
 #include "yoke/yoke.hpp"
 
 namespace yoke::tool {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "perfmodels/store.hpp"
+#include "perfmodels/store/store.hpp"
 
 namespace yoke::tool {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "drivers/cpu/topology.hpp"
-#include "perfmodels/store.hpp"
+#include "perfmodels/store/store.hpp"
 #include "runtime/platform/machine.hpp"
 #include "support/text.hpp"
 #include "tools/commands.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "perfmodels/fit.hpp"
-#include "perfmodels/records.hpp"
+#include "perfmodels/estimates/fit.hpp"
+#include "perfmodels/store/records.hpp"
 #include "support/table.hpp"
 
 namespace yoke::tool {

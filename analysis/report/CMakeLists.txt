@@ -14,24 +14,24 @@ set_source_files_properties(${embedded} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 
 yoke_internal_library(yoke_report STATIC
   chart_data.cpp
-  costs.cpp
-  critical_path.cpp
+  figures/costs.cpp
+  figures/critical_path.cpp
   diagnosis.cpp
-  figures.cpp
-  last_chain.cpp
-  links.cpp
+  figures/figures.cpp
+  figures/last_chain.cpp
+  figures/links.cpp
   output.cpp
   packing.cpp
-  schedule.cpp
-  shape_times.cpp
-  time_split.cpp
+  figures/schedule.cpp
+  figures/shape_times.cpp
+  figures/time_split.cpp
   to_dot.cpp
   to_html.cpp
   to_json.cpp
   to_text.cpp
   verdict.cpp
   wording.cpp
-  work_bound.cpp
+  figures/work_bound.cpp
   ${embedded})
 target_link_libraries(yoke_report
   PUBLIC yoke_trace_reader yoke_support

@@ -6,7 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "analysis/report/devices.hpp"
+#include "analysis/report/figures/devices.hpp"
 #include "analysis/report/packing.hpp"
 #include "analysis/report/wording.hpp"
 #include "support/text.hpp"

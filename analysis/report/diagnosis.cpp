@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "analysis/report/devices.hpp"
+#include "analysis/report/figures/devices.hpp"
 
 namespace yoke::report {
 namespace {

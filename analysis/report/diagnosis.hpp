@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/report/figures.hpp"
+#include "analysis/report/figures/figures.hpp"
 
 namespace yoke::report {
 

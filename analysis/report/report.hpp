@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "analysis/report/figures.hpp"
+#include "analysis/report/figures/figures.hpp"
 #include "analysis/report/verdict.hpp"
 
 namespace yoke::report {

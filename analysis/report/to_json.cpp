@@ -2,7 +2,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "analysis/report/devices.hpp"
+#include "analysis/report/figures/devices.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/report/wording.hpp"
 

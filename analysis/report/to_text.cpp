@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/report/devices.hpp"
+#include "analysis/report/figures/devices.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/report/wording.hpp"
 #include "support/text.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/report/devices.hpp"
+#include "analysis/report/figures/devices.hpp"
 #include "analysis/report/wording.hpp"
 #include "support/text.hpp"
 

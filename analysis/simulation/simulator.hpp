@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "analysis/simulation/scenario.hpp"
+#include "analysis/simulation/inputs/scenario.hpp"
 #include "analysis/trace/trace.hpp"
 #include "yoke/stats.hpp"
 

@@ -6,10 +6,10 @@
 #include <limits>
 #include <vector>
 
-#include "analysis/simulation/gpu_costs.hpp"
-#include "analysis/simulation/overheads.hpp"
-#include "analysis/simulation/script.hpp"
-#include "analysis/simulation/task_costs.hpp"
+#include "analysis/simulation/inputs/gpu_costs.hpp"
+#include "analysis/simulation/inputs/overheads.hpp"
+#include "analysis/simulation/inputs/script.hpp"
+#include "analysis/simulation/inputs/task_costs.hpp"
 #include "runtime/measure/trace/timebase.hpp"
 
 namespace yoke::simulation {

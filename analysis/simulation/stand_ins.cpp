@@ -5,7 +5,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "runtime/submit/reductions.hpp"
+#include "runtime/submit/ordering/reductions.hpp"
 
 namespace yoke::simulation {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "analysis/simulation/stage.hpp"
 #include "runtime/data/whole.hpp"
-#include "runtime/submit/submission.hpp"
+#include "runtime/submit/ordering/submission.hpp"
 
 namespace yoke::simulation {
 

@@ -1,7 +1,7 @@
 #include "analysis/simulation/virtual_calls.hpp"
 
 #include "runtime/memory/staging.hpp"
-#include "runtime/submit/children.hpp"
+#include "runtime/submit/ordering/children.hpp"
 
 namespace yoke::simulation {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-#include "runtime/data/data_layout.hpp"
+#include "runtime/data/buffers/data_layout.hpp"
 
 namespace yoke::simulation {
 

@@ -5,7 +5,7 @@
 
 #include "analysis/simulation/stage.hpp"
 #include "runtime/exec/dispatch/carrier.hpp"
-#include "runtime/submit/submission.hpp"
+#include "runtime/submit/ordering/submission.hpp"
 
 namespace yoke::simulation {
 

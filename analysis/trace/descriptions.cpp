@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/data/data_layout.hpp"
+#include "runtime/data/buffers/data_layout.hpp"
 #include "runtime/platform/settings.hpp"
 #include "yoke/error.hpp"
 

@@ -9,7 +9,7 @@
 
 #include "runtime/measure/trace/precedence.hpp"
 #include "runtime/measure/trace/vocabulary.hpp"
-#include "support/box.hpp"
+#include "support/boxes/box.hpp"
 
 namespace yoke::trace {
 

@@ -10,7 +10,7 @@
 
 #include "drivers/cpu/cgroup_quota.hpp"
 #include "drivers/cpu/topology.hpp"
-#include "support/affinity.hpp"
+#include "support/threads/affinity.hpp"
 
 namespace yoke::drivers::cpu {
 namespace {

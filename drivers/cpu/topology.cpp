@@ -6,8 +6,8 @@
 #include <memory>
 #include <thread>
 
-#include "support/fork.hpp"
-#include "support/thread.hpp"
+#include "support/threads/fork.hpp"
+#include "support/threads/thread.hpp"
 
 namespace yoke::drivers::cpu {
 namespace {

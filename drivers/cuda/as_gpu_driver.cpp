@@ -1,7 +1,7 @@
-#include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/inspection.hpp"
-#include "drivers/cuda/kernel_cache.hpp"
-#include "drivers/cuda/kernel_errors.hpp"
+#include "drivers/cuda/kernels/kernel_cache.hpp"
+#include "drivers/cuda/kernels/kernel_errors.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
 #include "drivers/gpu_driver.hpp"
 #include "yoke/error.hpp"
 

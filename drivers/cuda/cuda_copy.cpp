@@ -4,8 +4,8 @@
 #include <limits>
 #include <optional>
 
-#include "drivers/cuda/cuda_driver.hpp"
-#include "drivers/cuda/loaded_driver.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
+#include "drivers/cuda/library/loaded_driver.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {

@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "drivers/cuda/cuda_copy.hpp"
-#include "drivers/cuda/cuda_driver.hpp"
-#include "drivers/cuda/cuda_stream.hpp"
-#include "drivers/cuda/cuda_thread.hpp"
-#include "support/mutex.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
+#include "drivers/cuda/library/cuda_thread.hpp"
+#include "drivers/cuda/streams/cuda_stream.hpp"
+#include "support/threads/mutex.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {

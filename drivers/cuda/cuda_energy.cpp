@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
 
 namespace yoke::drivers::cuda {
 namespace {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "drivers/cuda/cuda_driver.hpp"
-#include "drivers/cuda/loaded_driver.hpp"
-#include "drivers/cuda/starter.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
+#include "drivers/cuda/library/loaded_driver.hpp"
+#include "drivers/cuda/library/starter.hpp"
 #include "drivers/profiler_range.hpp"
 
 namespace yoke::drivers::cuda {

@@ -3,8 +3,8 @@
 #include <exception>
 
 #include "drivers/cuda/cuda_copy.hpp"
-#include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/inspection.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::cuda {

@@ -1,6 +1,6 @@
 // The CUDA driver of a build without CUDA.
-#include "drivers/cuda/cuda_driver.hpp"
 #include "drivers/cuda/inspection.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
 #include "drivers/profiler_range.hpp"
 #include "yoke/error.hpp"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
 #include "drivers/reduction_operators.hpp"
 
 namespace yoke::drivers::cuda {

@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "drivers/sim/sabotage.hpp"
-#include "support/clock.hpp"
 #include "support/hash.hpp"
-#include "support/mutex.hpp"
-#include "support/thread.hpp"
+#include "support/threads/clock.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::drivers::sim {

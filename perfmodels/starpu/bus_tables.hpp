@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "perfmodels/records.hpp"
+#include "perfmodels/store/records.hpp"
 
 namespace yoke::perf::starpu {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "perfmodels/format.hpp"
+#include "perfmodels/store/format.hpp"
 #include "support/text.hpp"
 
 namespace yoke::perf::starpu {

@@ -8,9 +8,9 @@
 #include <limits>
 #include <map>
 
-#include "perfmodels/footprint.hpp"
-#include "perfmodels/format.hpp"
+#include "perfmodels/estimates/footprint.hpp"
 #include "perfmodels/starpu/lines.hpp"
+#include "perfmodels/store/format.hpp"
 #include "support/text.hpp"
 
 namespace yoke::perf::starpu {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "perfmodels/fit.hpp"
-#include "perfmodels/records.hpp"
+#include "perfmodels/estimates/fit.hpp"
+#include "perfmodels/store/records.hpp"
 
 namespace yoke::perf::starpu {
 

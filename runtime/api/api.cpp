@@ -9,7 +9,7 @@
 #include "runtime/submit/prefetch.hpp"
 #include "runtime/sync/foreign_wait.hpp"
 #include "support/text.hpp"
-#include "support/thread.hpp"
+#include "support/threads/thread.hpp"
 #include "yoke/runtime.hpp"
 #include "yoke/task_group.hpp"
 

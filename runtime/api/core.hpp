@@ -11,8 +11,8 @@
 #include "runtime/submit/program_waits.hpp"
 #include "runtime/submit/task_submitter.hpp"
 #include "runtime/submit/transfers.hpp"
-#include "support/fork.hpp"
-#include "support/periodic.hpp"
+#include "support/threads/fork.hpp"
+#include "support/threads/periodic.hpp"
 
 namespace yoke::detail {
 

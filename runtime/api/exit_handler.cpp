@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "runtime/api/core.hpp"
-#include "support/mutex.hpp"
 #include "support/text.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 namespace {

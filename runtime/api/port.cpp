@@ -6,7 +6,7 @@
 #include "runtime/exec/body/execution.hpp"
 #include "runtime/memory/staging.hpp"
 #include "runtime/sync/foreign_wait.hpp"
-#include "support/thread.hpp"
+#include "support/threads/thread.hpp"
 #include "yoke/detail/out_of_memory.hpp"
 
 namespace yoke::runtime {

@@ -6,10 +6,10 @@
 #include <span>
 #include <string_view>
 
-#include "runtime/data/data_interface.hpp"
+#include "runtime/data/buffers/data_interface.hpp"
 #include "runtime/exec/dispatch/carrier.hpp"
 #include "runtime/platform/host_share.hpp"
-#include "runtime/submit/relations.hpp"
+#include "runtime/submit/ordering/relations.hpp"
 #include "yoke/runtime.hpp"
 
 namespace yoke::runtime {

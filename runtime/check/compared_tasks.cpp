@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/data/whole.hpp"
-#include "runtime/graph/eligibility.hpp"
+#include "runtime/graph/codelets/eligibility.hpp"
 #include "runtime/memory/footprint.hpp"
 #include "support/text.hpp"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "runtime/data/host_storage.hpp"
+#include "runtime/data/buffers/host_storage.hpp"
 #include "runtime/data/whole.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "yoke/gpu.hpp"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime/graph/task_slot.hpp"
-#include "support/region.hpp"
+#include "support/boxes/region.hpp"
 
 namespace yoke::runtime {
 

@@ -4,7 +4,7 @@
 #include <compare>
 #include <cstddef>
 
-#include "support/box.hpp"
+#include "support/boxes/box.hpp"
 
 namespace yoke::runtime {
 

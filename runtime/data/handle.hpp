@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/data/datum.hpp"
+#include "runtime/data/coherence/datum.hpp"
 #include "runtime/data/partitions.hpp"
 #include "runtime/graph/task_slot.hpp"
-#include "support/box.hpp"
-#include "support/spin_lock.hpp"
+#include "support/boxes/box.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::runtime {
 

@@ -11,12 +11,12 @@
 #include <utility>
 #include <variant>
 
-#include "runtime/data/data_layout.hpp"
-#include "runtime/graph/failure.hpp"
+#include "runtime/data/buffers/data_layout.hpp"
+#include "runtime/graph/failures/failure.hpp"
 #include "runtime/graph/loans.hpp"
-#include "support/mutex.hpp"
-#include "support/region.hpp"
-#include "support/spin_lock.hpp"
+#include "support/boxes/region.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::runtime {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/data/grid.hpp"
-#include "support/box_index.hpp"
+#include "support/boxes/box_index.hpp"
 #include "support/serial.hpp"
 #include "yoke/detail/bridge.hpp"
 

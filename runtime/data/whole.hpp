@@ -9,11 +9,11 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/data/claims/memory_claim.hpp"
 #include "runtime/data/former_parts.hpp"
 #include "runtime/data/handle.hpp"
 #include "runtime/data/losses.hpp"
-#include "runtime/data/memory_claim.hpp"
-#include "support/region.hpp"
+#include "support/boxes/region.hpp"
 #include "support/tidy_schedule.hpp"
 
 namespace yoke::runtime {

@@ -9,8 +9,8 @@
 
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/graph/task_slot.hpp"
-#include "support/mutex.hpp"
 #include "support/node_pool.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <memory>
 
-#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/failures/failure_log.hpp"
 #include "runtime/graph/loans.hpp"
 #include "runtime/graph/submit_lock.hpp"
 #include "support/serial.hpp"

@@ -10,7 +10,7 @@
 
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/platform/tuning.hpp"
-#include "support/box.hpp"
+#include "support/boxes/box.hpp"
 #include "support/serial.hpp"
 #include "support/tidy_schedule.hpp"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "support/serial.hpp"
-#include "support/spin_lock.hpp"
+#include "support/threads/spin_lock.hpp"
 #include "yoke/detail/bridge.hpp"
 
 namespace yoke::runtime {

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

@@ -5,7 +5,7 @@
 #include <deque>
 #include <vector>
 
-#include "support/spin_lock.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::runtime {
 

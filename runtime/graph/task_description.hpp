@@ -6,7 +6,7 @@
 #include <memory>
 #include <new>
 
-#include "runtime/graph/codelet_state.hpp"
+#include "runtime/graph/codelets/codelet_state.hpp"
 #include "runtime/graph/family.hpp"
 #include "runtime/graph/group_state.hpp"
 #include "runtime/graph/resource.hpp"

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "runtime/graph/callback_list.hpp"
-#include "runtime/graph/failure.hpp"
+#include "runtime/graph/failures/failure.hpp"
 #include "runtime/graph/task_description.hpp"
 #include "runtime/graph/task_state.hpp"
 #include "sched_policies/policy.hpp"

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "support/clock.hpp"
+#include "support/threads/clock.hpp"
 #include "yoke/pinned_allocator.hpp"
 
 namespace yoke::runtime {

@@ -9,10 +9,10 @@
 
 #include "drivers/cpu/rapl.hpp"
 #include "drivers/gpu_driver.hpp"
-#include "runtime/graph/eligibility.hpp"
+#include "runtime/graph/codelets/eligibility.hpp"
 #include "runtime/platform/tuning.hpp"
-#include "support/clock.hpp"
 #include "support/text.hpp"
+#include "support/threads/clock.hpp"
 
 namespace yoke::runtime {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/codelet_state.hpp"
-#include "support/mutex.hpp"
-#include "support/spin_lock.hpp"
+#include "runtime/graph/codelets/codelet_state.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::runtime {
 

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "runtime/data/handle.hpp"
-#include "runtime/graph/eligibility.hpp"
+#include "runtime/graph/codelets/eligibility.hpp"
 #include "runtime/platform/tuning.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"

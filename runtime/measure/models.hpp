@@ -9,11 +9,11 @@
 
 #include "perfmodels/bus_model.hpp"
 #include "perfmodels/codelet_model.hpp"
-#include "perfmodels/store.hpp"
-#include "runtime/graph/codelet_state.hpp"
+#include "perfmodels/store/store.hpp"
+#include "runtime/graph/codelets/codelet_state.hpp"
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/platform/machine.hpp"
-#include "support/periodic.hpp"
+#include "support/threads/periodic.hpp"
 
 namespace yoke::runtime {
 

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <vector>
 
-#include "runtime/data/data_layout.hpp"
+#include "runtime/data/buffers/data_layout.hpp"
 #include "runtime/platform/tuning.hpp"
 
 namespace yoke::runtime {

@@ -8,8 +8,8 @@
 
 #include "drivers/device.hpp"
 #include "runtime/memory/allocator.hpp"
-#include "support/clock.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/clock.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

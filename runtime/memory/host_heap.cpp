@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include "runtime/data/host_storage.hpp"
+#include "runtime/data/buffers/host_storage.hpp"
 #include "runtime/platform/tuning.hpp"
 #include "support/memory_reserve.hpp"
 

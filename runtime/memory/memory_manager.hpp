@@ -14,7 +14,7 @@
 #include "runtime/memory/coming_uses.hpp"
 #include "runtime/memory/gpu_counters.hpp"
 #include "runtime/memory/staging.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "runtime/data/whole.hpp"
-#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/failures/failure_log.hpp"
 #include "runtime/graph/task_slot.hpp"
 
 namespace yoke::runtime {

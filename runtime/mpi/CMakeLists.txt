@@ -8,9 +8,9 @@ yoke_internal_library(yoke_mpi_parts OBJECT
   library.cpp
   lookahead.cpp
   partials.cpp
-  placement.cpp
-  record.cpp
-  record_pool.cpp
+  records/placement.cpp
+  records/record.cpp
+  records/record_pool.cpp
   station.cpp
   transport/chunks.cpp
   transport/communicator.cpp

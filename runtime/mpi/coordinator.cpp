@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "runtime/mpi/departures.hpp"
-#include "runtime/mpi/placement.hpp"
+#include "runtime/mpi/records/placement.hpp"
 #include "support/text.hpp"
 
 namespace yoke::mpi::detail {

@@ -10,8 +10,8 @@
 #include "runtime/mpi/copies.hpp"
 #include "runtime/mpi/library.hpp"
 #include "runtime/mpi/partials.hpp"
-#include "runtime/mpi/record_pool.hpp"
-#include "support/fork.hpp"
+#include "runtime/mpi/records/record_pool.hpp"
+#include "support/threads/fork.hpp"
 #include "yoke/mpi.hpp"
 
 namespace yoke::mpi::detail {

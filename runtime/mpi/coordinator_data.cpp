@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime/mpi/coordinator.hpp"
-#include "runtime/mpi/placement.hpp"
+#include "runtime/mpi/records/placement.hpp"
 #include "support/text.hpp"
 
 namespace yoke::mpi::detail {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "runtime/mpi/lookahead.hpp"
-#include "runtime/mpi/record_pool.hpp"
-#include "support/mutex.hpp"
+#include "runtime/mpi/records/record_pool.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::mpi::detail {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "runtime/mpi/station.hpp"
-#include "support/mutex.hpp"
 #include "support/text.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::mpi::detail {
 namespace {

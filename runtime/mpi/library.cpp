@@ -13,8 +13,8 @@
 
 #include "runtime/mpi/departures.hpp"
 #include "runtime/mpi/transport/status.hpp"
-#include "support/mutex.hpp"
-#include "support/thread.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::mpi::detail {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "runtime/mpi/lookahead.hpp"
-#include "runtime/mpi/record_pool.hpp"
+#include "runtime/mpi/records/record_pool.hpp"
 
 namespace yoke::mpi::detail {
 

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "runtime/mpi/failures.hpp"
-#include "runtime/mpi/record.hpp"
+#include "runtime/mpi/records/record.hpp"
 #include "runtime/mpi/transport/progress_thread.hpp"
 
 namespace yoke::mpi::detail {

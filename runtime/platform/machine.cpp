@@ -11,7 +11,7 @@
 #include "runtime/platform/peer_links.hpp"
 #include "runtime/platform/tuning.hpp"
 #include "support/text.hpp"
-#include "support/thread.hpp"
+#include "support/threads/thread.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::runtime {

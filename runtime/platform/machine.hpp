@@ -7,7 +7,7 @@
 
 #include "drivers/cpu/cores.hpp"
 #include "drivers/device.hpp"
-#include "perfmodels/records.hpp"
+#include "perfmodels/store/records.hpp"
 #include "runtime/platform/routes.hpp"
 #include "runtime/platform/settings.hpp"
 #include "sched_policies/policy.hpp"

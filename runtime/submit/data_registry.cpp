@@ -4,7 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "runtime/submit/homes.hpp"
+#include "runtime/submit/ordering/homes.hpp"
 #include "runtime/sync/foreign_wait.hpp"
 #include "support/text.hpp"
 

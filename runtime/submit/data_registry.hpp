@@ -8,7 +8,7 @@
 
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/engine.hpp"
-#include "support/fork.hpp"
+#include "support/threads/fork.hpp"
 #include "support/tidy_schedule.hpp"
 
 namespace yoke::runtime {

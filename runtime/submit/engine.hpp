@@ -3,9 +3,9 @@
 #include <mutex>
 
 #include "runtime/graph/submit_lock.hpp"
-#include "runtime/submit/operand_planner.hpp"
-#include "runtime/submit/submission.hpp"
-#include "runtime/submit/window.hpp"
+#include "runtime/submit/ordering/operand_planner.hpp"
+#include "runtime/submit/ordering/submission.hpp"
+#include "runtime/submit/ordering/window.hpp"
 #include "runtime/sync/holds.hpp"
 #include "runtime/sync/waits.hpp"
 

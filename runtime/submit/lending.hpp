@@ -6,7 +6,7 @@
 
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/submit/data_registry.hpp"
-#include "runtime/submit/hand_back.hpp"
+#include "runtime/submit/ordering/hand_back.hpp"
 
 namespace yoke::runtime {
 

@@ -7,7 +7,7 @@
 #include "runtime/data/describe_task.hpp"
 #include "runtime/exec/body/callbacks.hpp"
 #include "runtime/memory/footprint.hpp"
-#include "runtime/submit/placement.hpp"
+#include "runtime/submit/ordering/placement.hpp"
 #include "runtime/submit/task_traits.hpp"
 #include "support/text.hpp"
 

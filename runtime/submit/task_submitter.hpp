@@ -7,7 +7,7 @@
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/calibrator.hpp"
 #include "runtime/submit/lending.hpp"
-#include "runtime/submit/relations.hpp"
+#include "runtime/submit/ordering/relations.hpp"
 #include "yoke/task.hpp"
 
 namespace yoke::runtime {

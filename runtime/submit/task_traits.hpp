@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "runtime/graph/codelet_state.hpp"
+#include "runtime/graph/codelets/codelet_state.hpp"
 
 namespace yoke::runtime {
 

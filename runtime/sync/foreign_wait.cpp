@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "runtime/exec/body/thread_context.hpp"
-#include "support/fork.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/fork.hpp"
+#include "support/threads/mutex.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke::runtime {

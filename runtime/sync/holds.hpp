@@ -11,7 +11,7 @@
 
 #include "runtime/graph/graph.hpp"
 #include "runtime/graph/submit_lock.hpp"
-#include "support/clock.hpp"
+#include "support/threads/clock.hpp"
 
 namespace yoke::runtime {
 

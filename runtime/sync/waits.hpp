@@ -5,12 +5,12 @@
 #include <mutex>
 
 #include "runtime/exec/body/thread_context.hpp"
-#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/failures/failure_log.hpp"
 #include "runtime/graph/graph.hpp"
 #include "runtime/graph/submit_lock.hpp"
 #include "runtime/measure/trace/recorder.hpp"
 #include "runtime/sync/holds.hpp"
-#include "support/signal.hpp"
+#include "support/threads/signal.hpp"
 
 namespace yoke::runtime {
 

@@ -91,14 +91,14 @@ TEST_P(ManyRegions, ThatAreHeldUpConcernNoOtherElements) {
 }
 
 TEST_P(ManyRegions, AsRowsAndColumnsEqualTheirSerialRun) {
-  using Table = yoke::Matrix<Word>;
+  using Sheet = yoke::Matrix<Word>;
   constexpr std::size_t kSide = 40;
   std::vector<Word> expected = words_;
   std::minstd_rand dice(9);  // NOLINT(*-random-generator-seed,cert-*): each run is the same.
-  const auto adds = add<Table>();
+  const auto adds = add<Sheet>();
   const auto looks = portable<yoke::Matrix<const Word>>("look", [](yoke::Gpu*, auto) {});
   yoke::Runtime rt(GetParam().config());
-  const auto matrix = rt.manage(Table(words_.data(), kSide, kSide));
+  const auto matrix = rt.manage(Sheet(words_.data(), kSide, kSide));
   const std::array lines{matrix.tiles(1, kSide), matrix.tiles(kSide, 1)};
   for (std::size_t sweep = 0; sweep < 12; ++sweep) {
     const bool writes = dice() % 3 != 0;

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <thread>
 
-#include "drivers/cuda/kernel_cache.hpp"
-#include "drivers/cuda/source_program.hpp"
+#include "drivers/cuda/kernels/kernel_cache.hpp"
+#include "drivers/cuda/kernels/source_program.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/helpers.hpp"
 

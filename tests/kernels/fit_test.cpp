@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "drivers/cuda/block_fit.hpp"
-#include "drivers/cuda/kernel_errors.hpp"
+#include "drivers/cuda/kernels/block_fit.hpp"
+#include "drivers/cuda/kernels/kernel_errors.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace test {

@@ -1,8 +1,8 @@
 // NVRTC compiles without a GPU.
-#include "drivers/cuda/nvrtc.hpp"
+#include "drivers/cuda/kernels/nvrtc.hpp"
 
-#include "drivers/cuda/kernel_parameters.hpp"
-#include "drivers/cuda/source_program.hpp"
+#include "drivers/cuda/kernels/kernel_parameters.hpp"
+#include "drivers/cuda/kernels/source_program.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/helpers.hpp"
 

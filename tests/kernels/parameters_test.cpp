@@ -1,7 +1,7 @@
 #include <bit>
 #include <cstring>
 
-#include "drivers/cuda/kernel_parameters.hpp"
+#include "drivers/cuda/kernels/kernel_parameters.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace test {

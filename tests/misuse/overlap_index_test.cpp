@@ -1,4 +1,4 @@
-#include "runtime/data/overlap_index.hpp"
+#include "runtime/data/claims/overlap_index.hpp"
 
 #include <gtest/gtest.h>
 

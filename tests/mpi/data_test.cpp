@@ -4,7 +4,7 @@
 #include <string>
 #include <thread>
 
-#include "runtime/mpi/record_pool.hpp"
+#include "runtime/mpi/records/record_pool.hpp"
 #include "tests/mpi/ranks.hpp"
 
 namespace test {

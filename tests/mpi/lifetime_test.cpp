@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/mpi/record_pool.hpp"
+#include "runtime/mpi/records/record_pool.hpp"
 #include "tests/mpi/ranks.hpp"
 
 namespace test {

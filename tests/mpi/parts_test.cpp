@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/mpi/record_pool.hpp"
+#include "runtime/mpi/records/record_pool.hpp"
 #include "runtime/mpi/transport/chunks.hpp"
 #include "tests/random/dice.hpp"
 #include "yoke/mpi.hpp"

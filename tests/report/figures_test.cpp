@@ -1,4 +1,4 @@
-#include "analysis/report/figures.hpp"
+#include "analysis/report/figures/figures.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "perfmodels/footprint.hpp"
+#include "perfmodels/estimates/footprint.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Merging counts each sample once, whatever ways it has travelled.
-#include "perfmodels/origins.hpp"
+#include "perfmodels/store/origins.hpp"
 
 #include <random>
 #include <set>

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "perfmodels/format.hpp"
-#include "perfmodels/store.hpp"
+#include "perfmodels/store/format.hpp"
+#include "perfmodels/store/store.hpp"
 #include "tests/support/environment.hpp"
 
 namespace yoke::perf {

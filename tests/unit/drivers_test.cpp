@@ -8,7 +8,7 @@
 #include "drivers/cpu/cgroup_quota.hpp"
 #include "drivers/cpu/cores.hpp"
 #include "drivers/cpu/topology.hpp"
-#include "drivers/cuda/launcher.hpp"
+#include "drivers/cuda/streams/launcher.hpp"
 #include "drivers/transfer.hpp"
 #include "tests/support/environment.hpp"
 

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "runtime/data/grid.hpp"
-#include "support/box_index.hpp"
-#include "support/region.hpp"
+#include "support/boxes/box_index.hpp"
+#include "support/boxes/region.hpp"
 
 namespace yoke::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "drivers/sim/sim_device.hpp"
-#include "runtime/data/datum.hpp"
+#include "runtime/data/coherence/datum.hpp"
 #include "runtime/exec/gpu/stream_set.hpp"
 #include "runtime/graph/graph.hpp"
 #include "runtime/memory/arena.hpp"

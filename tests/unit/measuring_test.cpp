@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "drivers/cpu/rapl.hpp"
-#include "perfmodels/store.hpp"
+#include "perfmodels/store/store.hpp"
 #include "runtime/api/model_queries.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/helpers.hpp"

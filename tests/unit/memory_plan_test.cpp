@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "runtime/exec/dispatch/plan_choice.hpp"
+#include "runtime/exec/dispatch/planning/plan_choice.hpp"
 
 namespace yoke::sched {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "perfmodels/bus_model.hpp"
 #include "perfmodels/codelet_model.hpp"
-#include "perfmodels/fit.hpp"
-#include "perfmodels/footprint.hpp"
+#include "perfmodels/estimates/fit.hpp"
+#include "perfmodels/estimates/footprint.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace yoke::perf {

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "drivers/cuda/cuda_driver.hpp"
+#include "drivers/cuda/library/cuda_driver.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/kernels.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/exec/dispatch/planner_thread.hpp"
+#include "runtime/exec/dispatch/planning/planner_thread.hpp"
 
 #include <sys/resource.h>
 

@@ -1,10 +1,10 @@
-#include "runtime/data/spare_blocks.hpp"
+#include "runtime/data/buffers/spare_blocks.hpp"
 
 #include <gtest/gtest.h>
 
 #include <vector>
 
-#include "runtime/data/host_storage.hpp"
+#include "runtime/data/buffers/host_storage.hpp"
 #include "runtime/memory/host_heap.hpp"
 #include "runtime/memory/memory_manager.hpp"
 #include "yoke/error.hpp"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "drivers/cpu/cores.hpp"
-#include "drivers/cuda/installation.hpp"
+#include "drivers/cuda/library/installation.hpp"
 #include "runtime/platform/settings.hpp"
 #include "runtime/platform/unknown_variables.hpp"
 

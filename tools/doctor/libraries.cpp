@@ -4,7 +4,7 @@
 #include <hwloc.h>
 #include <oneapi/tbb/version.h>
 
-#include "drivers/cuda/nvrtc.hpp"
+#include "drivers/cuda/kernels/nvrtc.hpp"
 #include "tools/doctor/facts.hpp"
 
 namespace yoke::tool::doctor {

@@ -2,8 +2,8 @@
 #include <functional>
 #include <system_error>
 
-#include "perfmodels/format.hpp"
-#include "perfmodels/sampling_directory.hpp"
+#include "perfmodels/store/format.hpp"
+#include "perfmodels/store/sampling_directory.hpp"
 #include "support/files.hpp"
 #include "tools/doctor/facts.hpp"
 

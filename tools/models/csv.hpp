@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "perfmodels/records.hpp"
+#include "perfmodels/store/records.hpp"
 
 namespace yoke::tool::models {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "perfmodels/sampling_directory.hpp"
+#include "perfmodels/store/sampling_directory.hpp"
 
 namespace yoke::tool::models {
 

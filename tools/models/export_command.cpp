@@ -1,7 +1,7 @@
 #include <set>
 
 #include "analysis/report/output.hpp"
-#include "perfmodels/format.hpp"
+#include "perfmodels/store/format.hpp"
 #include "support/text.hpp"
 #include "tools/models/commands.hpp"
 #include "tools/models/csv.hpp"

@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "perfmodels/origins.hpp"
+#include "perfmodels/store/origins.hpp"
 #include "support/text.hpp"
 
 namespace yoke::tool::models {

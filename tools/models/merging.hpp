@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "perfmodels/records.hpp"
+#include "perfmodels/store/records.hpp"
 #include "tools/models/directory.hpp"
 
 namespace yoke::tool::models {

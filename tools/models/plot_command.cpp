@@ -1,7 +1,7 @@
 #include "analysis/report/output.hpp"
+#include "tools/models/charts/plot_page.hpp"
 #include "tools/models/commands.hpp"
 #include "tools/models/directory.hpp"
-#include "tools/models/plot_page.hpp"
 
 namespace yoke::tool::models {
 

@@ -5,10 +5,10 @@
 
 #include "support/text.hpp"
 #include "tools/model_tables.hpp"
+#include "tools/models/charts/prediction.hpp"
 #include "tools/models/commands.hpp"
 #include "tools/models/directory.hpp"
 #include "tools/models/json.hpp"
-#include "tools/models/prediction.hpp"
 
 namespace yoke::tool::models {
 namespace {

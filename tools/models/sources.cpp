@@ -7,9 +7,9 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "perfmodels/format.hpp"
 #include "perfmodels/starpu/bus_tables.hpp"
 #include "perfmodels/starpu/model_file.hpp"
+#include "perfmodels/store/format.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "perfmodels/fit.hpp"
-#include "perfmodels/records.hpp"
+#include "perfmodels/estimates/fit.hpp"
+#include "perfmodels/store/records.hpp"
 #include "tools/models/commands.hpp"
 #include "tools/models/directory.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "runtime/exec/body/thread_context.hpp"
 #include "runtime/graph/callback_list.hpp"
-#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/failures/failure_log.hpp"
 
 namespace yoke::runtime {
 

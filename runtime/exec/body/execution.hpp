@@ -2,7 +2,7 @@
 #pragma once
 
 #include "drivers/device.hpp"
-#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/failures/failure_log.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "yoke/gpu.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

@@ -4,7 +4,7 @@
 
 #include "runtime/exec/body/execution.hpp"
 #include "runtime/platform/tuning.hpp"
-#include "support/clock.hpp"
+#include "support/threads/clock.hpp"
 
 namespace yoke::runtime {
 

@@ -9,10 +9,10 @@
 #include "runtime/exec/cpu/set_aside.hpp"
 #include "runtime/exec/dispatch/dispatcher.hpp"
 #include "runtime/measure/meter.hpp"
-#include "support/mutex.hpp"
-#include "support/signal.hpp"
-#include "support/spin_lock.hpp"
-#include "support/thread.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/signal.hpp"
+#include "support/threads/spin_lock.hpp"
+#include "support/threads/thread.hpp"
 
 namespace yoke::runtime {
 

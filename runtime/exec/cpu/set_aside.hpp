@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "runtime/graph/graph.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

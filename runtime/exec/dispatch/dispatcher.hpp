@@ -11,7 +11,7 @@
 #include "runtime/exec/dispatch/scheduler.hpp"
 #include "runtime/exec/dispatch/throttle.hpp"
 #include "runtime/exec/dispatch/worker_start.hpp"
-#include "support/signal.hpp"
+#include "support/threads/signal.hpp"
 
 namespace yoke::runtime {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/failure_log.hpp"
+#include "runtime/graph/failures/failure_log.hpp"
 #include "runtime/graph/task_slot.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "runtime/graph/task_slot.hpp"
-#include "support/mutex.hpp"
-#include "support/signal.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/signal.hpp"
 
 namespace yoke::runtime {
 

@@ -4,10 +4,10 @@
 
 #include "runtime/exec/body/thread_context.hpp"
 #include "runtime/exec/dispatch/scheduler.hpp"
-#include "runtime/graph/failure_log.hpp"
-#include "support/mutex.hpp"
-#include "support/signal.hpp"
-#include "support/thread.hpp"
+#include "runtime/graph/failures/failure_log.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/signal.hpp"
+#include "support/threads/thread.hpp"
 
 namespace yoke::runtime {
 

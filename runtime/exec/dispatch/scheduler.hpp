@@ -7,9 +7,9 @@
 
 #include "runtime/exec/dispatch/cores.hpp"
 #include "runtime/exec/dispatch/gpu_mailbox.hpp"
-#include "runtime/exec/dispatch/locator.hpp"
-#include "runtime/exec/dispatch/lookahead_planner.hpp"
-#include "runtime/exec/dispatch/planner_thread.hpp"
+#include "runtime/exec/dispatch/planning/locator.hpp"
+#include "runtime/exec/dispatch/planning/lookahead_planner.hpp"
+#include "runtime/exec/dispatch/planning/planner_thread.hpp"
 #include "runtime/measure/meter.hpp"
 
 namespace yoke::runtime {

@@ -10,9 +10,9 @@
 #include "runtime/data/whole.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "runtime/platform/machine.hpp"
-#include "support/mutex.hpp"
-#include "support/signal.hpp"
-#include "support/thread.hpp"
+#include "support/threads/mutex.hpp"
+#include "support/threads/signal.hpp"
+#include "support/threads/thread.hpp"
 
 namespace yoke::runtime {
 

@@ -6,7 +6,7 @@
 
 #include "runtime/exec/body/thread_context.hpp"
 #include "runtime/platform/settings.hpp"
-#include "support/signal.hpp"
+#include "support/threads/signal.hpp"
 
 namespace yoke::runtime {
 

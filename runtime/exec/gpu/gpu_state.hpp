@@ -7,7 +7,7 @@
 #include "runtime/exec/gpu/pace.hpp"
 #include "runtime/exec/gpu/stream_set.hpp"
 #include "runtime/memory/memory_manager.hpp"
-#include "support/idler.hpp"
+#include "support/threads/idler.hpp"
 
 namespace yoke::runtime {
 

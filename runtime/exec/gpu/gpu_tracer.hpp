@@ -8,7 +8,7 @@
 #include "runtime/measure/instruments.hpp"
 #include "runtime/measure/trace/stream_times.hpp"
 #include "runtime/memory/memory_manager.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::runtime {
 

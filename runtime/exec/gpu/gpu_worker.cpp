@@ -7,7 +7,7 @@
 
 #include "runtime/exec/gpu/gpu_completions.hpp"
 #include "runtime/platform/tuning.hpp"
-#include "support/clock.hpp"
+#include "support/threads/clock.hpp"
 
 namespace yoke::runtime {
 

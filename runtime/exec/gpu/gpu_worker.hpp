@@ -5,8 +5,8 @@
 
 #include "runtime/exec/gpu/gpu_admission.hpp"
 #include "runtime/exec/gpu/gpu_launcher.hpp"
-#include "support/signal.hpp"
-#include "support/thread.hpp"
+#include "support/threads/signal.hpp"
+#include "support/threads/thread.hpp"
 
 namespace yoke::runtime {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "drivers/device.hpp"
-#include "runtime/data/fence.hpp"
+#include "runtime/data/coherence/fence.hpp"
 #include "runtime/data/whole.hpp"
 #include "runtime/graph/task_slot.hpp"
 #include "runtime/measure/meter.hpp"

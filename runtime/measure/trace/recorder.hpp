@@ -16,8 +16,8 @@
 #include "runtime/measure/trace/records.hpp"
 #include "runtime/measure/trace/spool.hpp"
 #include "runtime/measure/trace/trace_file.hpp"
-#include "support/periodic.hpp"
-#include "support/spin_lock.hpp"
+#include "support/threads/periodic.hpp"
+#include "support/threads/spin_lock.hpp"
 
 namespace yoke::trace {
 

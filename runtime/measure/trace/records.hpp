@@ -10,7 +10,7 @@
 #include "runtime/measure/trace/packing.hpp"
 #include "runtime/measure/trace/precedence.hpp"
 #include "runtime/measure/trace/timebase.hpp"
-#include "support/box.hpp"
+#include "support/boxes/box.hpp"
 
 namespace yoke::trace {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "support/clock.hpp"
+#include "support/threads/clock.hpp"
 
 namespace yoke::trace {
 

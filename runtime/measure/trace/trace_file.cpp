@@ -9,8 +9,8 @@
 #include <map>
 #include <system_error>
 
-#include "support/fork.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/fork.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::trace {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/mpi/transport/status.hpp"
-#include "support/affinity.hpp"
+#include "support/threads/affinity.hpp"
 
 namespace yoke::mpi::detail {
 namespace {

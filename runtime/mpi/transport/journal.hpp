@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/codelet_state.hpp"
+#include "runtime/graph/codelets/codelet_state.hpp"
 #include "support/hash.hpp"
 
 namespace yoke::mpi::detail {

@@ -10,7 +10,7 @@
 
 #include "runtime/mpi/transport/rest.hpp"
 #include "runtime/mpi/transport/tuning.hpp"
-#include "support/mutex.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::mpi::detail {
 namespace {

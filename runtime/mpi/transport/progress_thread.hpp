@@ -7,7 +7,7 @@
 
 #include "runtime/api/port.hpp"
 #include "runtime/mpi/transport/exchange.hpp"
-#include "support/thread.hpp"
+#include "support/threads/thread.hpp"
 
 namespace yoke::mpi::detail {
 

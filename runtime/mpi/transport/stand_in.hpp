@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "runtime/mpi/transport/journal.hpp"
-#include "support/thread.hpp"
+#include "support/threads/thread.hpp"
 
 namespace yoke::mpi::detail {
 

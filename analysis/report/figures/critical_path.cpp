@@ -1,0 +1,103 @@
+#include "analysis/report/figures/critical_path.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace yoke::report {
+namespace {
+
+using namespace trace;
+
+struct Chain {
+  double length_us = 0;
+  TaskId last = 0;
+  bool ends_in_wait = false;
+
+  void take_longer(const Chain& other) {
+    if (other.length_us > length_us || (last == 0 && other.length_us == length_us)) *this = other;
+  }
+};
+
+/// Takes tasks and the ends of waits in order of time.
+class PathFinder {
+ public:
+  PathFinder(const Trace& trace, const Schedule& schedule, std::span<const Effort> efforts)
+      : trace_(trace),
+        schedule_(schedule),
+        efforts_(efforts),
+        before_(trace.tasks.size() + 1),
+        through_(trace.tasks.size() + 1),
+        waited_(trace.waits.size()) {}
+
+  void add(const Wait& wait) {
+    Chain& chain = by_thread_[wait.thread];
+    if (wait.kind == WaitKind::all) {
+      chain.take_longer(longest_);
+    } else if (wait.kind == WaitKind::group) {
+      chain.take_longer(by_group_[wait.target]);
+    } else if (wait.kind != WaitKind::room && wait.target < through_.size()) {
+      chain.take_longer(through_[wait.target]);
+    }
+    waited_[&wait - trace_.waits.data()] = {chain.length_us, chain.last, true};
+  }
+
+  void add(TaskId id) {
+    const Task& task = trace_.task(id);
+    const Moments& moments = schedule_.of(id);
+    Chain& before = before_[id];
+    for (const TaskId other : trace_.predecessors(task)) before.take_longer(through_[other]);
+    before.take_longer(through_[moments.turn]);
+    if (moments.wait != nullptr) before.take_longer(waited_[moments.wait - trace_.waits.data()]);
+    if (task.parent != 0 && task.parent < id && trace_.task(task.parent).track) {
+      const double elapsed = task.submitted - schedule_.of(task.parent).work.start;
+      const double part = std::clamp(elapsed, 0.0, efforts_[task.parent - 1].alone_us);
+      before.take_longer({before_[task.parent].length_us + part, task.parent});
+    }
+
+    through_[id] = task.track ? Chain{before.length_us + efforts_[id - 1].alone_us, id} : before;
+    longest_.take_longer(through_[id]);
+    if (task.group != 0) by_group_[task.group].take_longer(through_[id]);
+  }
+
+  [[nodiscard]] CriticalPath path() const {
+    CriticalPath path{longest_.length_us, {}};
+    for (TaskId id = longest_.last; id != 0; id = before_[id].last) {
+      path.tasks.push_back(id);
+      if (before_[id].last != 0 && before_[id].ends_in_wait) ++path.links_by_waits;
+    }
+    std::ranges::reverse(path.tasks);
+    return path;
+  }
+
+ private:
+  const Trace& trace_;
+  const Schedule& schedule_;
+  std::span<const Effort> efforts_;
+  std::vector<Chain> before_;  ///< These two are by id.
+  std::vector<Chain> through_;
+  std::vector<Chain> waited_;
+  std::map<unsigned, Chain> by_thread_;
+  std::map<std::uint64_t, Chain> by_group_;
+  Chain longest_;
+};
+
+}  // namespace
+
+CriticalPath find_critical_path(const Trace& trace, const Schedule& schedule,
+                                std::span<const Effort> efforts) {
+  std::vector<const Wait*> waits;
+  waits.reserve(trace.waits.size());
+  for (const Wait& wait : trace.waits) waits.push_back(&wait);
+  std::ranges::sort(waits, {}, [](const Wait* wait) { return std::pair(wait->time.end, wait); });
+
+  PathFinder finder(trace, schedule, efforts);
+  auto wait = waits.begin();
+  for (const TaskId id : schedule.order) {
+    const double now = std::max(trace.task(id).submitted, schedule.of(id).work.start);
+    for (; wait != waits.end() && (*wait)->time.end <= now; ++wait) finder.add(**wait);
+    finder.add(id);
+  }
+  return finder.path();
+}
+
+}  // namespace yoke::report

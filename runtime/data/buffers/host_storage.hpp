@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "runtime/data/buffers/spare_blocks.hpp"
+
+namespace yoke::runtime {
+
+/// From this size on, a host buffer starts on a huge page, so that it can be given such pages.
+inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
+
+/// Host memory of the runtime's own, allocated on first use. Safe to share.
+class HostStorage {
+ public:
+  /// A simulation gives no `source`. The storage then has an address, and can count as pinned, but
+  /// takes no memory. With `spares`, its memory comes from there if it can, and goes back there.
+  /// Both must outlive it.
+  HostStorage(std::size_t bytes, BufferSource* source, SpareBlocks* spares = nullptr)
+      : bytes_(bytes), source_(source), spares_(spares) {}
+  HostStorage(const HostStorage&) = delete;
+  HostStorage& operator=(const HostStorage&) = delete;
+  ~HostStorage();
+
+  /// Throws an Error if memory runs out, as do the next two.
+  std::byte* data() {
+    std::byte* const existing = data_.load(std::memory_order_acquire);
+    return existing != nullptr ? existing : allocate();
+  }
+
+  /// Call it before a copy fills the buffer, since faults on small pages take longer than the copy.
+  void expect_fill();
+
+  /// Notes that a GPU is about to evict `bytes` into the buffer, and pins it once that pays, so
+  /// that copies are fast and asynchronous. It pins all or nothing, since no copy can span a pinned
+  /// range's end.
+  void expect_spill(std::size_t bytes);
+  [[nodiscard]] bool pinned() const { return pinned_.load(std::memory_order_relaxed); }
+
+ private:
+  std::byte* allocate();
+
+  std::atomic<std::byte*> data_{nullptr};
+  std::size_t bytes_;
+  BufferSource* source_;
+  SpareBlocks* spares_;
+  std::atomic<std::size_t> spilled_bytes_{0};
+  std::atomic<bool> pinned_{false};
+};
+
+}  // namespace yoke::runtime

@@ -1,0 +1,57 @@
+// Which rank runs a task, and what the ranks compare of it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/mpi/records/record_pool.hpp"
+#include "runtime/mpi/transport/journal.hpp"
+
+namespace yoke::mpi::detail {
+
+/// Throws an Error for a rank that does not exist. Every rank throws it alike.
+void check_rank(int rank, int ranks, const char* role);
+
+/// The rank for a task that only reads and reduces. A contribution can be made anywhere, so the
+/// owners of what it reads come first.
+int rank_of_reader(std::span<const Use> uses);
+
+/// The rank that runs a task. The operands need not have been checked. Throws as `check_rank` does.
+inline int rank_of(const TaskOptions& options, std::span<const Use> uses, int ranks) {
+  if (options.rank) [[unlikely]] {
+    check_rank(*options.rank, ranks, "the task's rank");
+    return *options.rank;
+  }
+  for (const Use& use : uses) {
+    if (use.access == Access::read || use.access == Access::reduce) continue;
+    if (use.handle != nullptr) return use.handle->owner;
+  }
+  return rank_of_reader(uses);
+}
+
+/// A hash of a task's codelet, operands and rank, by which ranks see that they submit the same. It
+/// is cheaper than `mix_hash`, since every rank pays it for every operand. The Journal mixes it
+/// further.
+class TaskFingerprint {
+ public:
+  explicit TaskFingerprint(const runtime::CodeletKind& codelet) : hash_(codelet.identity) {}
+
+  void add(const HandleSummary& operand, Access access) {
+    add(std::uint64_t{operand.short_id} * 8 + static_cast<unsigned>(access));
+  }
+  void add(const yoke::detail::Reducer& reducer) {
+    add(reducer.combine->kind->identity + (reducer.from_identity ? 1 : 0));
+  }
+  [[nodiscard]] std::uint64_t on(int rank) const { return hash_ + static_cast<unsigned>(rank); }
+
+ private:
+  void add(std::uint64_t value) { hash_ = (hash_ + value) * 0xbf58476d1ce4e5b9; }
+
+  std::uint64_t hash_;
+};
+
+/// Throws an Error for operands that no task may have, and so do all ranks.
+TaskFingerprint check_task(const RecordPool& records, const runtime::CodeletKind& codelet,
+                           std::span<const Use> uses);
+
+}  // namespace yoke::mpi::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include "support/threads/clock.hpp"
+
+namespace yoke {
+
+/// Lets threads sleep until a condition holds, at the price of one load for a notifier while none
+/// sleeps. The condition must be written and read with sequentially consistent atomics.
+class Signal {
+ public:
+  template <class Condition>
+  void wait(const Condition& holds) {
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    changed_.wait(lock, std::cref(holds));
+    --sleepers_;
+  }
+
+  /// Returns whether the condition holds.
+  template <class Condition>
+  bool wait_for(Clock::duration limit, const Condition& holds) {
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    const bool held = changed_.wait_for(lock, limit, std::cref(holds));
+    --sleepers_;
+    return held;
+  }
+
+  void notify() {
+    if (sleepers_.load() == 0) return;
+    // A sleeper holds the mutex from its last check until it sleeps.
+    mutex_.lock();
+    mutex_.unlock();
+    changed_.notify_all();
+  }
+
+ private:
+  std::atomic<unsigned> sleepers_{0};
+  std::mutex mutex_;
+  std::condition_variable changed_;
+};
+
+}  // namespace yoke
