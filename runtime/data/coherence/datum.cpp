@@ -132,7 +132,8 @@ Datum::Progress Datum::step_toward(Site target, Node observer, Need need, const 
     for (const auto& piece : pieces()) piece->is_claimed = true;
   }
   if (auto obstacle = foreign_conflict(observer, {})) return {obstacle, std::nullopt};
-  Progress progress = need.reads ? fetch(target, observer == kHost, false, mover) : Progress();
+  Progress progress =
+      need.reads ? fetch(pieces(), target, observer == kHost, false, mover) : Progress();
   if (progress.obstacle || progress.has_more) return progress;
   if (need.writes) {
     progress.obstacle = foreign_conflict(observer, need);
@@ -148,9 +149,12 @@ Datum::Progress Datum::step_toward(Site target, Node observer, Need need, const 
   return progress;
 }
 
+// It cuts no piece. The rest of one that reaches beyond the box has no writer either, and may as
+// well come home too.
 Datum::Progress Datum::flush(Need need, const Mover* mover) {
   const Hold lock(validity_->lock);
-  Progress progress = need.reads ? fetch(home_.node, true, true, mover) : Progress();
+  Progress progress =
+      need.reads ? fetch(overlapping_pieces(), home_.node, true, true, mover) : Progress();
   if (progress.obstacle || progress.has_more || !need.writes) return progress;
   // A kernel that is still running is a pending task's, and keeps its buffer whatever this says.
   for_each_conflict(need, [&](Fence fence) {
@@ -159,7 +163,7 @@ Datum::Progress Datum::flush(Need need, const Mover* mover) {
   });
   if (progress.obstacle) return progress;
   const Replica& home = replica_on(home_.node);
-  for (const auto& piece : pieces()) {
+  for (const auto& piece : overlapping_pieces()) {
     if (piece->is_claimed || piece->find(home) == nullptr) continue;
     piece->remove_holders([&](const Piece::Holder& holder) { return holder.replica != &home; });
   }

@@ -303,8 +303,8 @@ class Datum {
   Progress step_toward(Site target, Node observer, Need need, const Mover* mover);
   /// Fetches the pieces that the target lacks. With `host_observes`, a copy is an obstacle until it
   /// has ended. With `spares_claimed`, pieces that a writer has claimed are skipped.
-  Progress fetch(Site target, bool host_observes, bool spares_claimed, const Mover* mover)
-      YOKE_REQUIRES(validity_->lock);
+  Progress fetch(const Pieces& among, Site target, bool host_observes, bool spares_claimed,
+                 const Mover* mover) YOKE_REQUIRES(validity_->lock);
   /// Starts the copies that the mover can, each of which takes a piece one link nearer the target.
   Progress copy_toward(const Pieces& among, Site target, const PickSource& pick, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);

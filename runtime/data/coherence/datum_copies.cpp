@@ -38,8 +38,8 @@ const Piece::Holder* Datum::nearest_holder(const Piece& piece, Node target) cons
   return nearest != piece.holders.end() ? &*nearest : nullptr;
 }
 
-Datum::Progress Datum::fetch(Site target, bool host_observes, bool spares_claimed,
-                             const Mover* mover) {
+Datum::Progress Datum::fetch(const Pieces& among, Site target, bool host_observes,
+                             bool spares_claimed, const Mover* mover) {
   const Replica& replica = replica_on(target);
   const auto is_wanted = [&](const Piece& piece) { return !spares_claimed || !piece.is_claimed; };
   // A piece with no holder is unwritten or lost, and there is nothing to fetch.
@@ -47,9 +47,9 @@ Datum::Progress Datum::fetch(Site target, bool host_observes, bool spares_claime
     return !piece.holders.empty() && piece.find(replica) == nullptr && is_wanted(piece);
   };
   Progress progress;
-  if (std::ranges::any_of(pieces(), [&](const auto& piece) { return is_missing(*piece); })) {
+  if (std::ranges::any_of(among, [&](const auto& piece) { return is_missing(*piece); })) {
     const bool are_crumbs =
-        pieces_.are_many() && layout_.bytes() / pieces_.size() < tuning::kBytesWorthACopy;
+        among.are_many() && layout_.bytes() / among.size() < tuning::kBytesWorthACopy;
     const auto pick = [&](const Piece& piece) -> const Piece::Holder* {
       if (!is_missing(piece)) return nullptr;
       const Piece::Holder* const at_home =
@@ -58,10 +58,10 @@ Datum::Progress Datum::fetch(Site target, bool host_observes, bool spares_claime
                  ? at_home
                  : nearest_holder(piece, target.node);
     };
-    progress = copy_toward(pieces_, target, pick, mover);
+    progress = copy_toward(among, target, pick, mover);
   }
   if (!host_observes) return progress;
-  for (const auto& entry : pieces_) {
+  for (const auto& entry : among) {
     const Piece::Holder* const holder = entry->find(replica);
     if (holder != nullptr && !holder->ready.passed() && is_wanted(*entry)) {
       keep_first(progress.obstacle, Obstacle::behind(holder->ready));

@@ -69,15 +69,19 @@ void HandBack::close(Handle& handle) {
 
 void HandBack::note_elements(Whole& whole, const Box& box, std::size_t first_step) {
   Elements& elements = elements_.try_emplace(whole.serial(), Elements{whole}).first->second;
-  elements.pending.add(box, Pending::none);
-  while (first_step < steps_.size()) elements.writes.push_back(steps_[first_step++]);
+  Region<Pending> pending;
+  pending.add(box, Pending::none);
   // Writers come last, since they decide where they overlap readers.
   for (const Pending kind : {Pending::readers, Pending::writer}) {
     for (const Handle* handle : overlapping_) {
-      if (outcomes_.at(handle).pending == kind)
-        elements.pending.add(handle->box.intersection(box), kind);
+      if (outcomes_.at(handle).pending == kind) pending.add(handle->box.intersection(box), kind);
     }
   }
+  pending.for_each(box, [&](const Box& piece, Pending kind) {
+    if (kind != Pending::writer)
+      (kind == Pending::none ? elements.unused : elements.read).push_back(piece);
+  });
+  while (first_step < steps_.size()) elements.writes.push_back(steps_[first_step++]);
   for (const Handle* handle : overlapping_) {
     Outcome& outcome = outcomes_.at(handle);
     while (outcome.first_step < outcome.end_of_steps)
@@ -87,18 +91,14 @@ void HandBack::note_elements(Whole& whole, const Box& box, std::size_t first_ste
 
 void HandBack::finish() {
   for (const auto& [serial, elements] : elements_) {
-    flush(elements, Pending::none, Access::modify);
-    flush(elements, Pending::readers, Access::read);
+    flush(elements, elements.unused, Access::modify);
+    flush(elements, elements.read, Access::read);
   }
 }
 
-void HandBack::flush(const Elements& elements, Pending chosen, Access access) {
-  std::vector<Box> boxes;
-  elements.pending.for_each(elements.whole.root().box, [&](const Box& box, Pending pending) {
-    if (pending == chosen) boxes.push_back(box);
-  });
+void HandBack::flush(const Elements& elements, std::vector<Box> boxes, Access access) {
   if (boxes.empty()) return;
-  coalesce(boxes);
+  coalesce(boxes);  // If some overlap it may take in more elements, which costs only time.
   const auto add_flush = [&](std::span<const TaskRef> after) YOKE_REQUIRES(kSubmitLock) {
     std::vector<Use> uses;
     detail::Arguments::Boxed owner = elements.whole.make_loose_parts(boxes, access, uses);

@@ -57,7 +57,8 @@ class HandBack {
   /// The lent elements of one whole, where closing its handles does not bring them all home.
   struct Elements {
     Whole& whole;
-    Region<Pending> pending{};
+    std::vector<Box> unused{};  ///< By any pending task.
+    std::vector<Box> read{};    ///< By some, and written by none.
     std::vector<TaskRef> writes{};
   };
 
@@ -67,7 +68,8 @@ class HandBack {
   /// `first_step` on are those of removed parts.
   void note_elements(Whole& whole, const Box& box, std::size_t first_step);
   /// Brings some elements home, from whichever buffers have them.
-  void flush(const Elements& elements, Pending chosen, Access access) YOKE_REQUIRES(kSubmitLock);
+  void flush(const Elements& elements, std::vector<Box> boxes, Access access)
+      YOKE_REQUIRES(kSubmitLock);
   bool await_former_parts(TaskRef join);
   /// Whether the task is one of the program's pending tasks or guards, or has to wait for one.
   bool is_held_up(TaskRef task);
