@@ -90,6 +90,7 @@ TEST_F(OnRanks, EachOwnerMayReadItsOwnReductionAlone) {
 TEST_F(OnRanks, AReductionFromTheIdentityTakesEveryRanksContributionsAndNoPriorValue) {
   const auto total = rt.create<Number>(last);
   std::vector<yoke::mpi::Data<Number>> ones;
+  ones.reserve(2 * static_cast<std::size_t>(rt.ranks()));
   for (int i = 0; i < 2 * rt.ranks(); ++i) ones.push_back(number(i % rt.ranks(), 1));
   for (int round = 0; round < 2; ++round) {
     for (const auto& one : ones)

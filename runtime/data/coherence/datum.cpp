@@ -235,7 +235,8 @@ Whereabouts Datum::locate(Node node, Need need) {
   Whereabouts result;
   result.streak = streak_;
   result.uses = std::max(1U, uses_to_come());
-  if (const Seal* const seal = places_[node].seal.get(); seal && !seal->is_broken && !need.writes) {
+  if (const Seal* const seal = places_[node].seal.get();
+      seal != nullptr && !seal->is_broken && !need.writes) {
     return result;
   }
   // This is only an estimate, so it cuts nothing, and of many pieces a sample will do.

@@ -305,9 +305,11 @@ class Datum {
   /// has ended. With `spares_claimed`, pieces that a writer has claimed are skipped.
   Progress fetch(const Pieces& among, Site target, bool host_observes, bool spares_claimed,
                  const Mover* mover) YOKE_REQUIRES(validity_->lock);
-  /// Starts the copies that the mover can, each of which takes a piece one link nearer the target.
-  Progress copy_toward(const Pieces& among, Site target, const PickSource& pick, const Mover* mover)
+  /// Starts the copies that the mover can, each of which takes a piece one link nearer the site.
+  Progress copy_toward(const Pieces& among, Site site, const PickSource& pick, const Mover* mover)
       YOKE_REQUIRES(validity_->lock);
+  [[nodiscard]] Node next_hop(Node from, Node target) const;
+  static drivers::Link link_between(const Replica& from, const Replica& to);
   struct Shipment;
   CopyOrder start_copy(const Shipment& shipment, Fence end) YOKE_REQUIRES(validity_->lock);
   /// Copies toward `target` the elements that only this buffer has.

@@ -106,6 +106,18 @@ Datum::Progress Datum::clear_crossings(const Mover* mover)
   return progress;
 }
 
+// Two GPUs that are not peers meet at the host. Two host buffers, which only data whose home is a
+// GPU can have, meet at that home.
+Node Datum::next_hop(Node from, Node target) const {
+  if (routes_.is_direct(from, target)) return target;
+  return target == kHost ? home_.node : kHost;
+}
+
+drivers::Link Datum::link_between(const Replica& from, const Replica& to) {
+  if (to.node == kHost) return to.owner->host_link();
+  return from.node == kHost ? from.owner->host_link() : drivers::Link::peer;
+}
+
 Datum::Progress Datum::copy_toward(const Pieces& among, Site site, const PickSource& pick,
                                    const Mover* mover) {
   const Node target = site.node;
@@ -118,20 +130,15 @@ Datum::Progress Datum::copy_toward(const Pieces& among, Site site, const PickSou
       keep_first(progress.obstacle, Obstacle::behind(holder->ready));
       continue;
     }
-    // Two GPUs that are not peers meet at the host. Two host buffers, which only data whose home is
-    // a GPU can have, meet at that home.
     Replica& source = *holder->replica;
-    Node next = target;
-    if (!routes_.is_direct(source.node, target)) next = target == kHost ? home_.node : kHost;
+    const Node next = next_hop(source.node, target);
     const Node copier = next == kHost ? source.node : next;
     if (mover == nullptr || mover->node() != copier) {
       keep_first(progress.obstacle, Obstacle{copier, std::nullopt});
       continue;
     }
     Replica& to = replica_on(next == target ? site : next);
-    drivers::Link link = drivers::Link::peer;
-    if (source.node == kHost || next == kHost)
-      link = (next == kHost ? to : source).owner->host_link();
+    const drivers::Link link = link_between(source, to);
     if (shipment.target == nullptr) shipment = {&to, source.node, link};
     if (shipment.target == &to && shipment.from == source.node && shipment.link == link) {
       shipment.pieces.emplace_back(entry.get(), &source);
