@@ -74,7 +74,7 @@ class StealingQueues {
 
   struct Worker {
     alignas(kCacheLine) Queue queue;
-    Stack children;
+    alignas(kCacheLine) Stack children;
     // Only its worker touches these.
     alignas(kCacheLine) Job* kept = nullptr;
     float turn_us = 0;

@@ -84,9 +84,9 @@ void VirtualCores::start_task(Core& core) {
 }
 
 void VirtualCores::end_task(Core& core) {
-  if (const auto us = core.meter.end_on_core(*core.slot, core.reading, core.since)) {
-    dispatcher_.scheduler().record(core.reading.sample, *us);
-  }
+  core.meter.end_on_core(*core.slot, core.reading, core.since, [&](double us) {
+    dispatcher_.scheduler().record(core.reading.sample, us);
+  });
   schedule(core, State::between_tasks, stage_.recording.overheads.between_tasks);
   if (stage_.recording.script.enclosed.contains(core.task)) {
     suspended_.push_back({core.slot, core.task});

@@ -107,9 +107,9 @@ inline void prefetch_to_run(const void* within_slot) {
   constexpr std::size_t kBytesThatWorkersWrite = 3 * kCacheLine;
   const std::size_t offset = reinterpret_cast<std::uintptr_t>(within_slot) % kSlotBytes;
   const std::byte* const slot = static_cast<const std::byte*>(within_slot) - offset;
-  for (std::size_t line = 0; line < kSlotBytes - kCacheLine; line += kCacheLine) {
-    (line < kBytesThatWorkersWrite ? prefetch_to_write : prefetch_to_read)(slot + line);
-  }
+  std::size_t line = 0;
+  for (; line < kBytesThatWorkersWrite; line += kCacheLine) prefetch_to_write(slot + line);
+  for (; line < kSlotBytes - kCacheLine; line += kCacheLine) prefetch_to_read(slot + line);
 }
 
 /// Starts to fetch a slot for a thread that only calls its body, while another thread owns it.

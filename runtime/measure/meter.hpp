@@ -59,12 +59,15 @@ class Meter {
     return result;
   }
 
-  /// Returns the task's time, if a model wants it and the task succeeded.
-  std::optional<double> end_on_core(const TaskSlot& task, const Reading& reading,
-                                    trace::Stamp start) {
-    if (reading.timed) return end_timed_on_core(task, reading, start);
-    if (task.failure == nullptr) count(task).busy_us += reading.predicted_us.value_or(0);
-    return std::nullopt;
+  /// Calls `record` with the task's time, if a model wants it and the task succeeded.
+  template <class Record>
+  void end_on_core(const TaskSlot& task, const Reading& reading, trace::Stamp start,
+                   Record record) {
+    if (reading.timed) {
+      if (const auto us = end_timed_on_core(task, reading, start)) record(*us);
+    } else if (task.failure == nullptr) {
+      count(task).busy_us += reading.predicted_us.value_or(0);
+    }
   }
   /// Accounts for a kernel that has ended. Only the place and times of `run` need be set.
   void end_on_gpu(const TaskSlot& task, const Reading& reading, std::optional<double> us,

@@ -81,10 +81,9 @@ std::shared_ptr<TaskRecord> TaskSubmitter::submit_with(
   if (compares && thread_context().parent.on_copies) {
     throw Error(ErrorCode::deadlock, "it submits tasks, which would then run twice");
   }
-  std::optional<detail::TaskTraits> traits;
-  if (codelet->describes_tasks()) {
-    traits = traits_of(*codelet, uses, arguments.boxed ? arguments.boxed.get() : arguments.bytes);
-  }
+  const void* const values = arguments.boxed ? arguments.boxed.get() : arguments.bytes;
+  const std::optional<detail::TaskTraits> traits =
+      codelet->describes_tasks() ? std::optional(traits_of(*codelet, uses, values)) : std::nullopt;
 
   // The lock may be dropped while this waits for room in the window, but not after that.
   Submission submission(engine_.services);

@@ -3,15 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdlib>
+#include <new>
 #include <utility>
+#include <vector>
 
 #include "runtime/data/describe_task.hpp"
 #include "runtime/data/whole.hpp"
 #include "runtime/exec/body/body_call.hpp"
 #include "runtime/exec/body/thread_context.hpp"
 #include "runtime/platform/tuning.hpp"
-#include "support/inline_array.hpp"
 #include "support/text.hpp"
 
 namespace yoke::runtime {
@@ -41,18 +44,32 @@ LostWrite write_of(const TaskSlot& failed) {
   std::_Exit(EXIT_FAILURE);
 }
 
-using Buffers = InlineArray<detail::Buffer, 4>;
-
-void list_buffers(const TaskSlot& task, Buffers& buffers) {
-  std::size_t count = 0;
-  for (const Operand& operand : task.operands)
-    count += handle_of(operand)->datum.layout().buffers();
-  buffers.reset(count);
-  detail::Buffer* next = buffers.begin();
-  for (const Operand& operand : task.operands) {
-    next = handle_of(operand)->datum.list_buffers(site_of(task, operand), next);
+/// Where a body finds its operands.
+class Buffers {
+ public:
+  explicit Buffers(const TaskSlot& task) {
+    std::size_t count = 0;
+    for (const Operand& operand : task.operands)
+      count += handle_of(operand)->datum.layout().buffers();
+    if (count > kFew) many_.resize(count);
+    detail::Buffer* next = begin();
+    for (const Operand& operand : task.operands) {
+      next = handle_of(operand)->datum.list_buffers(site_of(task, operand), next);
+    }
   }
-}
+
+  detail::Buffer* begin() {
+    return many_.empty() ? std::launder(reinterpret_cast<detail::Buffer*>(few_.data()))
+                         : many_.data();
+  }
+
+ private:
+  static constexpr std::size_t kFew = 4;
+
+  /// Raw, since to initialise these would take a tenth of a worker's time for an empty task.
+  alignas(detail::Buffer) std::array<std::byte, kFew * sizeof(detail::Buffer)> few_;
+  std::vector<detail::Buffer> many_;
+};
 
 }  // namespace
 
@@ -66,8 +83,7 @@ void execute(TaskSlot& task, FailureLog& failures, drivers::Device* device, Gpu*
     const Parent outer = std::exchange(context.parent, {context.graph, task.tally, &task.group});
     ErrorCode code = ErrorCode::out_of_resources;
     try {
-      Buffers buffers;
-      list_buffers(task, buffers);
+      Buffers buffers(task);
       code = ErrorCode::task_failed;
       if (device != nullptr) device->before_body();
       if (task.check == Check::none) {

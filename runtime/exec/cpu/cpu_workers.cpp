@@ -11,6 +11,7 @@ namespace yoke::runtime {
 CpuWorkers::Member::Member(CpuWorkers& owner, const Instruments& instruments, unsigned index)
     : team(owner),
       info{On::cpu, index, "cpu" + std::to_string(index)},
+      as_releaser(index),
       meter(instruments, index, perf::kCpuHardware, true) {}
 
 bool CpuWorkers::Member::help(const TaskIds& needed) {
@@ -143,10 +144,9 @@ void CpuWorkers::run(Member& member, TaskSlot& task, bool pops_next) {
   const Meter::Reading reading = member.meter.plan(task);
   const trace::Stamp start = member.meter.stamp(reading);
   execute(task, failures_);
-  if (const auto us = member.meter.end_on_core(task, reading, start)) {
-    dispatcher_.scheduler().record(reading.sample, *us);
-  }
-  dispatcher_.finished(task, pops_next ? std::optional(member.info.index) : std::nullopt);
+  member.meter.end_on_core(task, reading, start,
+                           [&](double us) { dispatcher_.scheduler().record(reading.sample, us); });
+  dispatcher_.finished(task, pops_next ? member.as_releaser : std::nullopt);
 }
 
 TaskSlot* CpuWorkers::spin(Member& member) {

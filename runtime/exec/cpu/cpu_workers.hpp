@@ -42,6 +42,7 @@ class CpuWorkers final : public Cores {
 
     CpuWorkers& team;
     Worker info;
+    const std::optional<sched::WorkerId> as_releaser;
     Meter meter;
     std::atomic<bool> asleep{false};
     Signal alarm;
