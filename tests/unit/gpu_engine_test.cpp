@@ -133,6 +133,28 @@ TEST_F(Coherence, ReadersShareOneUploadAndAHostWriterWaitsForThem) {
   EXPECT_EQ(step(kGpu, kRead), "upload, go");
 }
 
+TEST_F(Coherence, CopyingABorderDoesNotCountAsAMove) {
+  Box edge = datum().box();
+  edge.end[0] = 1;
+  Datum border(datum(), edge);
+  EXPECT_EQ(step(kGpu, kRead), "upload, go");
+  complete(kUploadStream);
+  for (std::uint64_t id = 1; id < 7; id += 2) {
+    launch(kRead, id);
+    complete(0);
+    ASSERT_FALSE(border.approach(kHost, kModify, nullptr).obstacle);
+    border.commit(kHost, kModify, id + 1, true);
+    EXPECT_EQ(step(kGpu, kRead), "upload, go");
+    complete(kUploadStream);
+  }
+  EXPECT_EQ(datum().locate(kHost, kRead).streak, 3);
+
+  EXPECT_EQ(step(kHost, kOverwrite), "go");
+  datum().commit(kHost, kOverwrite, 7, true);
+  EXPECT_EQ(step(kGpu, kRead), "upload, go");
+  EXPECT_EQ(datum().locate(kHost, kRead).streak, 0);
+}
+
 TEST_F(Coherence, TheGpuRunsAheadOfItsWriterAndTheHostDoesNot) {
   EXPECT_EQ(step(kGpu, kOverwrite), "go");
   launch(kOverwrite, 1);

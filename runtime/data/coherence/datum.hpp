@@ -343,6 +343,7 @@ class Datum {
   unsigned uses_made_ YOKE_GUARDED_BY(validity_->lock) = 0;
   std::uint64_t last_writer_ YOKE_GUARDED_BY(validity_->lock) = 0;
   unsigned streak_ YOKE_GUARDED_BY(validity_->lock) = 0;
+  std::size_t copied_in_streak_ YOKE_GUARDED_BY(validity_->lock) = 0;  ///< In bytes.
   /// It went home unasked, and the host has not used it since.
   bool written_back_ YOKE_GUARDED_BY(validity_->lock) = false;
   /// A GPU wrote it again after that.

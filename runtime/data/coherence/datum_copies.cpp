@@ -192,7 +192,9 @@ CopyOrder Datum::start_copy(const Shipment& shipment, Fence end) {
   }
   note_use(target, end);
   if (shipment.from == target.node) root_.places_[target.node].copied_within += order.bytes;
-  streak_ = 0;
+  // A tile whose border is copied at each step has still not moved.
+  copied_in_streak_ += order.bytes;
+  if (2 * copied_in_streak_ >= layout_.bytes()) copied_in_streak_ = streak_ = 0;
   return order;
 }
 
