@@ -143,7 +143,6 @@ TEST_F(Heap, KeepsNothingForADroppedPartition) {
             }),
             kNothing);
 }
-#endif
 
 TEST_F(Heap, KeepsNothingForADroppedRegionOnAGpu) {
   yoke::Runtime with_gpu({.cpus = 1, .sim_gpus = 1});
@@ -157,6 +156,7 @@ TEST_F(Heap, KeepsNothingForADroppedRegionOnAGpu) {
             }),
             128);
 }
+#endif
 
 TEST(ThrownObject, GoesOnceNothingCanThrowItAgain) {
   const auto thrown = std::make_shared<int>();
