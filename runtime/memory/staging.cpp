@@ -17,7 +17,7 @@ Datum::OnLoss losing_to(const FailurePtr& failure, Handle& handle) {
 Datum::Progress step_to_close(const TaskSlot& close, Handle& handle, bool saves,
                               const Mover* mover) {
   // Whether the data is lost is only known once its writer has ended.
-  if (auto obstacle = handle.datum.find_busy_buffer()) return {obstacle, std::nullopt};
+  if (auto obstacle = handle.datum.find_user()) return {obstacle, std::nullopt};
   if (saves && close.failure == nullptr && !is_lost(handle)) return handle.datum.vacate(mover);
   return {handle.datum.abandon_buffers(losing_to(close.failure, handle)), std::nullopt};
 }

@@ -99,9 +99,10 @@ class Coherence : public testing::Test {
     }
     return what + (progress.obstacle ? "wait" : "go");
   }
-  void launch(Need need, std::uint64_t id) {
-    if (need.writes) datum_.expect_writer(id);
-    datum_.commit(kGpu, need, id, true, streams_.next_fence(0));
+  void launch(Need need, std::uint64_t id) { launch_on(datum_, kGpu, need, id); }
+  void launch_on(Datum& operand, Site site, Need need, std::uint64_t id) {
+    if (need.writes) operand.expect_writer(id);
+    operand.commit(site, need, id, true, streams_.next_fence(0));
     streams_.add(0, {});
   }
   void complete(Stream stream) {
@@ -153,6 +154,20 @@ TEST_F(Coherence, CopyingABorderDoesNotCountAsAMove) {
   datum().commit(kHost, kOverwrite, 7, true);
   EXPECT_EQ(step(kGpu, kRead), "upload, go");
   EXPECT_EQ(datum().locate(kHost, kRead).streak, 0);
+}
+
+TEST_F(Coherence, APartThatIsAViewIsInUseUntilItsKernelHasEnded) {
+  for (const std::size_t elements : {0, 1}) {
+    Box box = datum().box();
+    box.end[0] = elements;
+    Datum part(datum(), box);
+    const Site view(kGpu, true);
+    ASSERT_FALSE(part.approach(view, kOverwrite, nullptr).obstacle);
+    launch_on(part, view, kOverwrite, 1 + elements);
+    EXPECT_TRUE(part.find_user());
+    complete(0);
+    EXPECT_FALSE(part.find_user());
+  }
 }
 
 TEST_F(Coherence, TheGpuRunsAheadOfItsWriterAndTheHostDoesNot) {

@@ -192,6 +192,7 @@ void Datum::commit(Site site, Need need, std::uint64_t id, bool flexible, Fence 
 
   Replica& replica = replica_on(site);
   note_use(replica, end);
+  if (replica.owner != this) add_latest(kernels_in_whole_, end);
   if (!need.writes) {
     if (node == kHost) return;
     if (pieces_.are_many()) {

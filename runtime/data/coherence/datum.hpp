@@ -222,8 +222,8 @@ class Datum {
 
   // The rest serve to close or release a handle, and require that none of its tasks is left to
   // launch. The first three skip a whole's buffer of which parts are views.
-  /// A kernel or copy that is still using one of its buffers away from the home.
-  std::optional<Obstacle> find_busy_buffer();
+  /// A kernel or copy that is still using the handle, or one of its buffers away from the home.
+  std::optional<Obstacle> find_user();
   /// Takes the next step toward giving up those buffers: elements that only they have go home.
   Progress vacate(const Mover* mover);
   /// Like `vacate`, but saves nothing. `on_loss`, if any, is told of the elements that are lost.
@@ -335,6 +335,8 @@ class Datum {
   std::vector<Place> places_;                 ///< By node. Empty if there is no GPU.
   const std::shared_ptr<Validity> validity_;  ///< The whole's, or null if there is no GPU.
   alignas(kCacheLine) Pieces pieces_ YOKE_GUARDED_BY(validity_->lock);
+  /// A part's kernels that use its whole's buffer. They need the handle until they end.
+  std::vector<Fence> kernels_in_whole_ YOKE_GUARDED_BY(validity_->lock);
 
   // These only guide placement and write-backs.
   std::atomic<std::uint64_t> expected_writer_{0};

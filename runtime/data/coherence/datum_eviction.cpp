@@ -8,9 +8,9 @@
 namespace yoke::runtime {
 namespace {
 
-std::optional<Obstacle> find_use(const Replica& replica) {
+std::optional<Obstacle> find_pending(const std::vector<Fence>& uses) {
   std::optional<Obstacle> first;
-  for (const Fence use : replica.uses) {
+  for (const Fence use : uses) {
     if (!use.passed()) keep_first(first, Obstacle::behind(use));
   }
   return first;
@@ -70,7 +70,7 @@ Datum::Eviction Datum::try_to_evict(Node node) {
     return !use.passed() && use.stream() == drivers::kDownloadStream;
   };
   if (std::ranges::any_of(place.replica.uses, is_download)) return Eviction::leaving;
-  if (find_use(place.replica)) return Eviction::busy;
+  if (find_pending(place.replica.uses)) return Eviction::busy;
   if (is_dirty(place.replica)) return Eviction::dirty;
   forget(place);
   place.replica.data = nullptr;
@@ -90,11 +90,11 @@ std::optional<CopyOrder> Datum::spill(const Mover& mover) {
   return save(places_[mover.node()].replica, kHost, &mover).copy;
 }
 
-std::optional<Obstacle> Datum::find_busy_buffer() {
-  std::optional<Obstacle> first;
+std::optional<Obstacle> Datum::find_user() {
   const Hold lock(validity_->lock);
+  std::optional<Obstacle> first = find_pending(kernels_in_whole_);
   for (const Place& place : places_) {
-    if (is_own(place)) keep_first(first, find_use(place.replica));
+    if (is_own(place)) keep_first(first, find_pending(place.replica.uses));
   }
   return first;
 }
@@ -106,7 +106,7 @@ Datum::Progress Datum::vacate(const Mover* mover) {
     const Replica& replica = place.replica;
     if (!is_own(place)) continue;
     Progress progress = is_dirty(replica) ? save(replica, home_.node, mover) : Progress();
-    keep_first(progress.obstacle, find_use(replica));
+    keep_first(progress.obstacle, find_pending(replica.uses));
     if (progress.obstacle) return progress;
     // Forget it now, or another handle could drop the only other copy while this one still counts.
     forget(place);
@@ -118,7 +118,7 @@ std::optional<Obstacle> Datum::abandon_buffers(const OnLoss& on_loss) {
   const Hold lock(validity_->lock);
   for (Place& place : places_) {
     if (!is_own(place)) continue;
-    if (auto obstacle = find_use(place.replica)) return obstacle;
+    if (auto obstacle = find_pending(place.replica.uses)) return obstacle;
     for (const auto& piece : pieces_around(place.replica)) {
       if (on_loss && piece->is_only_in(place.replica)) on_loss(piece->box);
     }
