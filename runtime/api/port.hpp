@@ -17,10 +17,11 @@
 
 namespace yoke::drivers {
 struct DeviceInfo;
-namespace opencl {
-struct Api;
-}  // namespace opencl
 }  // namespace yoke::drivers
+
+namespace yoke::opencl_api {
+struct Api;
+}  // namespace yoke::opencl_api
 
 namespace yoke::runtime {
 
@@ -109,7 +110,7 @@ class YOKE_DETAIL_EXPORT Port : public Runtime {
   /// They are the last of the GPUs.
   [[nodiscard]] unsigned opencl_devices() const;
   /// The loader's functions. Throws an Error if there is no loader.
-  static const drivers::opencl::Api& opencl_api();
+  static const opencl_api::Api& opencl_calls();
   static const char* name_of_opencl_status(std::int32_t status);
 
   /// A Conduct may have so many streams, from 0 or from the first of those that have a thread each.

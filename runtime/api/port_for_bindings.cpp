@@ -72,7 +72,7 @@ unsigned Port::opencl_devices() const {
   }));
 }
 
-const drivers::opencl::Api& Port::opencl_api() {
+const opencl_api::Api& Port::opencl_calls() {
   const std::string failure = drivers::opencl::load_api();
   if (!failure.empty()) throw Error(ErrorCode::device_failed, failure);
   return drivers::opencl::api();

@@ -2,9 +2,14 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
 #include <random>
 #include <span>
 
+#include "runtime/api/port.hpp"
+#include "support/opencl_api.hpp"
 #include "tests/starpu/support.hpp"
 
 namespace test {
@@ -216,6 +221,48 @@ void run_random_programs() {
   }
 }
 
+/// While it lives, no two sub-buffers may overlap, since NVIDIA's driver would crash.
+class SubBufferCheck {
+ public:
+  SubBufferCheck() {
+    real = calls();
+    calls().create_sub_buffer = [](_cl_mem* whole, auto flags, auto kind, const void* region,
+                                   auto* status) {
+      const auto [first, bytes] = *static_cast<const std::array<std::size_t, 2>*>(region);
+      const std::scoped_lock lock(mutex);
+      for (const auto& [buffer, other] : live)
+        EXPECT_TRUE(other.whole != whole || other.end <= first || first + bytes <= other.first);
+      _cl_mem* const made = real.create_sub_buffer(whole, flags, kind, region, status);
+      live[made] = {whole, first, first + bytes};
+      return made;
+    };
+    calls().release_buffer = [](_cl_mem* buffer) {
+      const std::scoped_lock lock(mutex);
+      live.erase(buffer);
+      return real.release_buffer(buffer);
+    };
+  }
+  SubBufferCheck(const SubBufferCheck&) = delete;
+  SubBufferCheck& operator=(const SubBufferCheck&) = delete;
+  ~SubBufferCheck() { calls() = real; }
+
+ private:
+  struct Range {
+    _cl_mem* whole;
+    std::size_t first;
+    std::size_t end;
+  };
+
+  static yoke::opencl_api::Api& calls() {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): tests may replace its entries.
+    return const_cast<yoke::opencl_api::Api&>(yoke::runtime::Port::opencl_calls());
+  }
+
+  static inline yoke::opencl_api::Api real{};
+  static inline std::mutex mutex;
+  static inline std::map<_cl_mem*, Range> live;
+};
+
 class StarpuRandom : public StarpuTest {};
 
 TEST_P(StarpuRandom, EqualsItsSerialRun) { run_random_programs(); }
@@ -224,8 +271,11 @@ TEST_P(StarpuRandom, EqualsItsSerialRunInLittleMemoryWithSeveralWorkersOnAGpu) {
   starpu_shutdown();
   const ScopedVariable memory("YOKE_GPU_MEMORY", "2KiB");
   const ScopedVariable workers("STARPU_NWORKER_PER_CUDA", "3");
+  std::optional<SubBufferCheck> check;
+  if (GetParam().opencl()) check.emplace();
   start();
   run_random_programs();
+  starpu_shutdown();
 }
 
 TEST_P(StarpuRandom, EqualsItsSerialRunWithAThreadForEachWorkerOfAGpu) {

@@ -2,16 +2,59 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <unordered_map>
+#include <utility>
 
 #include "bindings/starpu/base/misuse.hpp"
 #include "runtime/api/port.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace yoke::starpu::opencl {
 namespace {
 
-using drivers::opencl::Count;
-using drivers::opencl::kSuccess;
+using opencl_api::Count;
+using opencl_api::kSuccess;
 using Triple = std::array<std::size_t, 3>;
+
+/// The sub-buffers that exist. NVIDIA's driver corrupts its own memory if two of them overlap.
+class Windows {
+ public:
+  OwnedBuffer open(_cl_mem* whole, std::size_t offset, std::size_t bytes) {
+    OwnedBuffer window;  // Its release takes the lock.
+    const Hold lock(mutex_);
+    const auto next = starts_.upper_bound({whole, offset});
+    if (next != starts_.end() && next->first.first == whole && next->second < offset + bytes)
+      return nullptr;
+    const std::array region{offset, bytes};
+    window.reset(functions().create_sub_buffer(whole, 0, opencl_api::kCreateFromRegion,
+                                               region.data(), nullptr));
+    if (!window) return nullptr;
+    const Place end{whole, offset + bytes};
+    ends_.emplace(window.get(), end);
+    starts_.emplace(end, offset);
+    return window;
+  }
+
+  /// It may be any buffer.
+  void release(_cl_mem* buffer) {
+    const Hold lock(mutex_);
+    if (const auto window = ends_.extract(buffer)) starts_.erase(window.mapped());
+    functions().release_buffer(buffer);
+  }
+
+ private:
+  using Place = std::pair<_cl_mem*, std::size_t>;  ///< The whole buffer, and an offset in it.
+
+  Mutex mutex_;
+  std::unordered_map<_cl_mem*, Place> ends_ YOKE_GUARDED_BY(mutex_);
+  std::map<Place, std::size_t> starts_ YOKE_GUARDED_BY(mutex_);  ///< By the ends.
+};
+
+Windows& windows() {
+  static auto* const all = new Windows;  // Programs free memory as they exit.
+  return *all;
+}
 
 Triple origin_of(const End& end) { return {end.offset % end.pitch, end.offset / end.pitch, 0}; }
 
@@ -60,8 +103,8 @@ End row_of(End end, std::size_t row) {
 
 }  // namespace
 
-const drivers::opencl::Api& functions() {
-  static const drivers::opencl::Api& all = runtime::Port::opencl_api();
+const opencl_api::Api& functions() {
+  static const opencl_api::Api& all = runtime::Port::opencl_calls();
   return all;
 }
 
@@ -70,25 +113,23 @@ void require(Status status, const char* call) {
     refuse("OpenCL reports {} from {}", runtime::Port::name_of_opencl_status(status), call);
 }
 
-void ReleaseBuffer::operator()(_cl_mem* buffer) const { functions().release_buffer(buffer); }
+void ReleaseBuffer::operator()(_cl_mem* buffer) const { windows().release(buffer); }
 
 Device::Device(OpenCl& of_a_body) : engine(&of_a_body), queue(of_a_body.queue()) {
-  const auto bits = drivers::opencl::value_of<Count>(functions().get_device_info, engine->device(),
-                                                     drivers::opencl::kDeviceAlignmentInBits);
+  const auto bits = opencl_api::value_of<Count>(functions().get_device_info, engine->device(),
+                                                opencl_api::kDeviceAlignmentInBits);
   alignment = std::max<std::size_t>(bits / 8, 1);
 }
 
 OwnedBuffer Device::allocate(std::size_t bytes) const {
-  return OwnedBuffer(functions().create_buffer(engine->context(), drivers::opencl::kReadWrite,
+  return OwnedBuffer(functions().create_buffer(engine->context(), opencl_api::kReadWrite,
                                                std::max<std::size_t>(bytes, 1), nullptr, nullptr));
 }
 
 OwnedBuffer Device::window_on(const void* address, std::size_t bytes) const {
   const auto [whole, offset] = engine->buffer(address);
   if (offset % alignment != 0) return nullptr;
-  const std::array region{offset, bytes};
-  return OwnedBuffer(functions().create_sub_buffer(whole, 0, drivers::opencl::kCreateFromRegion,
-                                                   region.data(), nullptr));
+  return windows().open(whole, offset, bytes);
 }
 
 std::size_t Device::gap_before_window(const void* address) const {

@@ -6,13 +6,13 @@
 #include <cstdint>
 #include <memory>
 
-#include "drivers/opencl/library/api.hpp"
+#include "support/opencl_api.hpp"
 
 namespace yoke::starpu::opencl {
 
-using drivers::opencl::Status;
+using opencl_api::Status;
 
-const drivers::opencl::Api& functions();
+const opencl_api::Api& functions();
 void require(Status status, const char* call);
 
 struct ReleaseBuffer {
@@ -30,7 +30,7 @@ struct Device {
   /// Null if there is no room.
   [[nodiscard]] OwnedBuffer allocate(std::size_t bytes) const;
   /// A buffer that stands for these bytes at one of the engine's addresses. Null if the device
-  /// allows none to start there.
+  /// allows none to start there, or if another window has some of them.
   [[nodiscard]] OwnedBuffer window_on(const void* address, std::size_t bytes) const;
   /// The distance from this address to the first at which a window may start.
   [[nodiscard]] std::size_t gap_before_window(const void* address) const;

@@ -7,7 +7,7 @@
 namespace yoke::starpu {
 namespace {
 
-using drivers::opencl::kSuccess;
+using opencl_api::kSuccess;
 
 const opencl::Device& numbered_device(const char* call, int device) {
   return *guarded(call, [&] { return &session().workers.opencl_device(device); });
@@ -110,8 +110,8 @@ int starpu_opencl_set_kernel_args(int32_t* status, _cl_kernel** kernel, ...) {
 
 int starpu_opencl_collect_stats(_cl_event* event) {
   guarded(__func__, [&] {
-    const auto status = yoke::drivers::opencl::value_of<opencl::Status>(
-        opencl::functions().get_event_info, event, yoke::drivers::opencl::kEventStatus);
+    const auto status = yoke::opencl_api::value_of<opencl::Status>(
+        opencl::functions().get_event_info, event, yoke::opencl_api::kEventStatus);
     if (status < kSuccess) opencl::require(status, "the command");
   });
   return 0;

@@ -13,7 +13,7 @@
 namespace yoke::starpu {
 namespace {
 
-namespace cl = drivers::opencl;
+namespace cl = opencl_api;
 
 constexpr std::size_t kLargestProgramFile = std::size_t{1} << 30U;
 
