@@ -50,6 +50,8 @@ struct DeviceInfo {
   std::size_t largest_allocation = std::numeric_limits<std::size_t>::max();
   std::uint32_t vendor = 0;  ///< PCI's number for its maker. Only an Inventory need have it.
   bool is_the_host = false;  ///< It computes on the host's own cores.
+  /// What watching a kernel `exactly` adds to the host's time, if that is more than a launch takes.
+  double dear_watch_us = 0;
 
   /// The side streams share all but the first, if there are more.
   [[nodiscard]] unsigned launcher_of(Stream stream) const {

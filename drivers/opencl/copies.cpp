@@ -15,6 +15,14 @@ bool has_whole_rows(const Transfer& transfer, const Transfer::End& end) {
          end.plane_pitch / end.row_pitch >= transfer.rows;
 }
 
+Transfer rows_of(Transfer transfer, std::size_t first, std::size_t count, std::size_t plane) {
+  transfer.from.data = transfer.from.row(first, plane);
+  transfer.to.data = transfer.to.row(first, plane);
+  transfer.rows = count;
+  transfer.planes = 1;
+  return transfer;
+}
+
 void enqueue_box(detail::OpenClQueue& queue, const Transfer& box, bool uploads) {
   const Transfer::End& on_host = uploads ? box.from : box.to;
   const Transfer::End& on_device = uploads ? box.to : box.from;
@@ -59,17 +67,20 @@ void enqueue_copy(detail::OpenClQueue& queue, const Transfer& transfer) {
     return;
   }
   const bool uploads = target.has_value();
-  if (transfer.planes == 1 ||
-      (has_whole_rows(transfer, transfer.from) && has_whole_rows(transfer, transfer.to))) {
+  const Transfer::End& on_device = uploads ? transfer.to : transfer.from;
+  // NVIDIA's driver refuses a box unless the buffer has room for a whole pitch after the start of
+  // its last plane and of its last row.
+  const std::size_t room = queue.context().bytes_from(on_device.data);
+  if (transfer.planes > 1 && transfer.planes * on_device.plane_pitch <= room &&
+      has_whole_rows(transfer, transfer.from) && has_whole_rows(transfer, transfer.to)) {
     enqueue_box(queue, transfer, uploads);
     return;
   }
-  Transfer plane = transfer;
-  plane.planes = 1;
   for (std::size_t z = 0; z < transfer.planes; ++z) {
-    plane.from.data = transfer.from.row(0, z);
-    plane.to.data = transfer.to.row(0, z);
-    enqueue_box(queue, plane, uploads);
+    const bool has_room = z * on_device.plane_pitch + transfer.rows * on_device.row_pitch <= room;
+    const std::size_t together = has_room ? transfer.rows : transfer.rows - 1;
+    if (together > 0) enqueue_box(queue, rows_of(transfer, 0, together, z), uploads);
+    if (!has_room) enqueue_box(queue, rows_of(transfer, together, 1, z), uploads);
   }
 }
 

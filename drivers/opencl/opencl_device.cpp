@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "drivers/gpu_driver.hpp"
 #include "drivers/launcher.hpp"
 #include "drivers/opencl/copies.hpp"
 #include "drivers/opencl/queue.hpp"
@@ -19,10 +20,24 @@ namespace {
 
 constexpr Status kAwaitedFailure = -14;
 constexpr std::chrono::microseconds kNapAfterFailure{100};
+/// Without a poll, this many operations share a mark.
+constexpr std::size_t kLongestRun = 64;
+
+using Detail = detail::OpenClQueue::Detail;
+
+/// A marker that stands for the end of a run of operations, which then need no events.
+struct Mark {
+  Commands commands;  ///< Set before `is_enqueued`.
+  std::atomic<bool> is_enqueued{false};
+  Status status = 1;  ///< As the worker, which alone may use it, last saw it.
+};
 
 struct Operation {
   Kernel work;
   bool is_timed = false;
+  bool needs_mark = false;
+  /// The worker sets it, before it posts any operation that awaits this one.
+  std::shared_ptr<Mark> mark;
   /// Of other streams. The worker forgets them when it polls the operation.
   std::vector<std::shared_ptr<const Operation>> awaited;
   std::shared_ptr<const Operation> before;  ///< On its own stream, until it is enqueued.
@@ -47,13 +62,31 @@ Status status_of(_cl_event* event) {
 /// The same for an operation. It fails with the first of its commands that has.
 Status status_of(const Commands& commands) {
   Status outcome = commands.error;
-  if (!commands.events.empty() && status_of(commands.events.back().get()) > kComplete) return 1;
+  if (commands.events.size() > 1 && status_of(commands.events.back().get()) > kComplete) return 1;
   for (const auto& event : commands.events) {
     const Status status = status_of(event.get());
     if (status > kComplete) return status;  // A later one may fail before this has ended.
     if (outcome == kSuccess) outcome = status;
   }
   return outcome;
+}
+
+bool is_enqueued(const Operation& operation) {
+  return (operation.needs_mark ? operation.mark->is_enqueued : operation.is_enqueued)
+      .load(std::memory_order_acquire);
+}
+
+// These two require `is_enqueued`.
+bool is_bare(const Operation& operation) {
+  return operation.commands.events.empty() && operation.commands.error == kSuccess;
+}
+
+/// It asks about a mark only until that has ended, since each question holds up the launcher.
+Status status_of(Operation& operation) {
+  if (!is_bare(operation)) return status_of(operation.commands);
+  Mark& mark = *operation.mark;
+  if (mark.status > kComplete) mark.status = status_of(mark.commands);
+  return mark.status;
 }
 
 bool has_failed(const Operation& operation) {
@@ -122,7 +155,11 @@ class OpenClDevice final : public Device {
     const auto operation = std::make_shared<Operation>();
     operation->work = std::move(kernel);
     operation->is_timed = tells_times_ || watch == Watch::timed;
+    operation->needs_mark = has_fatal_kernels() && stream < kComputeStreams &&
+                            watch == Watch::loosely && !operation->is_timed;
     operation->awaited = std::exchange(lane.next_awaited, {});
+    // Earlier kernels must not be reported only after a long one, or after a wait.
+    if (!operation->needs_mark || !operation->awaited.empty()) mark(lane);
     if (stream < kComputeStreams && !lane.pending.empty()) operation->before = lane.pending.back();
     lane.pending.push_back(operation);
     if (stream < kComputeStreams) {
@@ -131,6 +168,7 @@ class OpenClDevice final : public Device {
         while (!launched_.empty() && launched_.front()->is_polled.load()) launched_.pop_front();
         launched_.push_back(operation);
       });
+      if (operation->needs_mark && ++lane.unmarked == kLongestRun) mark(lane);
     } else if (operation->awaited.empty()) {
       enqueue(lane, *operation);
     } else {
@@ -139,25 +177,30 @@ class OpenClDevice final : public Device {
   }
 
   void await(Stream stream, Stream other, Ticket ticket) override {
-    const Lane& source = lanes_[other];
-    if (ticket > source.polled)
-      lanes_[stream].next_awaited.push_back(source.pending[ticket - source.polled - 1]);
+    Lane& source = lanes_[other];
+    if (ticket <= source.polled) return;
+    const auto& awaited = source.pending[ticket - source.polled - 1];
+    if (awaited->needs_mark && !awaited->mark) mark(source);
+    lanes_[stream].next_awaited.push_back(awaited);
   }
 
   std::optional<Completion> poll(Stream stream) override {
     Lane& lane = lanes_[stream];
     if (lane.pending.empty()) return std::nullopt;
     Operation& operation = *lane.pending.front();
-    if (!operation.is_enqueued.load(std::memory_order_acquire)) return std::nullopt;
+    if (lane.unmarked == lane.pending.size()) mark(lane);
+    if (!is_enqueued(operation)) return std::nullopt;
     if (!std::ranges::all_of(operation.awaited,
                              [](const auto& other) { return other->is_polled.load(); }))
       return std::nullopt;
-    Status status = status_of(operation.commands);
+    Status status = status_of(operation);
     if (status == kComplete && operation.may_be_early) status = kAwaitedFailure;
     // The events of a dead context may never end.
     if (status > kComplete && !is_dead(lane)) return std::nullopt;
     // Tasks have counted on a copy's bytes by now, and on an order that may not have been kept.
-    const bool is_fatal = stream >= kComputeStreams || operation.commands.error != kSuccess;
+    // Nothing tells which of a mark's kernels have run.
+    const bool is_fatal =
+        stream >= kComputeStreams || operation.commands.error != kSuccess || is_bare(operation);
     if (status < kComplete && context_.has_survived(status) && is_fatal) context_.give_up(status);
 
     Completion completion{.elapsed_us = {}, .failed = status != kComplete || !fault().empty()};
@@ -176,9 +219,27 @@ class OpenClDevice final : public Device {
     std::unique_ptr<detail::OpenClQueue> queue;
     std::deque<std::shared_ptr<Operation>> pending;
     std::vector<std::shared_ptr<const Operation>> next_awaited;
+    std::size_t unmarked = 0;  ///< How many of the newest need a mark and have none.
     Ticket polled = 0;
     Clock::time_point last_end;
   };
+
+  /// Whether a kernel that fails ends the context, so that a later marker fails too. OpenCL does
+  /// not promise that, so elsewhere each kernel needs an event, which can cost more than its
+  /// launch.
+  [[nodiscard]] bool has_fatal_kernels() const { return info_.vendor == kNvidia; }
+
+  void mark(Lane& lane) {
+    if (lane.unmarked == 0) return;
+    const auto made = std::make_shared<Mark>();
+    launcher_->post([&lane, made] {
+      lane.queue->open({}, Detail::events);
+      made->commands = lane.queue->close();
+      made->is_enqueued.store(true, std::memory_order_release);
+    });
+    for (; lane.unmarked > 0; --lane.unmarked)
+      lane.pending[lane.pending.size() - lane.unmarked]->mark = made;
+  }
 
   /// Those that the operation follows, and that may still be running.
   static std::vector<const Operation*> unpolled_before(const Operation& operation) {
@@ -196,8 +257,9 @@ class OpenClDevice final : public Device {
       while (status_of(other->commands) > kComplete && !is_dead(lane))
         std::this_thread::sleep_for(kNapAfterFailure);
     }
-    // An aborted barrier no longer stands for the copies that it awaited.
-    for (Stream stream = kComputeStreams; stream < kStreams && !is_dead(lane); ++stream)
+    // Bare kernels have no events, and an aborted barrier no longer stands for the copies that it
+    // awaited.
+    for (Stream stream = 0; stream < kStreams && !is_dead(lane); ++stream)
       lanes_[stream].queue->drain();
   }
 
@@ -213,16 +275,20 @@ class OpenClDevice final : public Device {
     if (has_waited) wait_for_all_enqueued(lane);
     std::vector<_cl_event*> events;
     for (const auto& other : operation.awaited) {
-      if (other->commands.events.empty()) continue;
+      const Commands& ending = is_bare(*other) ? other->mark->commands : other->commands;
+      if (ending.events.empty()) continue;
       // To wait for one that has failed would fail this one too.
-      _cl_event* const last = other->commands.events.back().get();
+      _cl_event* const last = ending.events.back().get();
       if (status_of(last) > kComplete) events.push_back(last);
     }
-    queue.open(events, operation.is_timed);
+    // A body's own command may fail alone, and take those behind it along.
+    const Detail untimed = operation.needs_mark && !has_lent_queue_ ? Detail::bare : Detail::events;
+    queue.open(events, operation.is_timed ? Detail::times : untimed);
     if (operation.is_timed) operation.call.start = Clock::now();
     std::exchange(operation.work, nullptr)(&detail::OpenClAccess::as_gpu(queue.for_bodies()));
     if (operation.is_timed) operation.call.end = Clock::now();
     operation.commands = queue.close();
+    if (&lane < &lanes_[kComputeStreams] && operation.commands.has_unseen) has_lent_queue_ = true;
     operation.may_be_early = !has_waited && follows_a_failure();
     operation.before.reset();
     operation.is_enqueued.store(true, std::memory_order_release);
@@ -263,6 +329,7 @@ class OpenClDevice final : public Device {
   Clock::time_point device_epoch_;
   /// Only the launcher may use this. It has all the kernels that may still be running.
   std::deque<std::shared_ptr<const Operation>> launched_;
+  bool has_lent_queue_ = false;                                        ///< Likewise.
   std::unique_ptr<Launcher> launcher_ = std::make_unique<Launcher>();  ///< Until `detach`.
 };
 

@@ -11,19 +11,20 @@ namespace cl = drivers::opencl;
 
 namespace detail {
 
-void OpenClQueue::open(std::span<_cl_event* const> awaited, bool is_timed) noexcept {
-  is_timed_ = is_timed;
+void OpenClQueue::open(std::span<_cl_event* const> awaited, Detail detail) noexcept {
+  detail_ = detail;
   if (!awaited.empty()) {
     current_.error = try_to_enqueue(cl::api().enqueue_barrier,
                                     static_cast<cl::Count>(awaited.size()), awaited.data());
-  } else if (is_timed) {
+  } else if (detail == Detail::times) {
     mark();
   }
 }
 
 cl::Commands OpenClQueue::close() noexcept {
   // A local may be a library's handle, which has kept the queue.
-  if (GpuAccess::take_use_of_locals(OpenClAccess::as_gpu(*for_bodies_))) current_.has_unseen = true;
+  if (GpuAccess::take_use_of_locals(OpenClAccess::as_gpu(*for_bodies_))) note_unseen();
+  if (detail_ == Detail::bare && current_.error == cl::kSuccess) return {};
   if (current_.has_unseen || current_.events.empty()) mark();
   if (const cl::Status status = cl::api().flush(handle_.get()); status != cl::kSuccess)
     current_.error = status;
@@ -44,7 +45,7 @@ void OpenClQueue::make_room_for_an_event() {
 
 void OpenClQueue::adopt(_cl_event* event) {
   cl::Owned<_cl_event> owned(event);
-  current_.has_unseen = true;
+  note_unseen();
   current_.events.push_back(std::move(owned));
 }
 

@@ -13,7 +13,7 @@ namespace yoke::drivers::opencl {
 
 /// What one operation has put on a queue.
 struct Commands {
-  /// Not empty once the operation is closed, unless it has an `error`. The last ends it.
+  /// Not empty once the operation is closed, unless it is bare or has an `error`. The last ends it.
   std::vector<Owned<_cl_event>> events;
   Status error = kSuccess;  ///< Of a call for its order or its end.
   bool has_unseen = false;  ///< There may be commands that `events` lacks.
@@ -30,6 +30,10 @@ namespace yoke::detail {
 /// An in-order queue, and what its bodies keep. One thread at a time may use it.
 class OpenClQueue {
  public:
+  /// How much is kept of an operation. A *bare* one has no events, so a later one must stand for
+  /// its end. It stops being bare if its body takes the queue.
+  enum class Detail { bare, events, times };
+
   /// Throws an Error.
   explicit OpenClQueue(drivers::opencl::Context& context)
       : context_(context),
@@ -40,8 +44,8 @@ class OpenClQueue {
   [[nodiscard]] OpenCl& for_bodies() const { return *for_bodies_; }
 
   /// Begins an operation, whose commands follow these events of other queues.
-  void open(std::span<_cl_event* const> awaited, bool is_timed) noexcept;
-  /// Ends it, and has the device start on it.
+  void open(std::span<_cl_event* const> awaited, Detail detail) noexcept;
+  /// Ends it, and has the device start on it unless it is bare.
   drivers::opencl::Commands close() noexcept;
 
   /// Adds a command to the operation. Throws an Error if it is refused.
@@ -52,7 +56,7 @@ class OpenClQueue {
   void adopt(_cl_event* event);
   /// For commands that Yoke does not see.
   _cl_command_queue* lend() {
-    current_.has_unseen = true;
+    note_unseen();
     return handle_.get();
   }
   /// Waits for all that has been enqueued. Throws an Error if any of the operation has failed.
@@ -69,13 +73,14 @@ class OpenClQueue {
  private:
   template <class Enqueue, class... Arguments>
   drivers::opencl::Status try_to_enqueue(Enqueue function, Arguments... arguments) {
+    if (detail_ == Detail::bare) return function(handle_.get(), arguments..., nullptr);
     make_room_for_an_event();
     _cl_event* event = nullptr;
-    const Clock::time_point before = is_timed_ ? Clock::now() : Clock::time_point();
+    const Clock::time_point before = detail_ == Detail::times ? Clock::now() : Clock::time_point();
     const drivers::opencl::Status status = function(handle_.get(), arguments..., &event);
     if (status != drivers::opencl::kSuccess) return status;
     current_.events.emplace_back(event);
-    if (is_timed_) {
+    if (detail_ == Detail::times) {
       current_.before_last = before;
       current_.after_last = Clock::now();
     }
@@ -83,12 +88,16 @@ class OpenClQueue {
   }
   void make_room_for_an_event();
   void mark();
+  void note_unseen() {
+    current_.has_unseen = true;
+    if (detail_ == Detail::bare) detail_ = Detail::events;
+  }
 
   drivers::opencl::Context& context_;
   drivers::opencl::Owned<_cl_command_queue> handle_;
   std::unordered_map<const OpenClSource*, drivers::opencl::LoadedKernel> kernels_;
   drivers::opencl::Commands current_;
-  bool is_timed_ = false;
+  Detail detail_ = Detail::events;
   std::unique_ptr<OpenCl> for_bodies_;  ///< Last, since its locals may use the queue as they end.
 };
 

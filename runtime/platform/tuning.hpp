@@ -156,6 +156,8 @@ inline constexpr Budget kUploadBudget{kHoldBudget.fewest, kHoldBudget.most, 3000
 
 /// After a kernel this short, any further call to the device costs a good part of its launch.
 inline constexpr double kVeryShortUs = 15;
+/// Where that call is dear, a kernel counts as very short unless it takes this many of them.
+inline constexpr double kTimeOverDearWatch = 4;
 /// A kernel's timing includes its call. So one that takes less than this many calls is over before
 /// the next call is.
 inline constexpr double kTimeOverCallOfTinyKernel = 2.4;
@@ -199,6 +201,8 @@ inline constexpr unsigned kMostStagingThreads = 12;
 /// Tasks go in batches while a GPU ends one in this time, on average. A launch takes about 4 us, so
 /// longer ones gain little, and lose the order of their critical path.
 inline constexpr double kLaunchBoundUs = 20;
+/// The same for bodies in Python, where a launch takes 30 to 50 us.
+inline constexpr double kInterpretedLaunchBoundUs = 200;
 /// They also do while kernels are so narrow that those on all four streams overlap almost fully,
 /// since a batch can overlap many more.
 inline constexpr double kPaceOfNarrowKernels = 0.4;
@@ -232,6 +236,10 @@ inline constexpr unsigned kAdmissionsInAStep = 32;
 inline constexpr std::size_t kSlotsFetchedAhead = 32;
 /// A batch that has not grown for this long is sent. A loop's submits come sooner than that.
 inline constexpr std::chrono::microseconds kQuietBeforeFlush{12};
+/// An interpreter pauses for longer. A batch that is cut short then matches no graph, and its calls
+/// take milliseconds. So this holds until so many batches have followed a full one.
+inline constexpr std::chrono::microseconds kQuietInAnInterpretedLoop{400};
+inline constexpr unsigned kShortBatchesInALoop = 2;
 /// Tasks that repeat after more than this many others are in no loop worth finding.
 inline constexpr std::size_t kLongestLoop = 2048;
 /// A timing drains the GPU and cuts a batch short, so only one in so many tasks is timed then.

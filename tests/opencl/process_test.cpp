@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include "drivers/gpu_driver.hpp"
+#include "drivers/opencl/library/platforms.hpp"
 #include "tests/opencl/fixture.hpp"
 
 namespace test {
@@ -37,6 +39,26 @@ TEST_F(OpenClProcess, KeepsItsSignalHandlers) {
     yoke::Runtime rt(config());
     rt.submit(kOnGpu, fill(), yoke::overwrite(rt.create<Words>(4)), 1U).wait();
     std::_Exit(signal_handlers() == before ? 0 : 1);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
+}
+
+// Short kernels have no events there, which is safe only because of this.
+TEST_F(OpenClProcess, OnNvidiaOneWildKernelInALongChainIsAFatalFault) {
+  const auto is_nvidias = [](const auto& one) { return one.info.vendor == yoke::drivers::kNvidia; };
+  if (std::ranges::none_of(opencl::find_devices().usable, is_nvidias))
+    GTEST_SKIP() << "needs NVIDIA's OpenCL";
+  const auto run = [] {
+    const yoke::OpenClKernel kernel(
+        "poke", "kernel void poke(global uint* v, ulong offset, ulong i) { v[offset + i] += 1; }");
+    const auto poke = yoke::Codelet<Words, std::size_t>("").opencl(
+        [&](yoke::OpenCl& cl, Words v, std::size_t i) { yoke::launch(cl, kernel, 1, v, i); });
+    std::vector<Word> words(1);
+    yoke::Runtime rt(config());
+    const auto data = rt.manage(words);
+    for (int i = 0; i < 1000; ++i) rt.submit(poke, data, i == 700 ? std::size_t{1} << 44U : 0);
+    const bool fails = testing::Value([&] { rt.wait(); }, Fails(yoke::ErrorCode::device_failed));
+    std::_Exit(fails && rt.gpus() == 0 ? 0 : 1);
   };
   EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
 }

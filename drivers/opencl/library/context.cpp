@@ -103,6 +103,13 @@ std::optional<OpenClBuffer> Context::locate(const void* address) {
   return OpenClBuffer{allocation.buffer.get(), offset};
 }
 
+std::size_t Context::bytes_from(const void* address) {
+  const auto* const place = static_cast<const std::byte*>(address);
+  const Hold lock(mutex_);
+  const auto& [start, allocation] = *std::prev(allocations_.upper_bound(place));
+  return allocation.bytes - static_cast<std::size_t>(place - start);
+}
+
 bool Context::has_survived(Status error) {
   if (fault_.tripped()) return false;
   const Status status = touch(probe_.get());

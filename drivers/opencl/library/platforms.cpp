@@ -44,15 +44,16 @@ void add_device(_cl_platform_id* platform, _cl_device_id* id, FoundDevices& foun
     found.unusable.push_back(fmt::format("{} {}", name, lack));
     return;
   }
-  const DeviceInfo info{
-      .kind = "opencl",
-      .model = name,
-      .memory_bytes = value_of<std::uint64_t>(get, id, kDeviceMemory),
-      .ordinal = static_cast<int>(found.usable.size()),
-      .api = detail::GpuApi::opencl,
-      .largest_allocation = value_of<std::uint64_t>(get, id, kDeviceLargestAllocation),
-      .vendor = value_of<Count>(get, id, kDeviceVendorId),
-      .is_the_host = (type & kTypeCpu) != 0};
+  DeviceInfo info{.kind = "opencl",
+                  .model = name,
+                  .memory_bytes = value_of<std::uint64_t>(get, id, kDeviceMemory),
+                  .ordinal = static_cast<int>(found.usable.size()),
+                  .api = detail::GpuApi::opencl,
+                  .largest_allocation = value_of<std::uint64_t>(get, id, kDeviceLargestAllocation),
+                  .vendor = value_of<Count>(get, id, kDeviceVendorId),
+                  .is_the_host = (type & kTypeCpu) != 0};
+  // An event on a queue that keeps times, and a flush, as measured on an H100.
+  if (info.vendor == kNvidia) info.dear_watch_us = 10;
   found.usable.push_back(
       {platform, id, info,
        fmt::format("{}, {}, driver {}", text_of(api().get_platform_info, platform, kPlatformName),

@@ -165,8 +165,9 @@ KernelCommand GpuLauncher::command_for(TaskSlot& task, Stream stream, bool is_fo
   const bool is_sample = reading.sample.estimate != nullptr;
   drivers::Watch watch = drivers::Watch::timed;
   if (!is_sample && !gpu_.services.instruments.times_kernels_singly()) {
-    watch = task.predicted_us < tuning::kVeryShortUs ? drivers::Watch::loosely
-                                                     : drivers::Watch::exactly;
+    const double short_us = std::max(tuning::kVeryShortUs,
+                                     tuning::kTimeOverDearWatch * gpu_.device.info().dear_watch_us);
+    watch = task.predicted_us < short_us ? drivers::Watch::loosely : drivers::Watch::exactly;
   }
   // Timed kernels keep to one stream, whose library handles are then warm.
   return {task,    is_sample ? task.codelet->conduct.first_stream : stream,

@@ -72,7 +72,8 @@ Stream StreamSet::best_of(Stream first, Stream end, std::span<const Fence> after
 
 Calls StreamSet::calls_of(const TaskSlot& task) const {
   if (task.codelet->conduct.first_stream >= kFirstSideStream) return Calls::lengthy;
-  if (!task.codelet->pure) return Calls::brief;
+  const bool has_side_threads = device_.info().launchers > 1 || device_.info().simulated;
+  if (!task.codelet->pure || !has_side_threads) return Calls::brief;
   const double us = task.model->call_us();
   if (us > tuning::kLengthyCallUs) return Calls::lengthy;
   const bool is_host_bound =
