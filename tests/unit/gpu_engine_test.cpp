@@ -222,6 +222,19 @@ TEST_F(Coherence, OnlyAFinalResultIsWrittenBackAndNotAgainAfterItWasWasted) {
   EXPECT_FALSE(datum().worth_writing_back());
 }
 
+TEST_F(Coherence, AWriteBackIsNotWastedIfAWaitHandsTheDataBack) {
+  launch(kOverwrite, 1);
+  datum().note_hand_back();  // The write-back may start after the wait has.
+  complete(0);
+  EXPECT_EQ(act_on(datum().write_back(mover())), "download, go");
+  launch(kModify, 2);
+  EXPECT_TRUE(datum().worth_writing_back());
+  complete(0);
+  EXPECT_EQ(act_on(datum().write_back(mover())), "download, go");
+  launch(kModify, 3);
+  EXPECT_FALSE(datum().worth_writing_back());
+}
+
 TEST_F(Coherence, TheLastCopyIsEvictedOnlyOnceItsWriteBackHasEnded) {
   launch(kOverwrite, 1);
   EXPECT_EQ(datum().try_to_evict(kGpu), Datum::Eviction::busy);

@@ -236,6 +236,10 @@ void Datum::commit(Site site, Need need, std::uint64_t id, bool flexible, Fence 
     }
     return;
   }
+  if (is_handed_back_.load(std::memory_order_relaxed)) {
+    is_handed_back_.store(false, std::memory_order_relaxed);
+    written_back_ = write_back_wasted_ = false;
+  }
   write_back_wasted_ = write_back_wasted_ || written_back_;
   last_writer_ = id;
   invalidate();

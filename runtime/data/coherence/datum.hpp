@@ -237,6 +237,8 @@ class Datum {
   bool worth_writing_back();
   /// Starts the write-back if it is still worth it. An obstacle is a writer that is still running.
   Progress write_back(const Mover& mover);
+  /// A wait is handing it back, so it was wanted at home.
+  void note_hand_back() { is_handed_back_.store(true, std::memory_order_relaxed); }
 
   enum class Eviction {
     done,     ///< The GPU's buffer is no longer the datum's.
@@ -379,6 +381,7 @@ class Datum {
 
   // These only guide placement and write-backs.
   std::atomic<std::uint64_t> expected_writer_{0};
+  std::atomic<bool> is_handed_back_{false};  ///< Until its next writer.
   std::atomic<std::uint64_t> newest_user_{0};
   std::atomic<unsigned> uses_submitted_{0};
   unsigned uses_made_ YOKE_GUARDED_BY(validity_->lock) = 0;

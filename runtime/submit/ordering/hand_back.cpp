@@ -55,6 +55,7 @@ HandBack::Pending HandBack::find_pending(Handle& handle) {
 
 void HandBack::close(Handle& handle) {
   if (!std::exchange(handle.may_have_buffers, false)) return;
+  handle.datum.note_hand_back();
   const auto must_follow = [&](TaskRef task) { return submission_.must_follow(task); };
   const bool was_exclusive =
       std::exchange(handle.standing, Standing::closed) == Standing::exclusive;
