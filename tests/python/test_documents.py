@@ -24,7 +24,7 @@ def _machine(request, monkeypatch):
 
 @pytest.mark.usefixtures("_machine")
 @pytest.mark.parametrize(
-    "command", ["vector_scal", "cholesky 200 48", "heat 33 16 9", "simpson 500"]
+    "command", ["vector_scal", "cholesky 200 48 2", "heat 33 16 9", "simpson 500"]
 )
 def test_an_example_checks_its_result(command):
     name, *arguments = command.split()
