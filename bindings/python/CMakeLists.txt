@@ -5,7 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(yoke_python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/arrays.cpp native/codelets.cpp native/failures.cpp native/handles.cpp
-  native/interpreter.cpp native/kernels.cpp native/module.cpp native/session.cpp native/tasks.cpp)
+  native/interpreter.cpp native/kernels.cpp native/module.cpp native/plain_values.cpp
+  native/session.cpp native/tasks.cpp)
 target_include_directories(yoke_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(yoke_python PRIVATE yoke::yoke Python::NumPy)
 target_compile_definitions(yoke_python PRIVATE

@@ -40,8 +40,11 @@ Meter::Reading Meter::plan(TaskSlot& task, bool is_for_batch) {
   bool is_wanted = task.is_trial || perf::ShapeModel::wants_timing(estimate);
   if (!timing_is_free_)
     is_wanted = budget_.allows(*task.codelet->kind, task.predicted_us, is_wanted);
-  const bool sampled = calibrating || is_wanted || is_retry || is_due ||
-                       is_worth_timing(known.us.value_or(tuning::kAlwaysTimedUs), is_for_batch);
+  // Its model then holds mostly the time of a call that a replay spares.
+  const bool is_spared = is_for_batch && task.codelet->conduct.is_interpreted;
+  const bool sampled =
+      calibrating || is_wanted || is_retry || is_due ||
+      (!is_spared && is_worth_timing(known.us.value_or(tuning::kAlwaysTimedUs), is_for_batch));
   Reading reading{{}, sampled || instruments_.times_all(), known.warm, known.us, waited_};
   if (sampled) {
     untimed_us_ = 0;

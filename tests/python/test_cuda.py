@@ -79,7 +79,9 @@ def test_cupy_and_torch_have_the_tasks_stream(gpu_rt):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_numba_gets_the_tasks_stream(gpu_rt):
+def test_numba_gets_the_tasks_stream(gpu_rt, monkeypatch):
+    # numba-cuda 0.30 needs this name, which NumPy 2.5 has dropped.
+    monkeypatch.setattr(np, "row_stack", np.vstack, raising=False)
     cuda = pytest.importorskip("numba.cuda")
 
     @cuda.jit
@@ -134,6 +136,23 @@ def test_only_bodies_with_no_temporaries_are_replayed(gpu_rt):
     replayed = {work.codelet: work.replayed_tasks for work in gpu_rt.stats().work}
     assert replayed["in_place"] > 0
     assert replayed["with_temporary"] == 0
+
+
+def test_a_replay_sees_each_change_of_an_argument(gpu_rt):
+    pytest.importorskip("cupy")
+
+    @yoke.codelet(on="gpu", pure=True)
+    def add(v: yoke.InOut, amount):
+        v += amount
+
+    amounts = [1] * 10_000 + [2] * 5_000 + [1.0, np.float32(3), True] * 1_000
+    x = np.zeros(64)
+    data = gpu_rt.manage(x)
+    for amount in amounts:
+        gpu_rt.submit(add, data, amount)
+    gpu_rt.wait()
+    assert (x == 25_000).all()
+    assert sum(work.replayed_tasks for work in gpu_rt.stats().work) > 0
 
 
 def test_a_kept_array_keeps_its_gpu_memory(gpu_rt):

@@ -241,3 +241,44 @@ def test_workers_keep_their_thread_state():
     assert yoke.this_worker() is None
     with pytest.raises(yoke.Error, match="closed"):
         rt.submit(print)
+
+
+@pytest.mark.parametrize("pure", [False, True])
+def test_a_call_is_checked_however_many_like_it_came_before(rt, pure):
+    @yoke.codelet(pure=pure)
+    def add(v: yoke.InOut, amount=1):
+        v += np.sum(amount, dtype=v.dtype)
+
+    x, narrow, fixed = np.zeros(4), np.zeros((2, 2), "i2"), np.zeros(4)
+    fixed.flags.writeable = False
+    data, other, read_only = map(rt.manage, (x, narrow, fixed))
+    refused = [
+        ((read_only, 1), yoke.Error, "read-only"),
+        ((data, data), TypeError, "is given a handle"),
+        ((data, yoke.overwrite(data)), TypeError, "is given a handle"),
+        ((x, 1), TypeError, "takes a handle"),
+        ((data, 1, 1), TypeError, "too many"),
+    ]
+    for arguments, error, text in refused:
+        rt.submit(add, data, 1)
+        with pytest.raises(error, match=text):
+            rt.submit(add, *arguments)
+    for arguments in [(other, 2), (data,), (data, [1, 2]), (yoke.commute(data), 4), (data, 0.5)]:
+        rt.submit(add, data, 1)
+        rt.submit(add, *arguments)
+        rt.submit(add, *arguments)
+    rt.wait()
+    assert (x == 10 + 2 * (1 + 3 + 4 + 0.5)).all()
+    assert (narrow == 4).all()
+
+
+def test_only_equal_numbers_of_one_type_count_as_the_same_argument():
+    def words(value):
+        return yoke._core.words_of([value], [0])
+
+    plain = [None, False, True, 0, 1, -1, 2**63 - 1, 0.0, -0.0, 1.0, np.True_, np.int8(1)]
+    plain += [np.int8(-1), np.float32(1), np.float64(1), np.complex64(1), np.complex64(1j)]
+    assert len({tuple(words(value)) for value in plain}) == len(plain)
+    assert words(float("1.5")) == words(1.5)
+    for other in (2**63, 1j, "1", [1], np.ones(1), np.complex128(1), np.timedelta64(1, "s")):
+        assert words(other) is None

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import gc
 import threading
+import time
 import traceback
 import weakref
 
@@ -174,3 +175,26 @@ def test_a_failure_that_has_been_raised_lets_go_of_its_operands(rt):
     gc.collect()
     rt.submit(int).wait()
     assert alive() is None
+
+
+def test_a_body_gets_the_gil_while_the_program_keeps_submitting(rt):
+    has_begun, has_ended = threading.Event(), threading.Event()
+
+    def let_go_often(v: yoke.InOut):
+        has_begun.set()
+        for _ in range(20):
+            time.sleep(0)
+        has_ended.set()
+
+    @yoke.codelet
+    def follow(v: yoke.InOut):
+        pass
+
+    data = rt.create(1)
+    rt.submit(let_go_often, yoke.overwrite(data))
+    has_begun.wait()
+    for _ in range(30_000):  # A full window would give it a turn too.
+        if has_ended.is_set():
+            break
+        rt.submit(follow, data)
+    assert has_ended.is_set()

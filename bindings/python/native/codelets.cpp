@@ -79,6 +79,7 @@ nb::object call_body(nb::handle body, nb::handle values, std::span<const Call::O
 /// Runs `work` with the GIL. Only a BodyFailure may carry a Python exception into Yoke.
 template <class Work>
 void in_python(Gpu* gpu, const Work& work) {
+  const BodyUnderWay under_way;
   const WithGil gil;
   try {
     // Freeing another task's arguments could call CUDA, which a capture would not allow.
@@ -133,8 +134,8 @@ void copy_flops(void* /*callable*/, const detail::Buffer* /*operands*/, const vo
 
 void begin_codelet(Codelet* codelet, const std::string& name, const std::string& signature,
                    unsigned version, bool is_pure) {
-  detail::CodeletPtr state =
-      detail::set_version(runtime::Port::make_codelet(name, signature, {}), version);
+  detail::CodeletPtr state = detail::set_version(
+      runtime::Port::make_codelet(name, signature, {.is_interpreted = true}), version);
   new (codelet) Codelet{is_pure ? detail::set_pure(state) : state};
 }
 

@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <thread>
 #include <utility>
 
 #include "runtime/api/port.hpp"
@@ -18,6 +21,8 @@ struct DroppedReferences {
 namespace {
 
 std::atomic<bool> exiting{false};
+std::atomic<std::uint64_t> bodies_begun{0};
+std::atomic<std::uint64_t> bodies_ended{0};
 
 /// The Python state of a thread that Python did not start.
 class ThreadState {
@@ -86,6 +91,21 @@ void Reference::release_dropped() {
       const std::unique_ptr<Node> node(std::exchange(next, next->next));
       outliving_python([&] { Py_DECREF(node->object); });
     }
+  }
+}
+
+BodyUnderWay::BodyUnderWay() { ++bodies_begun; }
+
+BodyUnderWay::~BodyUnderWay() { ++bodies_ended; }
+
+void give_bodies_a_turn() {
+  constexpr std::chrono::microseconds kNap{100};  // A thread wakes, and runs a short body.
+  constexpr int kMostNaps = 32;
+  std::uint64_t ended = bodies_ended.load();
+  for (int naps = 0; naps < kMostNaps && bodies_begun.load() != ended; ++naps) {
+    std::this_thread::sleep_for(kNap);
+    const std::uint64_t before = std::exchange(ended, bodies_ended.load());
+    if (ended == before) return;
   }
 }
 

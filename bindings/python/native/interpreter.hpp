@@ -80,6 +80,20 @@ class Reference {
   std::unique_ptr<Node, Drop> node_;
 };
 
+/// Stands for a body, from before it asks for the GIL until it has let go.
+class BodyUnderWay {
+ public:
+  BodyUnderWay();
+  BodyUnderWay(const BodyUnderWay&) = delete;
+  BodyUnderWay& operator=(const BodyUnderWay&) = delete;
+  ~BodyUnderWay();
+};
+
+/// Call it without the GIL. It sleeps while bodies make use of that, for a few milliseconds at
+/// most. A thread that took the GIL straight back would starve them: it wins every such race, and
+/// each restarts the interval after which Python would force it to yield.
+void give_bodies_a_turn();
+
 /// Calls `wait` without the GIL. On the main thread, an exception from a signal handler ends it.
 void wait_without_gil(const std::function<void()>& wait);
 

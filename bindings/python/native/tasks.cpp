@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "bindings/python/native/codelets.hpp"
 #include "bindings/python/native/failures.hpp"
 #include "bindings/python/native/handles.hpp"
+#include "bindings/python/native/plain_values.hpp"
 #include "yoke/task_group.hpp"
 
 namespace yoke::python {
@@ -46,49 +48,124 @@ void make_options(TaskOptions* options, int priority, std::uint8_t on,
   new (options) TaskOptions(std::move(made));
 }
 
+/// One task on its way into the library.
+struct Draft {
+  Draft(const nb::tuple& bodies, const nb::list& values, std::size_t operands) {
+    detail::require_memory_for_new_work();
+    call->bodies = Reference(bodies);
+    call->values = Reference(values);
+    call->operands.reserve(operands);
+    uses.reserve(operands);
+  }
+
+  void add(const Call::Operand& operand, const detail::Use& use) {
+    if (operand.passing == Passing::handle) handles.push_back(uses.size());
+    uses.push_back(use);
+    call->operands.push_back(operand);
+  }
+
+  SubmittedTask submit(Session& session, TaskGroup* group, const Codelet& codelet, bool has_result,
+                       const TaskOptions* options) {
+    runtime::Port& port = session.port();
+    if (++session.submitted % kSubmitsBetweenPauses == 0 && !port.is_inside()) {
+      wait_without_gil([&] {
+        port.wait_for_room();
+        give_bodies_a_turn();
+      });
+    }
+    call->session = &session;
+    const auto result = has_result ? std::make_shared<Reference>() : nullptr;
+    call->result = result;
+    const detail::Submitter& target =
+        group != nullptr ? static_cast<detail::Submitter&>(*group) : port;
+    detail::Arguments::Boxed boxed(call.release(),
+                                   [](void* own) { delete static_cast<Call*>(own); });
+    const TaskOptions none;
+    return {runtime::Port::run_in(target, options != nullptr ? *options : none, codelet.state, uses,
+                                  {.boxed = std::move(boxed), .handles = handles}),
+            result};
+  }
+
+  std::unique_ptr<Call> call = std::make_unique<Call>();
+  std::vector<detail::Use> uses;
+  std::vector<std::size_t> handles;
+};
+
 /// Each operand is a tuple of its parameter's position, a Passing, a Handle, a Form, an Access and
 /// a Reducer or None.
 SubmittedTask submit(Session& session, TaskGroup* group, const Codelet& codelet,
                      const nb::tuple& bodies, const nb::list& values, const nb::list& operands,
                      bool has_result, const Description* description, const TaskOptions* options) {
-  runtime::Port& port = session.port();
-  if (++session.submitted % kSubmitsBetweenPauses == 0 && !port.is_inside()) {
-    wait_without_gil([&] { port.wait_for_room(); });
-  }
-  detail::require_memory_for_new_work();
-  auto call = std::make_unique<Call>();
-  call->session = &session;
-  call->bodies = Reference(bodies);
-  call->values = Reference(values);
+  Draft draft(bodies, values, operands.size());
   if (description != nullptr) {
-    call->words = description->words;
-    call->traits = description->traits;
+    draft.call->words = description->words;
+    draft.call->traits = description->traits;
   }
-  const auto result = has_result ? std::make_shared<Reference>() : nullptr;
-  call->result = result;
-
-  std::vector<detail::Use> uses;
-  std::vector<std::size_t> handles;
-  uses.reserve(operands.size());
-  call->operands.reserve(operands.size());
   for (const nb::handle item : operands) {
     const auto fields = nb::borrow<nb::tuple>(item);
     const auto passing = static_cast<Passing>(nb::cast<std::uint8_t>(fields[1]));
     const auto access = static_cast<detail::Access>(nb::cast<std::uint8_t>(fields[4]));
-    if (passing == Passing::handle) handles.push_back(uses.size());
-    uses.push_back({nb::cast<const Handle&>(fields[2]).get(), access,
-                    nb::cast<const detail::Reducer*>(fields[5])});
-    call->operands.push_back({nb::cast<std::size_t>(fields[0]), nb::cast<const Form*>(fields[3]),
-                              passing, access != detail::Access::read});
+    draft.add({nb::cast<std::size_t>(fields[0]), nb::cast<const Form*>(fields[3]), passing,
+               access != detail::Access::read},
+              {nb::cast<const Handle&>(fields[2]).get(), access,
+               nb::cast<const detail::Reducer*>(fields[5])});
   }
-  const detail::Submitter& target =
-      group != nullptr ? static_cast<detail::Submitter&>(*group) : port;
-  detail::Arguments::Boxed boxed(call.release(), [](void* own) { delete static_cast<Call*>(own); });
-  const TaskOptions none;
-  return {runtime::Port::run_in(target, options != nullptr ? *options : none, codelet.state, uses,
-                                {.boxed = std::move(boxed), .handles = handles}),
-          result};
+  return draft.submit(session, group, codelet, has_result, options);
 }
+
+/// Submits the commonest calls of one codelet without the package's own checks, which cost more
+/// than all the rest: those that give a plain handle of a known Form for each operand.
+struct Shortcut {
+  /// Each operand is its parameter's position, its Form and its Access.
+  using Operand = std::tuple<std::size_t, const Form*, std::uint8_t>;
+
+  [[nodiscard]] bool fits(const nb::tuple& given) const {
+    static const nb::handle name_of_form = PyUnicode_InternFromString("_form");
+    static const nb::handle name_of_writable = PyUnicode_InternFromString("_writable");
+    const auto is_as_known = [&](const Operand& operand) {
+      const auto& [place, form, access] = operand;
+      const nb::handle data = given[place];
+      return data.type().is(handle_types.front()) &&
+             nb::cast<const Form*>(data.attr(name_of_form)) == form &&
+             (detail::Access{access} == detail::Access::read ||
+              nb::cast<bool>(data.attr(name_of_writable)));
+    };
+    const auto is_a_handle = [&](std::size_t place) {
+      return std::ranges::any_of(handle_types,
+                                 [&](nb::handle type) { return given[place].type().is(type); });
+    };
+    return given.size() == operands.size() + arguments.size() &&
+           std::ranges::all_of(operands, is_as_known) &&
+           std::ranges::none_of(arguments, is_a_handle);
+  }
+
+  /// Nothing for any other call.
+  std::optional<SubmittedTask> submit(Session& session, TaskGroup* group, const nb::tuple& bodies,
+                                      const nb::tuple& given, const TaskOptions* options) const {
+    static const nb::handle name_of_handle = PyUnicode_InternFromString("_handle");
+    if (!fits(given)) return std::nullopt;
+    const nb::list values(static_cast<nb::handle>(given));
+    auto words = is_pure ? words_of(values, arguments) : std::nullopt;
+    if (words.has_value() != has_words) return std::nullopt;
+    for (const Operand& operand : operands) values[std::get<0>(operand)] = nb::none();
+    Draft draft(bodies, values, operands.size());
+    if (words) draft.call->words = std::move(*words);
+    for (const auto& [place, form, number] : operands) {
+      const detail::Access access{number};
+      draft.add(
+          {place, form, Passing::array, access != detail::Access::read},
+          {nb::cast<const Handle&>(given[place].attr(name_of_handle)).get(), access, nullptr});
+    }
+    return draft.submit(session, group, codelet, !is_pure, options);
+  }
+
+  Codelet codelet;
+  std::vector<Operand> operands;
+  std::vector<std::size_t> arguments;  ///< The other parameters' positions.
+  bool is_pure;
+  bool has_words;
+  std::vector<nb::handle> handle_types;  ///< `Data`, and the others that are only for operands.
+};
 
 void call_on_end(const SubmittedTask& submitted, nb::handle callback) {
   submitted.task.on_end(
@@ -130,6 +207,12 @@ void bind_tasks(nb::module_& module) {
       .def("__init__", describe, nb::arg(), nb::arg(), nb::arg().none());
   nb::class_<TaskOptions>(module, "Options")
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  nb::class_<Shortcut>(module, "Shortcut")
+      .def(nb::init<Codelet, std::vector<Shortcut::Operand>, std::vector<std::size_t>, bool, bool,
+                    std::vector<nb::handle>>())
+      .def("submit", &Shortcut::submit, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg().none());
+  module.def("words_of", words_of);
   module.def("submit", submit, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
 }

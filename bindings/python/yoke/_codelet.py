@@ -43,7 +43,8 @@ class Template:
         self.parameters = parameters
         self.traits = traits
         self.is_plain = traits == Traits()
-        self.instances: dict[Hashable, _core.Codelet] = {}
+        self.instances: dict[Hashable, tuple[_core.Codelet, _core.Shortcut | None]] = {}
+        self.shortcut: _core.Shortcut | None = None  # To the instance that was used last.
         self.steps: dict[Hashable, _core.Codelet] = {}  # As the init or combine of reductions.
         self._on_cpu = on_cpu
         self.cuda_variants = cuda_variants
@@ -79,6 +80,7 @@ def forget_instances() -> None:
     for reference in _instantiated.copy():
         if (template := reference()) is not None:
             template.instances.clear()
+            template.shortcut = None
 
 
 def _describe(form: _core.Form) -> str:

@@ -116,6 +116,28 @@ class Options:
         self, priority: int, on: int, device: int | None, after: Sequence[Task], detached: bool, /
     ) -> None: ...
 
+class Shortcut:
+    def __init__(
+        self,
+        codelet: Codelet,
+        operands: Sequence[tuple[int, Form, int]],
+        arguments: Sequence[int],
+        is_pure: bool,
+        has_words: bool,
+        handle_types: Sequence[type],
+        /,
+    ) -> None: ...
+    def submit(
+        self,
+        session: Session,
+        group: Group | None,
+        bodies: tuple[object, ...],
+        given: tuple[object, ...],
+        options: Options | None,
+        /,
+    ) -> Task | None: ...
+
+def words_of(values: list[Any], places: Sequence[int], /) -> list[int] | None: ...
 def submit(
     session: Session,
     group: Group | None,

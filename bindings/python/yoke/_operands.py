@@ -1,14 +1,11 @@
 """Turns what `submit` is given into the operands and argument words that the library takes."""
 
 import operator
-import struct
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from . import _core
-from ._codelet import Traits
+from ._codelet import Template, Traits
 from ._data import Data, Parts
 from ._errors import Error
 from ._parameters import Access, Parameters, Role
@@ -93,35 +90,33 @@ def _resolve(
     return data, access, reduction
 
 
-def _bits_of(value: object) -> int | None:
-    """The 64 bits of a plain value, which no one can change. None for any other."""
-    if value is None:
-        return 0
-    if type(value) is float:
-        return int.from_bytes(struct.pack("d", value))
-    if type(value) is int or type(value) is bool:
-        return value % 2**64 if -(2**63) <= value < 2**63 else None
-    if isinstance(value, np.number | np.bool_) and value.dtype.kind != "m" and value.nbytes <= 8:
-        return int.from_bytes(value.tobytes())
-    return None
-
-
 def words_of(
     parameters: Parameters, values: list[Any], operands: list[Operand]
 ) -> list[int] | None:
     """Numbers that are equal for two calls only if their arguments are. None if there are none."""
-    words: list[int] = []
-    for place in parameters.arguments:
-        bits = _bits_of(values[place])
-        if bits is None:
-            return None
-        words += (id(type(values[place])), bits)
+    words = _core.words_of(values, parameters.arguments)
+    if words is None:
+        return None
     for place, role in parameters.operands:
         if role.is_handle:
             return None
         if role.is_list:
             words.append(sum(operand[0] == place for operand in operands))
     return words
+
+
+def shortcut_to(
+    instance: _core.Codelet, template: Template, forms: dict[int, _core.Form], has_words: bool
+) -> _core.Shortcut | None:
+    """None if each of the codelet's calls needs more than a look at its operands' types."""
+    parameters, (pure, key, flops) = template.parameters, template.traits
+    if parameters.positional_count < 0 or key is not None or flops is not None:
+        return None
+    if any(role.is_list or role.is_handle for _, role in parameters.operands):
+        return None
+    operands = [(place, forms[place], int(role.access)) for place, role in parameters.operands]
+    types = [Data, *_ONLY_FOR_OPERANDS - {Data}]
+    return _core.Shortcut(instance, operands, parameters.arguments, pure, has_words, types)
 
 
 def describe(

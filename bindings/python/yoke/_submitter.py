@@ -10,7 +10,7 @@ from typing import Any
 from . import _core, _gpu
 from ._codelet import ON, Codelet, On, Template, Traits, check_on, codelet, model_name
 from ._lifetime import Lifetime
-from ._operands import Operand, describe, refuse_handles, take_operands, words_of
+from ._operands import Operand, describe, refuse_handles, shortcut_to, take_operands, words_of
 from ._parameters import Body, Parameters
 from ._task import Task
 
@@ -70,6 +70,12 @@ class Submitter:
             refuse_handles((*args, *kwargs.values()))
             return self.submit(_call_any, work, args, kwargs)
 
+        shortcut = template.shortcut
+        if shortcut is not None and not kwargs:
+            native = shortcut.submit(session, self._group, bodies, args, self._options)
+            if native is not None:
+                return Task(native, session)
+
         parameters = template.parameters
         if len(args) == parameters.positional_count and not kwargs:
             values = list(args)
@@ -88,13 +94,15 @@ class Submitter:
 
         forms = _forms_with_lists(operands) if parameters.has_lists else map(_FORM, operands)
         types = (words is None, *forms)
-        instance = template.instances.get(types)
-        if instance is None:
+        known = template.instances.get(types)
+        if known is None:
             if template.cuda_variants and session.gpus() and not session.has_simulated_gpus():
                 _gpu.load_cupy()  # In a body, the time for that would count as the task's.
             by_place = {operand[0]: operand[3] for operand in operands}
             made = template.instantiate(by_place, code, None if words is None else len(words))
-            instance = template.instances.setdefault(types, made)
+            shortcut = shortcut_to(made, template, by_place, words is not None)
+            known = template.instances.setdefault(types, (made, shortcut))
+        instance, template.shortcut = known
         native = _core.submit(
             session,
             self._group,

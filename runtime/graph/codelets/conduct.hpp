@@ -17,6 +17,9 @@ struct Conduct {
   /// Destroying their arguments calls the program back. So it happens where `on_end` callbacks run,
   /// and holds up no other task.
   bool arguments_call_back = false;
+  /// Their bodies are an interpreter's. A call then costs many launches, and holds up the thread
+  /// that submits, so a replay is worth more.
+  bool is_interpreted = false;
 };
 
 }  // namespace yoke::runtime

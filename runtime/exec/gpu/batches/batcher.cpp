@@ -10,18 +10,30 @@ namespace yoke::runtime {
 
 using drivers::kBatchStream;
 
+namespace {
+
+/// A timing includes the call, and so an interpreter's waits for its lock.
+double us_in_a_batch(const TaskSlot& task) {
+  if (!task.codelet->conduct.is_interpreted) return task.predicted_us;
+  return std::max(task.predicted_us - task.model->call_us(), 0.0);
+}
+
+}  // namespace
+
 bool Batcher::suits(const TaskSlot& task) const {
   const auto is_opaque = [](const Operand& operand) {
     return operand.is_handle || handle_of(operand)->datum.layout().interface() != nullptr;
   };
-  return allowed_ && task.codelet->pure && task.predicted_us <= tuning::kLongestBatchedUs &&
+  return allowed_ && task.codelet->pure && us_in_a_batch(task) <= tuning::kLongestBatchedUs &&
          task.priority <= 0 && task.check == Check::none && task.probe == Probe::none &&
          !task.may_have_children && task.operands.size() <= Conflicts::kMostOperands &&
          !task.model->is_uncapturable() && std::ranges::none_of(task.operands, is_opaque);
 }
 
 std::size_t Batcher::full_size() const {
-  return mean_us_ > tuning::kMeanUsForLongBatches ? drivers::kLongestBatch : tuning::kUsualBatch;
+  // What is left at the end of an interpreter's loop is called task by task.
+  return mean_us_ > tuning::kMeanUsForLongBatches && !is_interpreted_ ? drivers::kLongestBatch
+                                                                      : tuning::kUsualBatch;
 }
 
 bool Batcher::has_room() const {
@@ -51,11 +63,14 @@ LoopFinder::Landmark Batcher::observe(const TaskSlot& task, bool is_suited, Load
     mean += (1 - tuning::kPaceMemory) * (latest - mean);
   };
   follow(one_off_share_, is_one_off ? 1 : 0);
-  follow(mean_us_, std::min(task.predicted_us, tuning::kLongestBatchedUs));
+  follow(mean_us_, std::min(us_in_a_batch(task), tuning::kLongestBatchedUs));
   count(is_suited);
+  is_interpreted_ = task.codelet->conduct.is_interpreted;
 
   // A simulated GPU gains nothing, and batches whatever it can so that tests cover that.
-  const double limit_us = tuning::kLaunchBoundUs * (is_on_ ? 2 : 1);
+  const double limit_us =
+      (is_interpreted_ ? tuning::kInterpretedLaunchBoundUs : tuning::kLaunchBoundUs) *
+      (is_on_ ? 2 : 1);
   const bool is_wide = load.pace < tuning::kPaceOfNarrowKernels ||
                        load.held >= streams_.pending_kernels() + tuning::kWideBacklog;
   const bool wants_more_streams = is_wide && mean_us_ < tuning::kLongestBatchedUs / 2;
@@ -88,7 +103,9 @@ void Batcher::add(TaskSlot& task, std::span<const Fence> after, Load load) {
   }
   open_.push_back({&task, observe(task, true, load), follows});
   quiet_since_.reset();
-  if (open_.size() >= full_size()) send(choose_cut());
+  if (open_.size() < full_size()) return;
+  send(choose_cut());
+  patient_batches_ = tuning::kShortBatchesInALoop;
 }
 
 std::size_t Batcher::independent_tasks() const {
@@ -123,6 +140,7 @@ void Batcher::send(std::size_t count) {
     batch.balance();
   open_.erase(open_.begin(), open_.begin() + static_cast<std::ptrdiff_t>(count));
   tiny_batches_in_a_row_ = count < tuning::kShortestBatch ? tiny_batches_in_a_row_ + 1 : 0;
+  if (patient_batches_ > 0) --patient_batches_;
   device_.launch_batch(batch);
 }
 
@@ -148,9 +166,11 @@ void Batcher::flush_if_quiet() {
   if (open_.empty()) return;
   const Clock::time_point now = Clock::now();
   if (!quiet_since_) quiet_since_ = now;
-  if (streams_.has_parked_from(first_open()) || now - *quiet_since_ > tuning::kQuietBeforeFlush) {
-    flush();
-  }
+  // The calls of an earlier batch may be what keeps an interpreter from submitting.
+  if (is_interpreted_ && !sent_.empty()) quiet_since_ = now;
+  const auto patience = is_interpreted_ && patient_batches_ > 0 ? tuning::kQuietInAnInterpretedLoop
+                                                                : tuning::kQuietBeforeFlush;
+  if (streams_.has_parked_from(first_open()) || now - *quiet_since_ > patience) flush();
 }
 
 Batcher::Ending Batcher::note_ended() {

@@ -87,6 +87,8 @@ class Batcher {
   std::size_t suited_in_a_row_ = 0;
   std::size_t unsuited_in_a_row_ = 0;
   unsigned tiny_batches_in_a_row_ = 0;
+  bool is_interpreted_ = false;
+  unsigned patient_batches_ = 0;  ///< Counts down from the last that was full.
 
   std::vector<Member> open_;
   std::optional<Clock::time_point> quiet_since_;
