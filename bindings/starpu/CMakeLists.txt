@@ -66,6 +66,7 @@ yoke_internal_library(yoke_starpu_parts OBJECT
   data/dense.cpp
   data/filters.cpp
   data/interfaces.cpp
+  data/tenants.cpp
   data/memory.cpp
   fortran/codelets.cpp
   fortran/constants.cpp

@@ -102,6 +102,45 @@ TEST_P(StarpuData, AKernelMayResizeAVectorWithinItsAllocsize) {
   starpu_data_unregister(handle);
 }
 
+TEST_P(StarpuData, WhatIsEvictedFromAnOpenClDeviceGivesUpItsBuffers) {
+  if (!GetParam().opencl()) GTEST_SKIP() << "only there does a copy have objects of its own";
+  starpu_shutdown();
+  const ScopedVariable memory("YOKE_GPU_MEMORY", "16KiB");
+  start();
+  constexpr std::size_t kFitting = 4;
+  std::vector<Cells> all(10 * kFitting, Cells(1000, 1));
+  std::vector<starpu_data_handle_t> handles;
+  for (Cells& cells : all) {
+    handles.push_back(register_run(cells.data(), cells.size()));
+    run({{handles.back(), STARPU_RW}}, adding(1), STARPU_OPENCL);
+  }
+  starpu_task_wait_for_all();
+  EXPECT_LE(static_cast<std::size_t>(live_runs()), kFitting * GetParam().count());
+  std::ranges::for_each(handles, starpu_data_unregister);
+  EXPECT_THAT(all, testing::Each(testing::Each(2)));
+}
+
+TEST_P(StarpuData, TwoTilesOfAMatrixHaveOneLeadingDimensionOnAGpu) {
+  if (GetParam().gpus == 0 || GetParam().count() != 1) GTEST_SKIP() << "is for one GPU";
+  Cells cells(std::size_t{256} * 4);
+  starpu_data_handle_t whole = nullptr;
+  starpu_matrix_data_register(&whole, STARPU_MAIN_RAM, address_of(cells), 256, 256, 4,
+                              sizeof(Cell));
+  starpu_data_filter filter{starpu_matrix_filter_block, 2, nullptr, nullptr, 0, nullptr};
+  std::array<starpu_data_handle_t, 2> halves{};
+  starpu_data_partition_plan(whole, &filter, halves.data());
+  const auto compare = [](void** buffers) {
+    EXPECT_EQ(STARPU_MATRIX_GET_LD(buffers[0]), STARPU_MATRIX_GET_LD(buffers[1]));
+  };
+  // The halves become views of the whole after a few rounds.
+  for (int round = 0; round < 8; ++round) {
+    run({{whole, STARPU_RW}}, [](void** /*buffers*/) {}, far_kind());
+    run({{halves[0], STARPU_R}, {halves[1], STARPU_RW}}, compare, far_kind());
+  }
+  starpu_data_partition_clean(whole, 2, halves.data());
+  starpu_data_unregister(whole);
+}
+
 TEST_P(StarpuData, IsCopiedFromHandleToHandle) {
   Cells from = counting(6);
   Cells to(6);

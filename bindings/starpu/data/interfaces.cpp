@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "bindings/starpu/base/misuse.hpp"
+#include "bindings/starpu/base/session.hpp"
 #include "bindings/starpu/data/copies.hpp"
 #include "bindings/starpu/data/memory.hpp"
 
@@ -55,6 +56,7 @@ void* Interfaces::describe(unsigned node, const detail::Buffer*& buffers,
   }
   // The copy may be a twin's.
   const auto& owner = static_cast<const Interfaces&>(DataInterface::in(*buffers++));
+  owner.move_in(node, first.data);
   const Hold lock(owner.mutex_);
   return owner.lay_out(node, first.data);
 }
@@ -81,6 +83,17 @@ void Interfaces::note_on_host(const detail::Buffer* buffers) const {
 bool Interfaces::is_allocated_on(unsigned node) const {
   const Hold lock(mutex_);
   return static_cast<int>(node) == home_node_ || blocks_[node].has_value();
+}
+
+void Interfaces::move_in(unsigned node, const void* block) const {
+  if (session().workers.is_opencl(node)) take_block(block, bytes_, shared_from_this());
+}
+
+void Interfaces::leave(const void* block) const {
+  const Hold lock(mutex_);
+  for (unsigned node = 0; node < STARPU_MAXNODES; ++node) {
+    if (blocks_[node] == block) free_on(node);
+  }
 }
 
 void* Interfaces::lay_out(unsigned node, void* block) const {
@@ -118,6 +131,8 @@ void Interfaces::retire() {
 }
 
 void Interfaces::copy(Place from, Place to, Gpu* gpu) const {
+  move_in(from.node, from.address);
+  move_in(to.node, to.address);
   const Hold lock(mutex_);
   if (is_retired_) return;  // Nobody wants the contents any more.
   copy_by_methods(ops_, {lay_out(from.node, from.address), from.node},

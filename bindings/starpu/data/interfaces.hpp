@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bindings/starpu/data/dense.hpp"
+#include "bindings/starpu/data/tenants.hpp"
 #include "runtime/data/buffers/data_interface.hpp"
 #include "support/threads/mutex.hpp"
 #include "yoke/detail/bridge.hpp"
@@ -23,7 +24,9 @@ enum class Form {
 };
 
 /// The structures that describe some data to kernels, one for each memory node.
-class Interfaces final : public runtime::DataInterface {
+class Interfaces final : public runtime::DataInterface,
+                         public Tenant,
+                         public std::enable_shared_from_this<Interfaces> {
  public:
   /// Throws an Error if the operations lack one that is needed.
   explicit Interfaces(starpu_data_interface_ops& ops);
@@ -53,11 +56,14 @@ class Interfaces final : public runtime::DataInterface {
   [[nodiscard]] std::size_t bytes() const override { return bytes_; }
   void copy(Place from, Place to, Gpu* gpu) const override;
   [[nodiscard]] std::shared_ptr<const DataInterface> twin() const override;
+  void leave(const void* block) const override;
 
  private:
   /// The structure after the last node's stays as it was registered, for twins to start from.
   static constexpr unsigned kUnused = STARPU_MAXNODES;
 
+  /// Call it before `lay_out`, without the lock.
+  void move_in(unsigned node, const void* block) const;
   void* lay_out(unsigned node, void* block) const YOKE_REQUIRES(mutex_);
   void free_on(unsigned node) const YOKE_REQUIRES(mutex_);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/starpu/base/session.hpp"
+#include "bindings/starpu/data/tenants.hpp"
 #include "support/text.hpp"
 
 namespace yoke::starpu {
@@ -14,6 +15,12 @@ std::size_t bytes_spanned(const Dense& array) {
   for (std::size_t d = 0; d < array.extents.size(); ++d)
     last += (array.extents[d] - 1) * array.strides[d];
   return (last + 1) * array.element_size;
+}
+
+bool has_gaps(const Dense& array) { return bytes_spanned(array) > array.bytes(); }
+
+const opencl::Device& own_device() {
+  return session().workers.opencl_on(starpu_worker_get_local_memory_node());
 }
 
 }  // namespace
@@ -30,9 +37,17 @@ void OpenClOperands::add(starpu_data_interface_id id, void* interface, bool is_w
     return other.in_engine.address == given.address && other.in_engine.id == id &&
            other.in_engine.extents == given.extents;
   });
-  if (array == arrays_.end()) array = arrays_.insert(array, show(given));
+  if (array == arrays_.end()) array = arrays_.insert(array, open(given));
   array->is_written = array->is_written || is_written;
-  write_dense(array->shown, interface);
+  array->interfaces.push_back(interface);
+  // Kernels often take one leading dimension for several tiles of a matrix.
+  const bool packs_all = std::ranges::any_of(arrays_, [](const Array& one) {
+    return has_gaps(one.in_engine) && (one.is_copy || !one.buffer);
+  });
+  for (Array& one : arrays_) {
+    if (!one.buffer || (packs_all && !one.is_copy && has_gaps(one.in_engine))) pack(one);
+    for (void* const own : one.interfaces) write_dense(one.shown, own);
+  }
 }
 
 void OpenClOperands::write_back() const {
@@ -41,21 +56,24 @@ void OpenClOperands::write_back() const {
   }
 }
 
-OpenClOperands::Array OpenClOperands::show(const Dense& in_engine) {
-  const opencl::Device& device = session().workers.opencl_on(starpu_worker_get_local_memory_node());
-  Array array{in_engine, in_engine, device.window_on(in_engine.data(), bytes_spanned(in_engine))};
-  if (!array.buffer) {
-    array.buffer = device.allocate(in_engine.bytes());
-    if (!array.buffer) {
-      refuse("the OpenCL device has no room to copy an operand of {}: set STARPU_LIMIT_OPENCL_MEM",
-             format_bytes(in_engine.bytes()));
-    }
-    array.is_copy = true;
-    array.shown.pack();
-    copy(array, false);
-  }
+OpenClOperands::Array OpenClOperands::open(const Dense& in_engine) {
+  const std::size_t bytes = bytes_spanned(in_engine);
+  take_block(in_engine.data(), bytes, nullptr);
+  Array array{in_engine, in_engine, own_device().window_on(in_engine.data(), bytes), {}};
   array.shown.address = reinterpret_cast<std::uintptr_t>(array.buffer.get());
   return array;
+}
+
+void OpenClOperands::pack(Array& array) {
+  array.buffer = own_device().allocate(array.in_engine.bytes());
+  if (!array.buffer) {
+    refuse("the OpenCL device has no room to copy an operand of {}: set STARPU_LIMIT_OPENCL_MEM",
+           format_bytes(array.in_engine.bytes()));
+  }
+  array.is_copy = true;
+  array.shown.pack();
+  array.shown.address = reinterpret_cast<std::uintptr_t>(array.buffer.get());
+  copy(array, false);
 }
 
 void OpenClOperands::copy(const Array& array, bool goes_back) {
