@@ -50,6 +50,7 @@ struct Operation {
   Completion::Call call{};
   bool may_be_early = false;  ///< One that it follows failed while it was being enqueued.
   std::atomic<bool> is_enqueued{false};
+  bool has_ended_well = false;  ///< If it is bare, this may be set until its mark is enqueued.
 };
 
 /// Positive while the command has not ended, and negative if it has failed.
@@ -84,6 +85,7 @@ bool is_bare(const Operation& operation) {
 /// It asks about a mark only until that has ended, since each question holds up the launcher.
 Status status_of(Operation& operation) {
   if (!is_bare(operation)) return status_of(operation.commands);
+  if (operation.has_ended_well) return kComplete;
   Mark& mark = *operation.mark;
   if (mark.status > kComplete) mark.status = status_of(mark.commands);
   return mark.status;
@@ -155,7 +157,7 @@ class OpenClDevice final : public Device {
     const auto operation = std::make_shared<Operation>();
     operation->work = std::move(kernel);
     operation->is_timed = tells_times_ || watch == Watch::timed;
-    operation->needs_mark = has_fatal_kernels() && stream < kComputeStreams &&
+    operation->needs_mark = has_fatal_kernels() && !has_lent_queue_ && stream < kComputeStreams &&
                             watch == Watch::loosely && !operation->is_timed;
     operation->awaited = std::exchange(lane.next_awaited, {});
     // Earlier kernels must not be reported only after a long one, or after a wait.
@@ -219,6 +221,8 @@ class OpenClDevice final : public Device {
     std::unique_ptr<detail::OpenClQueue> queue;
     std::deque<std::shared_ptr<Operation>> pending;
     std::vector<std::shared_ptr<const Operation>> next_awaited;
+    /// Only the launcher may use this. It has the bare operations since the last mark.
+    std::vector<Operation*> run;
     std::size_t unmarked = 0;  ///< How many of the newest need a mark and have none.
     Ticket polled = 0;
     Clock::time_point last_end;
@@ -233,6 +237,7 @@ class OpenClDevice final : public Device {
     if (lane.unmarked == 0) return;
     const auto made = std::make_shared<Mark>();
     launcher_->post([&lane, made] {
+      lane.run.clear();
       lane.queue->open({}, Detail::events);
       made->commands = lane.queue->close();
       made->is_enqueued.store(true, std::memory_order_release);
@@ -289,6 +294,10 @@ class OpenClDevice final : public Device {
     if (operation.is_timed) operation.call.end = Clock::now();
     operation.commands = queue.close();
     if (&lane < &lanes_[kComputeStreams] && operation.commands.has_unseen) has_lent_queue_ = true;
+    if (operation.commands.has_drained) {
+      for (Operation* const earlier : lane.run) earlier->has_ended_well = true;
+    }
+    if (is_bare(operation)) lane.run.push_back(&operation);
     operation.may_be_early = !has_waited && follows_a_failure();
     operation.before.reset();
     operation.is_enqueued.store(true, std::memory_order_release);
@@ -325,11 +334,11 @@ class OpenClDevice final : public Device {
   Context& context_;
   std::array<Lane, kStreams> lanes_;
   bool tells_times_ = false;
+  std::atomic<bool> has_lent_queue_{false};
   /// When the device's clock stood at 0. Each timed operation bounds it, so it follows any drift.
   Clock::time_point device_epoch_;
   /// Only the launcher may use this. It has all the kernels that may still be running.
   std::deque<std::shared_ptr<const Operation>> launched_;
-  bool has_lent_queue_ = false;                                        ///< Likewise.
   std::unique_ptr<Launcher> launcher_ = std::make_unique<Launcher>();  ///< Until `detach`.
 };
 

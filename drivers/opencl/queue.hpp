@@ -17,6 +17,8 @@ struct Commands {
   std::vector<Owned<_cl_event>> events;
   Status error = kSuccess;  ///< Of a call for its order or its end.
   bool has_unseen = false;  ///< There may be commands that `events` lacks.
+  /// It began bare, and all that came before it on the queue has been seen to end well.
+  bool has_drained = false;
   /// The last event's time of queueing lies between these, which ties the device's clock to the
   /// host's.
   Clock::time_point before_last{};
@@ -90,7 +92,11 @@ class OpenClQueue {
   void mark();
   void note_unseen() {
     current_.has_unseen = true;
-    if (detail_ == Detail::bare) detail_ = Detail::events;
+    if (detail_ != Detail::bare) return;
+    detail_ = Detail::events;
+    // The mark of earlier kernels will follow the body's own commands, and may fail with them.
+    current_.has_drained =
+        drivers::opencl::api().finish(handle_.get()) == drivers::opencl::kSuccess;
   }
 
   drivers::opencl::Context& context_;

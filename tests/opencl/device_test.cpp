@@ -140,6 +140,13 @@ TEST_F(OpenClContract, AMarkThatFailsIsAFaultSinceNothingTellsWhichKernelsRan) {
   EXPECT_THAT(device_->fault(), testing::HasSubstr("CL_OUT_OF_RESOURCES"));
 }
 
+TEST_F(OpenClContract, TheFirstBodyToTakeTheQueueFailsNoKernelBeforeIt) {
+  open_as_made_by(yoke::drivers::kNvidia);
+  opencl::api().enqueue_marker = [](auto...) { return CL_OUT_OF_RESOURCES; };
+  for (int i = 0; i < 4; ++i) launch_step(0, 1, Watch::loosely, i == 3);
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(next_end(0).failed, i == 3);
+}
+
 TEST_F(OpenClContract, ABoxMayEndWithItsBufferThoughTheDriverCountsWholePitches) {
   open_as_made_by(yoke::drivers::kNvidia);
   opencl::api().enqueue_read_rect = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks,

@@ -106,8 +106,10 @@ std::optional<OpenClBuffer> Context::locate(const void* address) {
 std::size_t Context::bytes_from(const void* address) {
   const auto* const place = static_cast<const std::byte*>(address);
   const Hold lock(mutex_);
-  const auto& [start, allocation] = *std::prev(allocations_.upper_bound(place));
-  return allocation.bytes - static_cast<std::size_t>(place - start);
+  const auto after = allocations_.upper_bound(place);
+  if (after == allocations_.begin()) return 0;
+  const auto& [start, allocation] = *std::prev(after);
+  return allocation.bytes - std::min(allocation.bytes, static_cast<std::size_t>(place - start));
 }
 
 bool Context::has_survived(Status error) {

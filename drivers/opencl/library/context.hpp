@@ -34,7 +34,7 @@ class Context {
   void deallocate(void* address);
   /// Nothing for an address that is in none of its buffers.
   std::optional<OpenClBuffer> locate(const void* address);
-  /// To the end of the buffer that it is in.
+  /// To the end of the buffer that it is in, or 0.
   std::size_t bytes_from(const void* address);
 
   /// After an error: finds out whether the device still works, and otherwise trips `fault`.
