@@ -91,17 +91,20 @@ def is_factor(matrix: dict[Place, Array], u: list[Array]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("n", type=int, nargs="?", default=2048)
-    parser.add_argument("tile", type=int, nargs="?", default=256)
-    parser.add_argument("repeats", type=int, nargs="?", default=1)
+    parser.add_argument("n", type=int, nargs="?", default=2048, help="the matrix's order")
+    parser.add_argument("tile", type=int, nargs="?", default=256, help="a tile's order")
+    parser.add_argument("repeats", type=int, nargs="?", default=1, help="the last is timed")
     options = parser.parse_args()
+    if min(options.n, options.tile, options.repeats) < 1:
+        parser.error("each number must be at least 1")
     cuts = range(options.tile, options.n, options.tile)
     u = np.split(np.random.default_rng(0).random(options.n), cuts)
 
     with yoke.Runtime() as rt:
         # Each tile on or below the diagonal is an array of its own, as cuBLAS wants it. A GPU
         # copies pinned memory fastest.
-        empty = empty_pinned if rt.gpus and "cupy" in sys.modules else np.empty
+        has_card = any(gpu.device.startswith("cuda") for gpu in rt.stats().gpus)
+        empty = empty_pinned if has_card and "cupy" in sys.modules else np.empty
         matrix = {
             (i, j): empty((len(u[i]), len(u[j]))) for i in range(len(u)) for j in range(i + 1)
         }

@@ -189,3 +189,47 @@ def test_a_child_of_fork_is_refused_its_parents_runtime_and_exits(run_script):
             assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
     """)
     assert done.stdout.split() == ["True"] * 7
+
+
+def test_exit_ends_though_a_daemon_thread_outpaces_the_bodies(run_script):
+    done = run_script("""
+        import contextlib, threading, time
+        rt = yoke.Runtime(cpus=1, gpus=0)
+        submitted = threading.Event()
+
+        def parent():
+            time.sleep(0.1)
+            rt.submit(print, "child")
+
+        def forever():
+            with contextlib.suppress(yoke.Error):
+                while True:
+                    rt.submit(time.sleep, 0.01)
+                    submitted.set()
+                    time.sleep(0.005)
+
+        rt.submit(parent)
+        threading.Thread(target=forever, daemon=True).start()
+        submitted.wait()
+    """)
+    assert done.stdout == "child\n"
+
+
+def test_two_threads_first_pure_submits_survive_a_slow_import(run_script):
+    run_script("""
+        import builtins, time
+        from concurrent.futures import ThreadPoolExecutor
+        real_import = builtins.__import__
+
+        def slow_import(*args, **kwargs):
+            time.sleep(0.02)
+            return real_import(*args, **kwargs)
+
+        @yoke.codelet(pure=True)
+        def take(value):
+            pass
+
+        with yoke.Runtime(cpus=1, gpus=0) as rt, ThreadPoolExecutor(2) as threads:
+            builtins.__import__ = slow_import
+            list(threads.map(rt.submit, [take] * 2, [np.float32(1)] * 2))
+    """)

@@ -177,24 +177,33 @@ def test_a_failure_that_has_been_raised_lets_go_of_its_operands(rt):
     assert alive() is None
 
 
-def test_a_body_gets_the_gil_while_the_program_keeps_submitting(rt):
-    has_begun, has_ended = threading.Event(), threading.Event()
+@pytest.mark.parametrize("who", ["body", "callback", "thread"])
+def test_others_get_the_gil_while_the_program_keeps_submitting(rt, who):
+    has_begun, has_ended, may_end = threading.Event(), threading.Event(), threading.Event()
 
-    def let_go_often(v: yoke.InOut):
+    def let_go_often(*_):
         has_begun.set()
-        for _ in range(20):
+        for _ in range(10):
             time.sleep(0)
         has_ended.set()
 
     @yoke.codelet
-    def follow(v: yoke.InOut):
+    def never(v: yoke.Out):
         pass
 
-    data = rt.create(1)
-    rt.submit(let_go_often, yoke.overwrite(data))
+    if who == "body":
+        rt.submit(let_go_often)
+    elif who == "callback":
+        rt.submit(may_end.wait).add_done_callback(let_go_often)
+        may_end.set()
+    else:
+        threading.Thread(target=let_go_often).start()
     has_begun.wait()
-    for _ in range(30_000):  # A full window would give it a turn too.
-        if has_ended.is_set():
-            break
-        rt.submit(follow, data)
-    assert has_ended.is_set()
+    data = rt.create(1)
+    with rt.group() as cancelled:
+        cancelled.cancel()
+        for _ in range(300_000):
+            if has_ended.is_set():
+                break
+            cancelled.submit(never, data)
+        assert has_ended.is_set()

@@ -106,16 +106,15 @@ nb::object BufferLoan::on_host(const Form& form, bool writable) const {
 }
 
 nb::object BufferLoan::on_gpu(const Form& form) const {
-  static const nb::handle type =
-      nb::object(nb::module_::import_("yoke._gpu").attr("DeviceArray")).release();
+  static constinit Imported type("yoke._gpu", "DeviceArray");
   const Geometry geometry = geometry_of(buffer_, form);
   const auto as_tuple = [&](const std::array<npy_intp, 3>& all) {
     return nb::tuple(nb::cast(std::vector(all.data(), all.data() + form.axes.size())));
   };
   const bool is_empty = buffer_.data == &no_elements;
-  return type(is_empty ? 0 : reinterpret_cast<std::uintptr_t>(buffer_.data),
-              as_tuple(geometry.shape), as_tuple(geometry.strides), form.dtype,
-              nb::tuple(nb::cast(form.axes)), owner_);
+  return type.get()(is_empty ? 0 : reinterpret_cast<std::uintptr_t>(buffer_.data),
+                    as_tuple(geometry.shape), as_tuple(geometry.strides), form.dtype,
+                    nb::tuple(nb::cast(form.axes)), owner_);
 }
 
 void bind_arrays(nb::module_& module) {

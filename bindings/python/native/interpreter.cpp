@@ -98,14 +98,19 @@ BodyUnderWay::BodyUnderWay() { ++bodies_begun; }
 
 BodyUnderWay::~BodyUnderWay() { ++bodies_ended; }
 
-void give_bodies_a_turn() {
-  constexpr std::chrono::microseconds kNap{100};  // A thread wakes, and runs a short body.
-  constexpr int kMostNaps = 32;
+void give_others_a_turn() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kNap{100};        // A thread wakes, and runs a short body.
+  constexpr std::chrono::milliseconds kLongestTurn{5};  // As Python's own.
+  thread_local Clock::time_point last_nap;
+  const Clock::time_point start = Clock::now();
   std::uint64_t ended = bodies_ended.load();
-  for (int naps = 0; naps < kMostNaps && bodies_begun.load() != ended; ++naps) {
+  if (bodies_begun.load() == ended && start - last_nap < kLongestTurn) return;
+  while (true) {
     std::this_thread::sleep_for(kNap);
+    last_nap = Clock::now();
     const std::uint64_t before = std::exchange(ended, bodies_ended.load());
-    if (ended == before) return;
+    if (ended == before || bodies_begun.load() == ended || last_nap - start > kLongestTurn) return;
   }
 }
 

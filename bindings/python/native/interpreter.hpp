@@ -80,7 +80,25 @@ class Reference {
   std::unique_ptr<Node, Drop> node_;
 };
 
-/// Stands for a body, from before it asks for the GIL until it has let go.
+/// An attribute of a module, which is kept for ever. Requires the GIL. It needs no guard as a local
+/// static: an import may let go of the GIL, and the thread that took it would block on that guard.
+class Imported {
+ public:
+  constexpr Imported(const char* module, const char* name) : module_(module), name_(name) {}
+
+  nb::handle get() {
+    if (object_ == nullptr)
+      object_ = nb::object(nb::module_::import_(module_).attr(name_)).release().ptr();
+    return object_;
+  }
+
+ private:
+  const char* module_;
+  const char* name_;
+  PyObject* object_ = nullptr;
+};
+
+/// Stands for a body or a callback, from before it asks for the GIL until it has let go.
 class BodyUnderWay {
  public:
   BodyUnderWay();
@@ -90,9 +108,10 @@ class BodyUnderWay {
 };
 
 /// Call it without the GIL. It sleeps while bodies make use of that, for a few milliseconds at
-/// most. A thread that took the GIL straight back would starve them: it wins every such race, and
-/// each restarts the interval after which Python would force it to yield.
-void give_bodies_a_turn();
+/// most, and now and then for the program's other threads. A thread that took the GIL straight back
+/// would starve them all: it wins every such race, and each restarts the interval after which
+/// Python would force it to yield.
+void give_others_a_turn();
 
 /// Calls `wait` without the GIL. On the main thread, an exception from a signal handler ends it.
 void wait_without_gil(const std::function<void()>& wait);

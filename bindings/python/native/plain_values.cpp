@@ -7,14 +7,11 @@ namespace yoke::python {
 namespace {
 
 std::optional<std::uint64_t> bits_of_numpy_number(nb::handle value) {
-  const auto type_called = [](const char* name) {
-    return nb::object(nb::module_::import_("numpy").attr(name)).release();
-  };
-  static const nb::handle number = type_called("number");
-  static const nb::handle boolean = type_called("bool_");
-  static const nb::handle duration = type_called("timedelta64");  // Its bits lack its unit.
-  const auto is_a = [&](nb::handle type) {
-    return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
+  static constinit Imported number("numpy", "number");
+  static constinit Imported boolean("numpy", "bool_");
+  static constinit Imported duration("numpy", "timedelta64");  // Its bits lack its unit.
+  const auto is_a = [&](Imported& type) {
+    return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.get().ptr())) != 0;
   };
   if (!(is_a(number) || is_a(boolean)) || is_a(duration)) return std::nullopt;
   const auto bytes = nb::cast<nb::bytes>(value.attr("tobytes")());

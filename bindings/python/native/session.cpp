@@ -113,7 +113,8 @@ void bind_session(nb::module_& module) {
       .def("finish_tasks",
            [](const Session& s) { wait_without_gil([&] { s.port().finish_tasks(); }); })
       .def("raise_new_failure", throw_new_failure)
-      .def("shut_down", [](const Session& s) {
+      .def("shut_down", [](Session& s) {
+        s.is_shut_down = true;
         const WithoutGil released;
         s.port().shut_down();
       });

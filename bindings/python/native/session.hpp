@@ -25,7 +25,9 @@ class Session {
 
   /// Once it is set, no further body is called.
   std::atomic<bool> is_interrupted{false};
-  unsigned submitted = 0;  ///< Guarded by the GIL.
+  // The GIL guards these two.
+  unsigned submitted = 0;
+  bool is_shut_down = false;
 
  private:
   std::unique_ptr<runtime::Port> port_;

@@ -17,7 +17,7 @@ namespace yoke::python {
 namespace {
 
 /// `submit` keeps the GIL, since taking it back from a worker can take milliseconds. It lets go
-/// once in so many tasks, to wait for room in the window and to give the bodies a turn.
+/// once in so many tasks, to wait for room in the window and to give other threads a turn.
 constexpr unsigned kSubmitsBetweenPauses = 256;
 
 struct SubmittedTask {
@@ -70,8 +70,10 @@ struct Draft {
     if (++session.submitted % kSubmitsBetweenPauses == 0 && !port.is_inside()) {
       wait_without_gil([&] {
         port.wait_for_room();
-        give_bodies_a_turn();
+        give_others_a_turn();
       });
+      if (session.is_shut_down)
+        throw Error(ErrorCode::invalid_argument, "the runtime has been closed");
     }
     call->session = &session;
     const auto result = has_result ? std::make_shared<Reference>() : nullptr;
@@ -170,6 +172,7 @@ struct Shortcut {
 void call_on_end(const SubmittedTask& submitted, nb::handle callback) {
   submitted.task.on_end(
       [kept = std::make_shared<Reference>(callback)](const std::exception_ptr& error) {
+        const BodyUnderWay under_way;
         const WithGil gil;
         try {
           const nb::object exception = error ? to_python(error) : nb::none();
