@@ -321,8 +321,9 @@ class OpenClDevice final : public Device {
     completion.elapsed_us = std::chrono::duration<double, std::micro>(end - start).count();
     device_epoch_ =
         std::clamp(device_epoch_, commands.before_last - queued, commands.after_last - queued);
-    // A step of the epoch must not put the operation before those that it has followed.
-    Clock::time_point earliest = lane.last_end;
+    // An error in the epoch must not put the operation before its call, or before those that it has
+    // followed.
+    Clock::time_point earliest = std::max(lane.last_end, operation.call.start);
     for (const auto& other : operation.awaited) earliest = std::max(earliest, other->end);
     const Clock::time_point now = Clock::now();
     lane.last_end = operation.end = std::clamp(device_epoch_ + end, earliest, now);

@@ -147,6 +147,19 @@ TEST_F(OpenClContract, TheFirstBodyToTakeTheQueueFailsNoKernelBeforeIt) {
   for (int i = 0; i < 4; ++i) EXPECT_EQ(next_end(0).failed, i == 3);
 }
 
+TEST_F(OpenClContract, AKernelIsNeverSeenToStartBeforeItsCall) {
+  open_as_made_by(0);
+  opencl::api().get_event_time = [](cl_event event, cl_uint name, std::size_t size, void* value,
+                                    std::size_t* given) {
+    const cl_int status = real().get_event_time(event, name, size, value, given);
+    if (name == CL_PROFILING_COMMAND_QUEUED) *static_cast<cl_ulong*>(value) += 60'000'000'000;
+    return status;
+  };
+  const auto before = yoke::Clock::now();
+  launch_step(0, 1, Watch::timed);
+  EXPECT_GE(next_end(0).sighting.value_or(yoke::drivers::Sighting()).start, before);
+}
+
 TEST_F(OpenClContract, ABoxMayEndWithItsBufferThoughTheDriverCountsWholePitches) {
   open_as_made_by(yoke::drivers::kNvidia);
   opencl::api().enqueue_read_rect = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks,
