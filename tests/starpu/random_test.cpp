@@ -2,9 +2,6 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <map>
-#include <mutex>
-#include <optional>
 #include <random>
 #include <span>
 
@@ -221,48 +218,6 @@ void run_random_programs() {
   }
 }
 
-/// While it lives, no two sub-buffers may overlap, since NVIDIA's driver would crash.
-class SubBufferCheck {
- public:
-  SubBufferCheck() {
-    real = calls();
-    calls().create_sub_buffer = [](_cl_mem* whole, auto flags, auto kind, const void* region,
-                                   auto* status) {
-      const auto [first, bytes] = *static_cast<const std::array<std::size_t, 2>*>(region);
-      const std::scoped_lock lock(mutex);
-      for (const auto& [buffer, other] : live)
-        EXPECT_TRUE(other.whole != whole || other.end <= first || first + bytes <= other.first);
-      _cl_mem* const made = real.create_sub_buffer(whole, flags, kind, region, status);
-      live[made] = {whole, first, first + bytes};
-      return made;
-    };
-    calls().release_buffer = [](_cl_mem* buffer) {
-      const std::scoped_lock lock(mutex);
-      live.erase(buffer);
-      return real.release_buffer(buffer);
-    };
-  }
-  SubBufferCheck(const SubBufferCheck&) = delete;
-  SubBufferCheck& operator=(const SubBufferCheck&) = delete;
-  ~SubBufferCheck() { calls() = real; }
-
- private:
-  struct Range {
-    _cl_mem* whole;
-    std::size_t first;
-    std::size_t end;
-  };
-
-  static yoke::opencl_api::Api& calls() {
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): tests may replace its entries.
-    return const_cast<yoke::opencl_api::Api&>(yoke::runtime::Port::opencl_calls());
-  }
-
-  static inline yoke::opencl_api::Api real{};
-  static inline std::mutex mutex;
-  static inline std::map<_cl_mem*, Range> live;
-};
-
 class StarpuRandom : public StarpuTest {};
 
 TEST_P(StarpuRandom, EqualsItsSerialRun) { run_random_programs(); }
@@ -271,11 +226,31 @@ TEST_P(StarpuRandom, EqualsItsSerialRunInLittleMemoryWithSeveralWorkersOnAGpu) {
   starpu_shutdown();
   const ScopedVariable memory("YOKE_GPU_MEMORY", "2KiB");
   const ScopedVariable workers("STARPU_NWORKER_PER_CUDA", "3");
-  std::optional<SubBufferCheck> check;
-  if (GetParam().opencl()) check.emplace();
+  start();
+  run_random_programs();
+}
+
+TEST_P(StarpuRandom, EqualsItsSerialRunInLittleMemoryWithNoSubBufferOnNvidiasOpenCl) {
+  if (!GetParam().opencl()) GTEST_SKIP() << "is for OpenCL";
+  namespace cl = yoke::opencl_api;
+  starpu_shutdown();
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): tests may replace its entries.
+  auto& calls = const_cast<cl::Api&>(yoke::runtime::Port::opencl_calls());
+  static const cl::Api real = calls;
+  calls.get_device_info = [](auto* id, cl::Name name, std::size_t size, void* value, auto* given) {
+    const cl::Status status = real.get_device_info(id, name, size, value, given);
+    if (name == cl::kDeviceVendorId) *static_cast<cl::Count*>(value) = cl::kNvidiaVendorId;
+    return status;
+  };
+  calls.create_sub_buffer = [](auto... arguments) {
+    ADD_FAILURE() << "that could crash the driver";
+    return real.create_sub_buffer(arguments...);
+  };
+  const ScopedVariable memory("YOKE_GPU_MEMORY", "2KiB");
   start();
   run_random_programs();
   starpu_shutdown();
+  calls = real;
 }
 
 TEST_P(StarpuRandom, EqualsItsSerialRunWithAThreadForEachWorkerOfAGpu) {

@@ -2,13 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <unordered_map>
-#include <utility>
 
 #include "bindings/starpu/base/misuse.hpp"
 #include "runtime/api/port.hpp"
-#include "support/threads/mutex.hpp"
 
 namespace yoke::starpu::opencl {
 namespace {
@@ -16,45 +12,6 @@ namespace {
 using opencl_api::Count;
 using opencl_api::kSuccess;
 using Triple = std::array<std::size_t, 3>;
-
-/// The sub-buffers that exist. NVIDIA's driver corrupts its own memory if two of them overlap.
-class Windows {
- public:
-  OwnedBuffer open(_cl_mem* whole, std::size_t offset, std::size_t bytes) {
-    OwnedBuffer window;  // Its release takes the lock.
-    const Hold lock(mutex_);
-    const auto next = starts_.upper_bound({whole, offset});
-    if (next != starts_.end() && next->first.first == whole && next->second < offset + bytes)
-      return nullptr;
-    const std::array region{offset, bytes};
-    window.reset(functions().create_sub_buffer(whole, 0, opencl_api::kCreateFromRegion,
-                                               region.data(), nullptr));
-    if (!window) return nullptr;
-    const Place end{whole, offset + bytes};
-    ends_.emplace(window.get(), end);
-    starts_.emplace(end, offset);
-    return window;
-  }
-
-  /// It may be any buffer.
-  void release(_cl_mem* buffer) {
-    const Hold lock(mutex_);
-    if (const auto window = ends_.extract(buffer)) starts_.erase(window.mapped());
-    functions().release_buffer(buffer);
-  }
-
- private:
-  using Place = std::pair<_cl_mem*, std::size_t>;  ///< The whole buffer, and an offset in it.
-
-  Mutex mutex_;
-  std::unordered_map<_cl_mem*, Place> ends_ YOKE_GUARDED_BY(mutex_);
-  std::map<Place, std::size_t> starts_ YOKE_GUARDED_BY(mutex_);  ///< By the ends.
-};
-
-Windows& windows() {
-  static auto* const all = new Windows;  // Programs free memory as they exit.
-  return *all;
-}
 
 Triple origin_of(const End& end) { return {end.offset % end.pitch, end.offset / end.pitch, 0}; }
 
@@ -113,12 +70,15 @@ void require(Status status, const char* call) {
     refuse("OpenCL reports {} from {}", runtime::Port::name_of_opencl_status(status), call);
 }
 
-void ReleaseBuffer::operator()(_cl_mem* buffer) const { windows().release(buffer); }
+void ReleaseBuffer::operator()(_cl_mem* buffer) const { functions().release_buffer(buffer); }
 
 Device::Device(OpenCl& of_a_body) : engine(&of_a_body), queue(of_a_body.queue()) {
   const auto bits = opencl_api::value_of<Count>(functions().get_device_info, engine->device(),
                                                 opencl_api::kDeviceAlignmentInBits);
   alignment = std::max<std::size_t>(bits / 8, 1);
+  has_windows =
+      opencl_api::value_of<Count>(functions().get_device_info, engine->device(),
+                                  opencl_api::kDeviceVendorId) != opencl_api::kNvidiaVendorId;
 }
 
 OwnedBuffer Device::allocate(std::size_t bytes) const {
@@ -128,8 +88,10 @@ OwnedBuffer Device::allocate(std::size_t bytes) const {
 
 OwnedBuffer Device::window_on(const void* address, std::size_t bytes) const {
   const auto [whole, offset] = engine->buffer(address);
-  if (offset % alignment != 0) return nullptr;
-  return windows().open(whole, offset, bytes);
+  if (!has_windows || offset % alignment != 0) return nullptr;
+  const std::array region{offset, bytes};
+  return OwnedBuffer(functions().create_sub_buffer(whole, 0, opencl_api::kCreateFromRegion,
+                                                   region.data(), nullptr));
 }
 
 std::size_t Device::gap_before_window(const void* address) const {

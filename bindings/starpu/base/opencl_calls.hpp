@@ -30,7 +30,7 @@ struct Device {
   /// Null if there is no room.
   [[nodiscard]] OwnedBuffer allocate(std::size_t bytes) const;
   /// A buffer that stands for these bytes at one of the engine's addresses. Null if the device
-  /// allows none to start there, or if another window has some of them.
+  /// allows none to start there.
   [[nodiscard]] OwnedBuffer window_on(const void* address, std::size_t bytes) const;
   /// The distance from this address to the first at which a window may start.
   [[nodiscard]] std::size_t gap_before_window(const void* address) const;
@@ -38,6 +38,9 @@ struct Device {
   const OpenCl* engine = nullptr;
   _cl_command_queue* queue = nullptr;
   std::size_t alignment = 1;
+  /// NVIDIA's driver (580) crashes if two sub-buffers overlap, and at times in a copy to their
+  /// whole.
+  bool has_windows = true;
 };
 
 /// One end of a copy: a place in a buffer, or else on the host.

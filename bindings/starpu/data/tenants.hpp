@@ -1,8 +1,7 @@
 // Which opaque data has laid itself out in each block of an OpenCL device's memory.
 //
-// The engine evicts a block without telling the data, whose `cl_mem`s would then stay. They would
-// keep others from a window on those bytes, or hold memory outside the budget. So whoever gets the
-// bytes next has them freed.
+// The engine evicts a block without telling the data, whose `cl_mem`s would then stay. Those that
+// are no windows hold memory outside the budget. So whoever gets the bytes next has them freed.
 #pragma once
 
 #include <cstddef>
