@@ -208,6 +208,11 @@ class OpenClDevice final : public Device {
     Completion completion{.elapsed_us = {}, .failed = status != kComplete || !fault().empty()};
     if (status < kComplete) completion.error = name_of(status);
     if (operation.is_timed && !completion.failed) add_times(lane, operation, completion);
+    if (operation.is_timed && !completion.sighting) {
+      // The driver has no times for it, so a trace must make do with the host's.
+      lane.last_end = operation.end = Clock::now();
+      completion.sighting = Sighting{1, std::nullopt, operation.end};
+    }
     if (operation.is_timed && stream < kComputeStreams) completion.call = operation.call;
     operation.awaited.clear();
     operation.is_polled.store(true);
@@ -313,11 +318,7 @@ class OpenClDevice final : public Device {
     const auto start = commands.has_unseen || events.size() == 1 ? time_of(events[0], kTimeEnded)
                                                                  : time_of(events[1], kTimeStarted);
     const auto queued = time_of(events.back(), kTimeQueued);
-    if (start.count() == 0 || queued.count() == 0 || end < start) {
-      // The driver has no times for it, so a trace must make do with the host's.
-      completion.sighting = Sighting{1, std::nullopt, Clock::now()};
-      return;
-    }
+    if (start.count() == 0 || queued.count() == 0 || end < start) return;
     completion.elapsed_us = std::chrono::duration<double, std::micro>(end - start).count();
     device_epoch_ =
         std::clamp(device_epoch_, commands.before_last - queued, commands.after_last - queued);

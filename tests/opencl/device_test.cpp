@@ -160,6 +160,30 @@ TEST_F(OpenClContract, AKernelIsNeverSeenToStartBeforeItsCall) {
   EXPECT_GE(next_end(0).sighting.value_or(yoke::drivers::Sighting()).start, before);
 }
 
+TEST_F(OpenClContract, AKernelIsNeverSeenToStartBeforeTheEndOfOneThatHasNoTimes) {
+  open_as_made_by(0);
+  launch_step(0, 1, Watch::timed);
+  launch_step(0, 1, Watch::timed);
+  device_->await(1, 0, 2);
+  launch_step(1, 1, Watch::timed);
+  std::atomic<bool> have_ended = false;
+  const auto wait_for_them = [&](yoke::Gpu* gpu) {
+    clFinish(yoke::detail::as_opencl(*gpu).queue());
+    have_ended = true;
+  };
+  device_->launch(1, wait_for_them, Watch::exactly);
+  while (!have_ended) std::this_thread::yield();
+  const auto next_sighting = [&](Stream stream) {
+    return next_end(stream).sighting.value_or(yoke::drivers::Sighting());
+  };
+  opencl::api().get_event_time = [](auto...) { return CL_PROFILING_INFO_NOT_AVAILABLE; };
+  const auto first_end = next_sighting(0).end;
+  opencl::api().get_event_time = real().get_event_time;
+  EXPECT_GE(next_sighting(0).start, first_end);
+  EXPECT_GE(next_sighting(1).start, first_end);
+  EXPECT_FALSE(next_end(1).failed);
+}
+
 TEST_F(OpenClContract, ABoxMayEndWithItsBufferThoughTheDriverCountsWholePitches) {
   open_as_made_by(yoke::drivers::kNvidia);
   opencl::api().enqueue_read_rect = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks,
