@@ -210,8 +210,8 @@ class OpenClDevice final : public Device {
     if (operation.is_timed && !completion.failed) add_times(lane, operation, completion);
     if (operation.is_timed && !completion.sighting) {
       // The driver has no times for it, so a trace must make do with the host's.
-      lane.last_end = operation.end = Clock::now();
-      completion.sighting = Sighting{1, std::nullopt, operation.end};
+      completion.sighting = Sighting{1, earliest_start(lane, operation), Clock::now()};
+      lane.last_end = operation.end = completion.sighting->end;
     }
     if (operation.is_timed && stream < kComputeStreams) completion.call = operation.call;
     operation.awaited.clear();
@@ -310,6 +310,13 @@ class OpenClDevice final : public Device {
 
   bool is_dead(Lane& lane) const { return !fault().empty() && !lane.queue->is_usable(); }
 
+  /// After its call, and after those that it has followed.
+  static Clock::time_point earliest_start(const Lane& lane, const Operation& operation) {
+    Clock::time_point earliest = std::max(lane.last_end, operation.call.start);
+    for (const auto& other : operation.awaited) earliest = std::max(earliest, other->end);
+    return earliest;
+  }
+
   void add_times(Lane& lane, Operation& operation, Completion& completion) {
     const Commands& commands = operation.commands;
     const auto& events = commands.events;
@@ -322,10 +329,7 @@ class OpenClDevice final : public Device {
     completion.elapsed_us = std::chrono::duration<double, std::micro>(end - start).count();
     device_epoch_ =
         std::clamp(device_epoch_, commands.before_last - queued, commands.after_last - queued);
-    // An error in the epoch must not put the operation before its call, or before those that it has
-    // followed.
-    Clock::time_point earliest = std::max(lane.last_end, operation.call.start);
-    for (const auto& other : operation.awaited) earliest = std::max(earliest, other->end);
+    const Clock::time_point earliest = earliest_start(lane, operation);  // The epoch may be out.
     const Clock::time_point now = Clock::now();
     lane.last_end = operation.end = std::clamp(device_epoch_ + end, earliest, now);
     completion.sighting =

@@ -160,7 +160,7 @@ TEST_F(OpenClContract, AKernelIsNeverSeenToStartBeforeItsCall) {
   EXPECT_GE(next_end(0).sighting.value_or(yoke::drivers::Sighting()).start, before);
 }
 
-TEST_F(OpenClContract, AKernelIsNeverSeenToStartBeforeTheEndOfOneThatHasNoTimes) {
+TEST_F(OpenClContract, KernelsAreSeenInTheirOrderThoughSomeHaveNoTimes) {
   open_as_made_by(0);
   launch_step(0, 1, Watch::timed);
   launch_step(0, 1, Watch::timed);
@@ -176,10 +176,12 @@ TEST_F(OpenClContract, AKernelIsNeverSeenToStartBeforeTheEndOfOneThatHasNoTimes)
   const auto next_sighting = [&](Stream stream) {
     return next_end(stream).sighting.value_or(yoke::drivers::Sighting());
   };
-  opencl::api().get_event_time = [](auto...) { return CL_PROFILING_INFO_NOT_AVAILABLE; };
+  const auto no_times = [](auto...) { return CL_PROFILING_INFO_NOT_AVAILABLE; };
+  opencl::api().get_event_time = no_times;
   const auto first_end = next_sighting(0).end;
   opencl::api().get_event_time = real().get_event_time;
   EXPECT_GE(next_sighting(0).start, first_end);
+  opencl::api().get_event_time = no_times;
   EXPECT_GE(next_sighting(1).start, first_end);
   EXPECT_FALSE(next_end(1).failed);
 }
