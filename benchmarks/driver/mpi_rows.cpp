@@ -59,13 +59,11 @@ Row mpi_cholesky_row(const Scope& scope) {
     return Entry{fmt::format("{} × {} cores", ranks, cores), "yoke", run, "ms"};
   };
   const Entry alone = entry(1, 16);
-  return {"mpi-cholesky",
-          "The cholesky_mpi example on CPUs",
-          2,
-          {{"by ranks",
-            "ms",
-            {entry(4, 4), alone},
-            {{"within 15% of one rank", 1.15, {alone.label}}}}}};
+  return {
+      "mpi-cholesky",
+      "The cholesky_mpi example on CPUs",
+      2,
+      {{"by ranks", "ms", {entry(4, 4), alone}, {{"within 5% of one rank", 1.05, {alone.label}}}}}};
 }
 
 }  // namespace

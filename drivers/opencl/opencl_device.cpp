@@ -285,6 +285,7 @@ class OpenClDevice final : public Device {
     if (has_waited) wait_for_all_enqueued(lane);
     std::vector<_cl_event*> events;
     for (const auto& other : operation.awaited) {
+      if (other->has_ended_well) continue;
       const Commands& ending = is_bare(*other) ? other->mark->commands : other->commands;
       if (ending.events.empty()) continue;
       // To wait for one that has failed would fail this one too.

@@ -80,8 +80,9 @@ class Reference {
   std::unique_ptr<Node, Drop> node_;
 };
 
-/// An attribute of a module, which is kept for ever. Requires the GIL. It needs no guard as a local
-/// static: an import may let go of the GIL, and the thread that took it would block on that guard.
+/// An attribute of a module, which is kept for ever. Requires the GIL. It must have no guard as a
+/// local static: an import may let go of the GIL, and the thread that took it would block on that
+/// guard.
 class Imported {
  public:
   constexpr Imported(const char* module, const char* name) : module_(module), name_(name) {}

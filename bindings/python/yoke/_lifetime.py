@@ -95,6 +95,10 @@ def _close_all() -> None:
     _core.note_exit()
 
 
+def _is_called_by_a_task() -> bool:
+    return any(closer.session.is_inside() for closer in _unclosed.copy())
+
+
 class Lifetime:
     """A session, which is closed at the latest when nothing can submit to it any more."""
 
@@ -119,7 +123,7 @@ class Lifetime:
     def open_session(self) -> _core.Session:
         closer = self._closer
         # At exit, a daemon thread that went on submitting would keep the tasks from ever ending.
-        if not closer.is_open or (closer.is_exiting and not self.session.is_inside()):
+        if not closer.is_open or (closer.is_exiting and not _is_called_by_a_task()):
             raise Error("the runtime has been closed")
         return self.session
 
