@@ -211,9 +211,9 @@ TEST_F(OpenClContract, ABoxMayEndWithItsBufferThoughTheDriverCountsWholePitches)
     const std::size_t ldz = ldy * (ny + random() % 10);
     const std::size_t spare = kWords - (nx + (ny - 1) * ldy + (nz - 1) * ldz);
     const std::size_t first = spare - random() % (std::min<std::size_t>(spare, 30) + 1);
-    std::vector<Word> expected;
-    for (std::size_t i = 0; i < nx * ny * nz; ++i)
-      expected.push_back(numbers[first + i % nx + i / nx % ny * ldy + i / nx / ny * ldz]);
+    std::vector<Word> expected(nx * ny * nz);
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      expected[i] = numbers[first + i % nx + i / nx % ny * ldy + i / nx / ny * ldz];
     std::vector<Word> box(expected.size());
     constexpr std::size_t kSize = sizeof(Word);
     copy(yoke::drivers::kDownloadStream, {{bytes_at(memory_ + first), ldy * kSize, ldz * kSize},
