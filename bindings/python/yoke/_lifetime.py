@@ -21,7 +21,6 @@ class _Closer:
     def __init__(self, session: _core.Session) -> None:
         self.session = session
         self.is_open = True
-        self.is_exiting = False
         self._lock = threading.Lock()
         _unclosed.add(self)
 
@@ -87,10 +86,7 @@ os.register_at_fork(after_in_child=_unclosed.clear)  # A child has none of their
 def _close_all() -> None:
     interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
     _exiting.set()
-    closers = list(_unclosed)
-    for closer in closers:
-        closer.is_exiting = True
-    for closer in closers:
+    for closer in list(_unclosed):
         closer.close_and_print(interrupted and not hasattr(sys, "ps1"))
     _core.note_exit()
 
@@ -121,9 +117,8 @@ class Lifetime:
         return self._closer.is_open
 
     def open_session(self) -> _core.Session:
-        closer = self._closer
         # At exit, a daemon thread that went on submitting would keep the tasks from ever ending.
-        if not closer.is_open or (closer.is_exiting and not _is_called_by_a_task()):
+        if not self._closer.is_open or (_exiting.is_set() and not _is_called_by_a_task()):
             raise Error("the runtime has been closed")
         return self.session
 
