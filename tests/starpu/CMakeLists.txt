@@ -4,7 +4,7 @@ target_link_libraries(yoke_starpu_test_support PUBLIC GTest::gmock yoke::starpu)
 target_compile_options(yoke_starpu_test_support PRIVATE -O0)
 
 yoke_test_program(starpu_tests
-  SOURCES data_test.cpp misuse_test.cpp random_test.cpp task_test.cpp
+  SOURCES data_test.cpp interface_test.cpp misuse_test.cpp random_test.cpp task_test.cpp
   LIBRARIES yoke_starpu_test_support yoke_test_kernels yoke::starpu yoke::yoke)
 
 set(libraries $<TARGET_FILE:yoke_starpu>)

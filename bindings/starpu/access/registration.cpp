@@ -96,8 +96,8 @@ void withdraw(Handle& handle, std::function<void()> then) {
 
 void destroy(Handle& handle) {
   const std::unique_ptr<Handle> owned(&handle);
+  handle.interfaces->retire();  // First, so that the program's methods run outside the engine.
   runtime::Port::drop_without_waiting(std::move(handle.data));
-  handle.interfaces->retire();
   if (const auto unregister = handle.interfaces->ops().unregister_data_handle)
     unregister(handle.name());
 }

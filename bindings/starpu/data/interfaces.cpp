@@ -10,6 +10,7 @@
 #include "bindings/starpu/base/session.hpp"
 #include "bindings/starpu/data/copies.hpp"
 #include "bindings/starpu/data/memory.hpp"
+#include "runtime/data/buffers/data_layout.hpp"
 
 namespace yoke::starpu {
 namespace {
@@ -89,6 +90,11 @@ void Interfaces::move_in(unsigned node, const void* block) const {
   if (session().workers.is_opencl(node)) take_block(block, bytes_, shared_from_this());
 }
 
+void Interfaces::leave_host() const {
+  const Hold lock(mutex_);
+  free_on(0);
+}
+
 void Interfaces::leave(const void* block) const {
   const Hold lock(mutex_);
   for (unsigned node = 0; node < STARPU_MAXNODES; ++node) {
@@ -103,9 +109,7 @@ void* Interfaces::lay_out(unsigned node, void* block) const {
            name_of(ops_), node);
   }
   free_on(node);
-  const BlockLoan loan(node, block,
-                       (bytes_ + detail::kBufferAlignment - 1) / detail::kBufferAlignment *
-                           detail::kBufferAlignment);
+  const BlockLoan loan(node, block, runtime::aligned_size(bytes_));
   if (ops_.allocate_data_on_node(on(node), node) < 0) {
     refuse("interface {} could not allocate its data on node {}", name_of(ops_), node);
   }
@@ -114,8 +118,10 @@ void* Interfaces::lay_out(unsigned node, void* block) const {
 }
 
 void Interfaces::free_on(unsigned node) const {
-  if (!std::exchange(blocks_[node], std::nullopt) || form_ != Form::opaque) return;
-  if (ops_.free_data_on_node != nullptr) ops_.free_data_on_node(on(node), node);
+  const std::optional<void*> block = std::exchange(blocks_[node], std::nullopt);
+  if (!block || form_ != Form::opaque || ops_.free_data_on_node == nullptr) return;
+  const BlockReturn pieces(*block, runtime::aligned_size(bytes_));
+  ops_.free_data_on_node(on(node), node);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a twin's twins are few.

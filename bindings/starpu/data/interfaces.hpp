@@ -56,6 +56,7 @@ class Interfaces final : public runtime::DataInterface,
   [[nodiscard]] std::size_t bytes() const override { return bytes_; }
   void copy(Place from, Place to, Gpu* gpu) const override;
   [[nodiscard]] std::shared_ptr<const DataInterface> twin() const override;
+  void leave_host() const override;
   void leave(const void* block) const override;
 
  private:

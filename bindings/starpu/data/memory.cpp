@@ -23,6 +23,7 @@ constexpr std::size_t kPieceAlignment = 16;
 constexpr std::size_t kSmallestPinnedAllocation = 4096;
 
 thread_local BlockLoan* current_loan = nullptr;
+thread_local const BlockReturn* current_return = nullptr;
 std::atomic<std::size_t> host_alignment{64};
 std::atomic<int> default_host_flags{STARPU_MALLOC_PINNED | STARPU_MALLOC_COUNT};
 
@@ -109,8 +110,9 @@ void* allocate(unsigned node, std::size_t bytes, int flags) try {
   return nullptr;
 }
 
-/// Returns false if the memory did not come from `allocate`.
+/// Returns false if the memory is not known to be Yoke's.
 bool deallocate(void* memory) {
+  if (current_return != nullptr && current_return->covers(memory)) return true;
   const std::optional<Allocation> allocation = allocations().take(memory);
   if (!allocation) return false;
   switch (allocation->kind) {
@@ -143,8 +145,10 @@ BlockLoan::~BlockLoan() { current_loan = outer_; }
 
 void* BlockLoan::take(unsigned node, std::size_t bytes) {
   if (node == node_ && session().workers.is_opencl(node)) return take_window(bytes);
+  bytes = std::max<std::size_t>(bytes, 1);  // Its address must lie within the block.
   if (node != node_ || std::align(kPieceAlignment, bytes, next_, bytes_left_) == nullptr)
     return nullptr;
+  allocations().take(next_);  // The address may be that of one which the program gave to `free`.
   bytes_left_ -= bytes;
   return std::exchange(next_, static_cast<std::byte*>(next_) + bytes);
 }
@@ -161,6 +165,17 @@ void* BlockLoan::take_window(std::size_t bytes) {
   next_ = first + bytes;
   bytes_left_ -= gap + bytes;
   return window;
+}
+
+BlockReturn::BlockReturn(const void* block, std::size_t bytes)
+    : first_(reinterpret_cast<std::uintptr_t>(block)),
+      bytes_(bytes),
+      outer_(std::exchange(current_return, this)) {}
+
+BlockReturn::~BlockReturn() { current_return = outer_; }
+
+bool BlockReturn::covers(const void* memory) const {
+  return reinterpret_cast<std::uintptr_t>(memory) - first_ < bytes_;
 }
 
 }  // namespace yoke::starpu

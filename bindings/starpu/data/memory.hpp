@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace yoke::starpu {
 
@@ -24,6 +25,23 @@ class BlockLoan {
   void* next_;
   std::size_t bytes_left_;
   BlockLoan* outer_;
+};
+
+/// While this lives, freeing a piece of this block on this thread does nothing. The block may be
+/// gone by then, and a piece's address may be that of another allocation.
+class BlockReturn {
+ public:
+  BlockReturn(const void* block, std::size_t bytes);
+  BlockReturn(const BlockReturn&) = delete;
+  BlockReturn& operator=(const BlockReturn&) = delete;
+  ~BlockReturn();
+
+  [[nodiscard]] bool covers(const void* memory) const;
+
+ private:
+  std::uintptr_t first_;
+  std::size_t bytes_;
+  const BlockReturn* outer_;
 };
 
 }  // namespace yoke::starpu

@@ -39,6 +39,9 @@ class DataInterface {
   /// lost.
   virtual void copy(Place from, Place to, Gpu* gpu) const = 0;
 
+  /// The data's block on the host, if it has one, is about to be freed.
+  virtual void leave_host() const {}
+
   /// The interface for other data of the same shape, such as a reduction's lane. One that keeps
   /// nothing about its copies can serve that too, and gives null.
   [[nodiscard]] virtual std::shared_ptr<const DataInterface> twin() const { return nullptr; }

@@ -49,6 +49,8 @@ Datum::Datum(Datum& outer, const Box& cell)
 }
 
 Datum::~Datum() {
+  if (layout_.interface() != nullptr && storage_ == &own_storage_)
+    layout_.interface()->leave_host();
   if (pieces_.size() == 0) return;
   validity_->note_dropped();
   for (const Place& place : places_) {
