@@ -39,9 +39,6 @@ struct MemoryKind {
   std::optional<int> device{};  ///< The ordinal of the GPU that holds it, unless the host does.
 };
 
-/// PCI's number for that maker.
-inline constexpr std::uint32_t kNvidia = 0x10de;
-
 /// A GPU is known by its *ordinal*, the driver's number for it. Any thread may call a driver.
 class GpuDriver {
  public:

@@ -34,7 +34,6 @@ inline constexpr Flags kEveryType = 0xffffffff;
 inline constexpr Flags kQueueProfiling = 1U << 1U;
 inline constexpr Flags kReadWrite = 1U << 0U;
 inline constexpr Count kCreateFromRegion = 0x1220;
-inline constexpr Count kNvidiaVendorId = 0x10de;
 
 inline constexpr Name kPlatformVersion = 0x0901;
 inline constexpr Name kPlatformName = 0x0902;

@@ -2,6 +2,7 @@
 #include "drivers/cuda/kernels/kernel_errors.hpp"
 #include "drivers/cuda/library/cuda_driver.hpp"
 #include "drivers/gpu_driver.hpp"
+#include "support/pci_vendors.hpp"
 #include "yoke/error.hpp"
 
 namespace yoke {

@@ -55,14 +55,15 @@ void enqueue_box(detail::OpenClQueue& queue, const Transfer& box, bool uploads) 
 
 void enqueue_copy(detail::OpenClQueue& queue, const Transfer& transfer) {
   if (transfer.bytes() == 0) return;
-  const std::optional<OpenClBuffer> source = queue.context().locate(transfer.from.data);
-  const std::optional<OpenClBuffer> target = queue.context().locate(transfer.to.data);
+  const std::optional<Context::Place> source = queue.context().locate(transfer.from.data);
+  const std::optional<Context::Place> target = queue.context().locate(transfer.to.data);
   if (source && target) {
     if (transfer.bytes() > transfer.row_bytes) {
       launch_copy(queue.for_bodies(), transfer);
     } else {
-      queue.enqueue("clEnqueueCopyBuffer", api().enqueue_copy, source->memory, target->memory,
-                    source->offset, target->offset, transfer.row_bytes);
+      queue.enqueue("clEnqueueCopyBuffer", api().enqueue_copy, source->buffer.memory,
+                    target->buffer.memory, source->buffer.offset, target->buffer.offset,
+                    transfer.row_bytes);
     }
     return;
   }
@@ -70,7 +71,7 @@ void enqueue_copy(detail::OpenClQueue& queue, const Transfer& transfer) {
   const Transfer::End& on_device = uploads ? transfer.to : transfer.from;
   // NVIDIA's driver refuses a box unless the buffer has room for a whole pitch after the start of
   // its last plane and of its last row.
-  const std::size_t room = queue.context().bytes_from(on_device.data);
+  const std::size_t room = (uploads ? target : source).value_or(Context::Place()).bytes_left;
   if (transfer.planes > 1 && transfer.planes * on_device.plane_pitch <= room &&
       has_whole_rows(transfer, transfer.from) && has_whole_rows(transfer, transfer.to)) {
     enqueue_box(queue, transfer, uploads);

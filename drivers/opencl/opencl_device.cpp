@@ -14,6 +14,7 @@
 #include "drivers/launcher.hpp"
 #include "drivers/opencl/copies.hpp"
 #include "drivers/opencl/queue.hpp"
+#include "support/pci_vendors.hpp"
 
 namespace yoke::drivers::opencl {
 namespace {

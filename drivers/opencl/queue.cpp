@@ -73,7 +73,7 @@ _cl_context* OpenCl::context() const noexcept { return queue_.context().handle()
 _cl_device_id* OpenCl::device() const noexcept { return queue_.context().device().id; }
 
 OpenClBuffer OpenCl::buffer(const void* element) const {
-  if (const std::optional<OpenClBuffer> found = queue_.context().locate(element)) return *found;
+  if (const auto found = queue_.context().locate(element)) return found->buffer;
   throw Error(ErrorCode::invalid_argument,
               fmt::format("address {} is in no buffer of this OpenCL device: a kernel can reach "
                           "only the task's operands",

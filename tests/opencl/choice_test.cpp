@@ -1,6 +1,7 @@
 // Which devices a runtime takes.
 #include "drivers/opencl/library/platforms.hpp"
 #include "runtime/platform/gpu_choice.hpp"
+#include "support/pci_vendors.hpp"
 #include "tests/opencl/fixture.hpp"
 
 namespace test {
@@ -32,7 +33,7 @@ static_assert(opencl::kBuildFailure == CL_BUILD_PROGRAM_FAILURE &&
               opencl::kTimeEnded == CL_PROFILING_COMMAND_END);
 
 constexpr std::uint32_t kAmd = 0x1002;
-constexpr std::array kOnlyNvidia{yoke::drivers::kNvidia};
+constexpr std::array kOnlyNvidia{yoke::kNvidia};
 
 TEST(OpenClChoice, LeavesOutTheHostsCoresAndCudasCardsUnlessANumberReachesThem) {
   const auto device = [](int ordinal, std::uint32_t vendor, bool is_the_host) {
@@ -42,7 +43,7 @@ TEST(OpenClChoice, LeavesOutTheHostsCoresAndCudasCardsUnlessANumberReachesThem) 
                                      .vendor = vendor,
                                      .is_the_host = is_the_host};
   };
-  const std::array listed{device(0, kAmd, true), device(1, yoke::drivers::kNvidia, false),
+  const std::array listed{device(0, kAmd, true), device(1, yoke::kNvidia, false),
                           device(2, kAmd, false)};
   using yoke::runtime::further_gpus;
   EXPECT_THAT(further_gpus(listed, kOnlyNvidia, std::nullopt), ElementsAre(2));

@@ -6,6 +6,7 @@
 
 #include "drivers/gpu_driver.hpp"
 #include "drivers/opencl/opencl_device.hpp"
+#include "support/pci_vendors.hpp"
 #include "tests/opencl/fixture.hpp"
 
 namespace test {
@@ -91,7 +92,7 @@ TEST_F(OpenClContract, EachKernelHasAnEventWhereOneMayFailAlone) {
 }
 
 TEST_F(OpenClContract, ShortKernelsShareAMarkOnNvidiaUntilABodyTakesItsQueue) {
-  open_as_made_by(yoke::drivers::kNvidia);
+  open_as_made_by(yoke::kNvidia);
   EXPECT_EQ(events_of_a_chain(200), 0);
   launch_step(1, 1, Watch::loosely, true);
   EXPECT_FALSE(next_end(1).failed);
@@ -99,7 +100,7 @@ TEST_F(OpenClContract, ShortKernelsShareAMarkOnNvidiaUntilABodyTakesItsQueue) {
 }
 
 TEST_F(OpenClContract, KernelsThatShareMarksKeepTheirOrderAcrossStreams) {
-  open_as_made_by(yoke::drivers::kNvidia);
+  open_as_made_by(yoke::kNvidia);
   std::mt19937 random(GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed()
                                               : 0);
   std::array<yoke::drivers::Ticket, 3> issued{};
@@ -133,7 +134,7 @@ TEST_F(OpenClContract, KernelsThatShareMarksKeepTheirOrderAcrossStreams) {
 }
 
 TEST_F(OpenClContract, AMarkThatFailsIsAFaultSinceNothingTellsWhichKernelsRan) {
-  open_as_made_by(yoke::drivers::kNvidia);
+  open_as_made_by(yoke::kNvidia);
   opencl::api().enqueue_marker = [](auto...) { return CL_OUT_OF_RESOURCES; };
   for (int i = 0; i < 3; ++i) launch_step(0, 1, Watch::loosely);
   for (int i = 0; i < 3; ++i) EXPECT_TRUE(next_end(0).failed);
@@ -141,7 +142,7 @@ TEST_F(OpenClContract, AMarkThatFailsIsAFaultSinceNothingTellsWhichKernelsRan) {
 }
 
 TEST_F(OpenClContract, TheFirstBodyToTakeTheQueueFailsNoKernelBeforeIt) {
-  open_as_made_by(yoke::drivers::kNvidia);
+  open_as_made_by(yoke::kNvidia);
   opencl::api().enqueue_marker = [](auto...) { return CL_OUT_OF_RESOURCES; };
   for (int i = 0; i < 4; ++i) launch_step(0, 1, Watch::loosely, i == 3);
   for (int i = 0; i < 4; ++i) EXPECT_EQ(next_end(0).failed, i == 3);
@@ -187,7 +188,7 @@ TEST_F(OpenClContract, KernelsAreSeenInTheirOrderThoughSomeHaveNoTimes) {
 }
 
 TEST_F(OpenClContract, ABoxMayEndWithItsBufferThoughTheDriverCountsWholePitches) {
-  open_as_made_by(yoke::drivers::kNvidia);
+  open_as_made_by(yoke::kNvidia);
   opencl::api().enqueue_read_rect = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks,
                                        const std::size_t* origin, const std::size_t* on_host,
                                        const std::size_t* region, std::size_t row_pitch,

@@ -7,6 +7,7 @@
 
 #include "drivers/gpu_driver.hpp"
 #include "drivers/opencl/library/platforms.hpp"
+#include "support/pci_vendors.hpp"
 #include "tests/opencl/fixture.hpp"
 
 namespace test {
@@ -45,7 +46,7 @@ TEST_F(OpenClProcess, KeepsItsSignalHandlers) {
 
 // Short kernels have no events there, which is safe only because of this.
 TEST_F(OpenClProcess, OnNvidiaOneWildKernelInALongChainIsAFatalFault) {
-  const auto is_nvidias = [](const auto& one) { return one.info.vendor == yoke::drivers::kNvidia; };
+  const auto is_nvidias = [](const auto& one) { return one.info.vendor == yoke::kNvidia; };
   if (std::ranges::none_of(opencl::find_devices().usable, is_nvidias))
     GTEST_SKIP() << "needs NVIDIA's OpenCL";
   const auto run = [] {

@@ -7,6 +7,7 @@
 
 #include "runtime/api/port.hpp"
 #include "support/opencl_api.hpp"
+#include "support/pci_vendors.hpp"
 #include "tests/starpu/support.hpp"
 
 namespace test {
@@ -239,7 +240,7 @@ TEST_P(StarpuRandom, EqualsItsSerialRunInLittleMemoryWithNoSubBufferOnNvidiasOpe
   static const cl::Api real = calls;
   calls.get_device_info = [](auto* id, cl::Name name, std::size_t size, void* value, auto* given) {
     const cl::Status status = real.get_device_info(id, name, size, value, given);
-    if (name == cl::kDeviceVendorId) *static_cast<cl::Count*>(value) = cl::kNvidiaVendorId;
+    if (name == cl::kDeviceVendorId) *static_cast<cl::Count*>(value) = yoke::kNvidia;
     return status;
   };
   calls.create_sub_buffer = [](auto... arguments) {

@@ -5,6 +5,7 @@
 
 #include "bindings/starpu/base/misuse.hpp"
 #include "runtime/api/port.hpp"
+#include "support/pci_vendors.hpp"
 
 namespace yoke::starpu::opencl {
 namespace {
@@ -76,9 +77,8 @@ Device::Device(OpenCl& of_a_body) : engine(&of_a_body), queue(of_a_body.queue())
   const auto bits = opencl_api::value_of<Count>(functions().get_device_info, engine->device(),
                                                 opencl_api::kDeviceAlignmentInBits);
   alignment = std::max<std::size_t>(bits / 8, 1);
-  has_windows =
-      opencl_api::value_of<Count>(functions().get_device_info, engine->device(),
-                                  opencl_api::kDeviceVendorId) != opencl_api::kNvidiaVendorId;
+  has_windows = opencl_api::value_of<Count>(functions().get_device_info, engine->device(),
+                                            opencl_api::kDeviceVendorId) != kNvidia;
 }
 
 OwnedBuffer Device::allocate(std::size_t bytes) const {

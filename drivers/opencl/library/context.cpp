@@ -92,7 +92,7 @@ void Context::deallocate(void* address) {
   ::munmap(address, addresses_for(entry.mapped().bytes));
 }
 
-std::optional<OpenClBuffer> Context::locate(const void* address) {
+std::optional<Context::Place> Context::locate(const void* address) {
   const auto* const place = static_cast<const std::byte*>(address);
   const Hold lock(mutex_);
   const auto after = allocations_.upper_bound(place);
@@ -100,16 +100,7 @@ std::optional<OpenClBuffer> Context::locate(const void* address) {
   const auto& [start, allocation] = *std::prev(after);
   const auto offset = static_cast<std::size_t>(place - start);
   if (offset >= addresses_for(allocation.bytes)) return std::nullopt;
-  return OpenClBuffer{allocation.buffer.get(), offset};
-}
-
-std::size_t Context::bytes_from(const void* address) {
-  const auto* const place = static_cast<const std::byte*>(address);
-  const Hold lock(mutex_);
-  const auto after = allocations_.upper_bound(place);
-  if (after == allocations_.begin()) return 0;
-  const auto& [start, allocation] = *std::prev(after);
-  return allocation.bytes - std::min(allocation.bytes, static_cast<std::size_t>(place - start));
+  return Place{{allocation.buffer.get(), offset}, allocation.bytes - offset};
 }
 
 bool Context::has_survived(Status error) {

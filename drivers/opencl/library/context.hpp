@@ -20,6 +20,11 @@ namespace yoke::drivers::opencl {
 /// in the buffer.
 class Context {
  public:
+  struct Place {
+    OpenClBuffer buffer;
+    std::size_t bytes_left;  ///< To the buffer's end.
+  };
+
   /// A device whose context has had a fault gets a new one. Throws an Error.
   static Context& of(const FoundDevice& device);
 
@@ -33,9 +38,7 @@ class Context {
   void* allocate(std::size_t bytes);
   void deallocate(void* address);
   /// Nothing for an address that is in none of its buffers.
-  std::optional<OpenClBuffer> locate(const void* address);
-  /// To the end of the buffer that it is in, or 0.
-  std::size_t bytes_from(const void* address);
+  std::optional<Place> locate(const void* address);
 
   /// After an error: finds out whether the device still works, and otherwise trips `fault`.
   /// Give the error if it is known.

@@ -9,6 +9,7 @@
 #include "drivers/gpu_driver.hpp"
 #include "drivers/opencl/library/signal_keeper.hpp"
 #include "support/environment.hpp"
+#include "support/pci_vendors.hpp"
 #include "support/text.hpp"
 #include "support/threads/mutex.hpp"
 
