@@ -26,15 +26,19 @@ void destroy_when_settled(Handle& handle, const std::function<void()>& done) {
     destroy(handle);
     done();
   };
+  const bool has_gpus = session().workers.gpus > 0;
+  // A reduction's steps may still need copies.
+  const bool needs_turn = handle.was_reduced ||
+                          (handle.is_borrowed && (has_gpus || handle.has_aliases)) ||
+                          (has_gpus && handle.interfaces->stop_copies());
   const OrderLock lock;
   invalidate(handle);
-  const bool may_be_copied_home =
-      handle.is_borrowed && (session().workers.gpus > 0 || handle.has_aliases);
-  if (!handle.was_reduced && !may_be_copied_home) {
+  if (!needs_turn) {
     OrderLock::afterwards(finish);
     return;
   }
-  // A turn comes after the steps of reductions, and after any copy home that has begun.
+  // A turn comes after the steps of reductions, and after any copy to or from the host that has
+  // begun.
   handle.when_unused = finish;
   acquire(handle, STARPU_W, false, [&handle] { release(handle); });
 }
@@ -96,7 +100,7 @@ void withdraw(Handle& handle, std::function<void()> then) {
 
 void destroy(Handle& handle) {
   const std::unique_ptr<Handle> owned(&handle);
-  handle.interfaces->retire();  // First, so that the program's methods run outside the engine.
+  handle.interfaces->retire();  // First, since its methods may read the data's block.
   runtime::Port::drop_without_waiting(std::move(handle.data));
   if (const auto unregister = handle.interfaces->ops().unregister_data_handle)
     unregister(handle.name());

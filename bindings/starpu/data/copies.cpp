@@ -142,6 +142,14 @@ void copy_by_methods(const starpu_data_interface_ops& ops, Side from, Side to, G
   }
 }
 
+void wait_for_copy(unsigned from, unsigned to, Gpu& gpu) {
+  if (session().workers.is_opencl(from) || session().workers.is_opencl(to)) {
+    opencl::finish(detail::as_opencl(gpu).queue());
+  } else {
+    gpu::synchronize(gpu);
+  }
+}
+
 }  // namespace yoke::starpu
 
 using namespace yoke::starpu;

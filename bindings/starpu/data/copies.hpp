@@ -16,6 +16,9 @@ struct Side {
 /// Error if it has none that serves.
 void copy_by_methods(const starpu_data_interface_ops& ops, Side from, Side to, Gpu* gpu);
 
+/// Waits for what `copy_by_methods` has put on that stream, for a copy between these nodes.
+void wait_for_copy(unsigned from, unsigned to, Gpu& gpu);
+
 inline bool is_built_in(const starpu_data_interface_ops& ops) {
   return ops.interfaceid < STARPU_MAX_INTERFACE_ID;
 }

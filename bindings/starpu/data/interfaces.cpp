@@ -90,9 +90,11 @@ void Interfaces::move_in(unsigned node, const void* block) const {
   if (session().workers.is_opencl(node)) take_block(block, bytes_, shared_from_this());
 }
 
-void Interfaces::leave_host() const {
-  const Hold lock(mutex_);
-  free_on(0);
+void Interfaces::note_new_block(unsigned node) const noexcept { is_stale_[node].store(true); }
+
+// A handle's own data is retired as the program unregisters it.
+void Interfaces::end() const {
+  if (is_twin_) retire();
 }
 
 void Interfaces::leave(const void* block) const {
@@ -103,7 +105,8 @@ void Interfaces::leave(const void* block) const {
 }
 
 void* Interfaces::lay_out(unsigned node, void* block) const {
-  if (static_cast<int>(node) == home_node_ || blocks_[node] == block) return on(node);
+  if (static_cast<int>(node) == home_node_) return on(node);
+  if (!is_stale_[node].exchange(false) && blocks_[node] == block) return on(node);
   if (ops_.allocate_data_on_node == nullptr) {
     refuse("interface {} has no allocate_data_on_node, but its data is needed on node {}",
            name_of(ops_), node);
@@ -119,13 +122,19 @@ void* Interfaces::lay_out(unsigned node, void* block) const {
 
 void Interfaces::free_on(unsigned node) const {
   const std::optional<void*> block = std::exchange(blocks_[node], std::nullopt);
-  if (!block || form_ != Form::opaque || ops_.free_data_on_node == nullptr) return;
-  const BlockReturn pieces(*block, runtime::aligned_size(bytes_));
-  ops_.free_data_on_node(on(node), node);
+  if (!block || form_ != Form::opaque) return;
+  const BlockReturn pieces(node, *block, runtime::aligned_size(bytes_));
+  if (ops_.free_data_on_node != nullptr) ops_.free_data_on_node(on(node), node);
+}
+
+bool Interfaces::stop_copies() const {
+  const Hold lock(mutex_);
+  is_retired_ = true;
+  return form_ == Form::opaque && blocks_[0].has_value();
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a twin's twins are few.
-void Interfaces::retire() {
+void Interfaces::retire() const {
   Hold lock(mutex_);
   is_retired_ = true;
   for (unsigned node = 0; node < STARPU_MAXNODES; ++node) free_on(node);
@@ -143,6 +152,8 @@ void Interfaces::copy(Place from, Place to, Gpu* gpu) const {
   if (is_retired_) return;  // Nobody wants the contents any more.
   copy_by_methods(ops_, {lay_out(from.node, from.address), from.node},
                   {lay_out(to.node, to.address), to.node}, gpu);
+  // A twin may be retired with its handle at any time, and not all its memory need be in its block.
+  if (is_twin_ && gpu != nullptr) wait_for_copy(from.node, to.node, *gpu);
 }
 
 std::shared_ptr<const runtime::DataInterface> Interfaces::twin() const {
@@ -151,6 +162,7 @@ std::shared_ptr<const runtime::DataInterface> Interfaces::twin() const {
     std::memcpy(twin->on(node), on(kUnused), ops_.interface_size);
   }
   twin->settle(form_, -1, bytes_);
+  twin->is_twin_ = true;
   const Hold lock(mutex_);
   if (std::has_single_bit(twins_.size())) {
     std::erase_if(twins_, [](const auto& other) { return other.expired(); });

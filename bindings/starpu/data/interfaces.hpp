@@ -3,6 +3,7 @@
 #include <starpu.h>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -50,13 +51,17 @@ class Interfaces final : public runtime::DataInterface,
   /// Makes the host's own structure describe that copy.
   void note_on_host(const detail::Buffer* buffers) const;
   [[nodiscard]] bool is_allocated_on(unsigned node) const;
+  /// No copy of the data begins after this. Returns whether one may still be using memory that its
+  /// methods allocated on the host.
+  [[nodiscard]] bool stop_copies() const;
   /// Frees what the data's methods have allocated, for its twins too. None of them is called again.
-  void retire();
+  void retire() const;
 
   [[nodiscard]] std::size_t bytes() const override { return bytes_; }
   void copy(Place from, Place to, Gpu* gpu) const override;
   [[nodiscard]] std::shared_ptr<const DataInterface> twin() const override;
-  void leave_host() const override;
+  void note_new_block(unsigned node) const noexcept override;
+  void end() const override;
   void leave(const void* block) const override;
 
  private:
@@ -75,12 +80,15 @@ class Interfaces final : public runtime::DataInterface,
   int home_node_ = -1;
   std::size_t bytes_ = 0;
   Dense dense_;
+  bool is_twin_ = false;
+  /// By node: its structure describes a block that has gone, whatever the address of the next.
+  mutable std::array<std::atomic<bool>, STARPU_MAXNODES> is_stale_{};
 
   mutable Mutex mutex_;
   /// By node: the block that its structure describes.
   mutable std::array<std::optional<void*>, STARPU_MAXNODES> blocks_ YOKE_GUARDED_BY(mutex_);
   mutable std::vector<std::weak_ptr<Interfaces>> twins_ YOKE_GUARDED_BY(mutex_);
-  bool is_retired_ YOKE_GUARDED_BY(mutex_) = false;
+  mutable bool is_retired_ YOKE_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace yoke::starpu

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -26,6 +27,8 @@ thread_local BlockLoan* current_loan = nullptr;
 thread_local const BlockReturn* current_return = nullptr;
 std::atomic<std::size_t> host_alignment{64};
 std::atomic<int> default_host_flags{STARPU_MALLOC_PINNED | STARPU_MALLOC_COUNT};
+
+std::uintptr_t number_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
 
 struct Allocation {
   enum class Kind { heap, pinned, gpu, opencl };
@@ -68,6 +71,34 @@ class Allocations {
 
 Allocations& allocations() {
   static auto* const all = new Allocations;  // Programs free memory as they exit.
+  return *all;
+}
+
+/// The blocks on the host that have been lent and not returned. Programs may give their pieces to
+/// `starpu_free`, which passes what it does not know on to `free`.
+class HostLoans {
+ public:
+  void add(const void* block, std::size_t bytes) {
+    const Hold lock(mutex_);
+    sizes_[number_of(block)] = bytes;
+  }
+  void remove(const void* block) {
+    const Hold lock(mutex_);
+    sizes_.erase(number_of(block));
+  }
+  bool cover(const void* memory) {
+    const Hold lock(mutex_);
+    const auto before = sizes_.lower_bound(number_of(memory));
+    return before != sizes_.end() && number_of(memory) - before->first < before->second;
+  }
+
+ private:
+  Mutex mutex_;
+  std::map<std::uintptr_t, std::size_t, std::greater<>> sizes_ YOKE_GUARDED_BY(mutex_);
+};
+
+HostLoans& host_loans() {
+  static auto* const all = new HostLoans;  // Programs free memory as they exit.
   return *all;
 }
 
@@ -114,7 +145,7 @@ void* allocate(unsigned node, std::size_t bytes, int flags) try {
 bool deallocate(void* memory) {
   if (current_return != nullptr && current_return->covers(memory)) return true;
   const std::optional<Allocation> allocation = allocations().take(memory);
-  if (!allocation) return false;
+  if (!allocation) return host_loans().cover(memory);
   switch (allocation->kind) {
     case Allocation::Kind::heap:
       std::free(memory);
@@ -139,7 +170,10 @@ starpu_ssize_t or_no_limit(std::optional<std::size_t> bytes) {
 }  // namespace
 
 BlockLoan::BlockLoan(unsigned node, void* block, std::size_t bytes)
-    : node_(node), next_(block), bytes_left_(bytes), outer_(std::exchange(current_loan, this)) {}
+    : node_(node), next_(block), bytes_left_(bytes), outer_(current_loan) {
+  if (node == 0) host_loans().add(block, bytes);
+  current_loan = this;
+}
 
 BlockLoan::~BlockLoan() { current_loan = outer_; }
 
@@ -167,16 +201,14 @@ void* BlockLoan::take_window(std::size_t bytes) {
   return window;
 }
 
-BlockReturn::BlockReturn(const void* block, std::size_t bytes)
-    : first_(reinterpret_cast<std::uintptr_t>(block)),
-      bytes_(bytes),
-      outer_(std::exchange(current_return, this)) {}
+BlockReturn::BlockReturn(unsigned node, const void* block, std::size_t bytes)
+    : first_(number_of(block)), bytes_(bytes), outer_(std::exchange(current_return, this)) {
+  if (node == 0) host_loans().remove(block);
+}
 
 BlockReturn::~BlockReturn() { current_return = outer_; }
 
-bool BlockReturn::covers(const void* memory) const {
-  return reinterpret_cast<std::uintptr_t>(memory) - first_ < bytes_;
-}
+bool BlockReturn::covers(const void* memory) const { return number_of(memory) - first_ < bytes_; }
 
 }  // namespace yoke::starpu
 

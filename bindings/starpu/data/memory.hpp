@@ -7,6 +7,7 @@ namespace yoke::starpu {
 
 /// While this lives, `starpu_malloc_on_node` on this thread hands out pieces of a block that Yoke
 /// has allocated, and so counts toward its budgets. Freeing such a piece leaves the block alone.
+/// A `BlockReturn` must follow.
 class BlockLoan {
  public:
   BlockLoan(unsigned node, void* block, std::size_t bytes);
@@ -31,7 +32,7 @@ class BlockLoan {
 /// gone by then, and a piece's address may be that of another allocation.
 class BlockReturn {
  public:
-  BlockReturn(const void* block, std::size_t bytes);
+  BlockReturn(unsigned node, const void* block, std::size_t bytes);
   BlockReturn(const BlockReturn&) = delete;
   BlockReturn& operator=(const BlockReturn&) = delete;
   ~BlockReturn();

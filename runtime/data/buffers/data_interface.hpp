@@ -13,7 +13,9 @@ namespace yoke::runtime {
 /// own code can copy it. Yoke still decides where copies are, and gives each a block of memory.
 ///
 /// A body gets two Buffers. The first one's `data` is the copy's address, and the second is for
-/// `in`. Such data cannot be cut, and the checking mode leaves it alone.
+/// `in`. Such data cannot be cut, and the checking mode leaves it alone. A block keeps its bytes
+/// while it lasts, even if the value is overwritten or discarded, since they may hold its
+/// structure.
 class DataInterface {
  public:
   /// Where one copy is: a block of `bytes()`, or what the program gave as the data's home.
@@ -39,8 +41,12 @@ class DataInterface {
   /// lost.
   virtual void copy(Place from, Place to, Gpu* gpu) const = 0;
 
-  /// The data's block on the host, if it has one, is about to be freed.
-  virtual void leave_host() const {}
+  /// The copy on this GPU has a new block, which holds nothing of the last even if it has the same
+  /// address. It is called under the engine's locks.
+  virtual void note_new_block(unsigned /*node*/) const noexcept {}
+
+  /// Nothing uses the data any more. Its block on the host, if it has one, is freed next.
+  virtual void end() const {}
 
   /// The interface for other data of the same shape, such as a reduction's lane. One that keeps
   /// nothing about its copies can serve that too, and gives null.

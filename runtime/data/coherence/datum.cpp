@@ -49,8 +49,7 @@ Datum::Datum(Datum& outer, const Box& cell)
 }
 
 Datum::~Datum() {
-  if (layout_.interface() != nullptr && storage_ == &own_storage_)
-    layout_.interface()->leave_host();
+  if (layout_.interface() != nullptr && storage_ == &own_storage_) layout_.interface()->end();
   if (pieces_.size() == 0) return;
   validity_->note_dropped();
   for (const Place& place : places_) {
@@ -102,6 +101,7 @@ void Datum::pin_on_host() {
 void Datum::attach(Node node, void* buffer) {
   const Hold lock(validity_->lock);
   places_[node].replica.data = static_cast<std::byte*>(buffer);
+  if (layout_.interface() != nullptr) layout_.interface()->note_new_block(node);
 }
 
 template <class Visitor>

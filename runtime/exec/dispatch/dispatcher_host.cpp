@@ -74,8 +74,10 @@ void Dispatcher::hold_for_body(TaskSlot& task) {
 }
 
 void Dispatcher::discard_spilled(const TaskSlot& discard) try {
+  Handle& handle = *handle_of(discard.operands[0]);
+  if (handle.datum.layout().interface() != nullptr) return;  // Its block keeps its bytes.
   std::vector<Pager::Range> ranges;
-  append_ranges(*handle_of(discard.operands[0]), {}, ranges);
+  append_ranges(handle, {}, ranges);
   for (const Pager::Range& range : ranges) pager_->discard(range);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it only spares a write.
 }

@@ -6,13 +6,14 @@ void CopyPins::hold(const Handle& handle, const CopyOrder& order, Fence end) {
   if (order.from != kHost && order.to != kHost) return;
   release_ended();
   const bool is_download = order.to == kHost;
+  const bool keeps_bytes = !is_download || handle.datum.layout().interface() != nullptr;
   std::vector<Pager::Range> ranges;
   for (const drivers::Transfer& transfer : order.transfers) {
     if (transfer.bytes() == 0) continue;
     const auto& [data, row_pitch, plane_pitch] = is_download ? transfer.to : transfer.from;
     const detail::Array bytes{
         {data, transfer.row_bytes, transfer.rows, transfer.planes, row_pitch, plane_pitch}, 1};
-    ranges.push_back({ByteRuns(bytes), {!is_download, is_download}, &handle});
+    ranges.push_back({ByteRuns(bytes), {keeps_bytes, is_download}, &handle});
   }
   Pager::Pin pin = pager_.pin(ranges, Pager::Holder::copy);
   if (!pin) return;

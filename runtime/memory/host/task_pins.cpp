@@ -7,6 +7,7 @@ namespace yoke::runtime {
 void append_ranges(Handle& handle, Need need, std::vector<Pager::Range>& ranges) {
   const DataLayout& layout = handle.datum.layout();
   if (!handle.datum.has_own_host_buffer() || layout.bytes() == 0) return;
+  need.reads = need.reads || layout.interface() != nullptr;  // Its block keeps its bytes.
   std::vector<detail::Buffer> buffers(layout.buffers());
   handle.datum.list_buffers(kHost, buffers.data());
   if (&handle == &handle.whole.root() || layout.arrays() > 1) {
