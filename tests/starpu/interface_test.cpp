@@ -29,6 +29,7 @@ Stamped& stamped(void* interface) { return *static_cast<Stamped*>(interface); }
 
 void stamp(Stamped& data, unsigned node) {
   data.address = starpu_malloc_on_node(node, kStamp.size() + data.bytes);
+  ASSERT_NE(data.address, 0U);
   starpu_interface_copy(reinterpret_cast<std::uintptr_t>(kStamp.data()), 0, STARPU_MAIN_RAM,
                         data.address, 0, node, kStamp.size(), nullptr);
 }
@@ -162,20 +163,29 @@ TEST_P(StarpuInterface, KeepsWhatItsAllocationWroteThoughItSpillsAndIsOverwritte
   std::ranges::for_each(handles, starpu_data_unregister);
 }
 
-TEST_P(StarpuInterface, ThatStartsEmptyMayGrowInAKernel) {
+TEST_P(StarpuInterface, ThatStartsEmptyMayGrowInKernelsBeyondAGpusBudget) {
+  starpu_shutdown();
+  const ScopedVariable memory("YOKE_GPU_MEMORY", "4KiB");
+  start();
   starpu_data_handle_t handle = register_stamped(0);
   const auto grow = [](void** buffers) {
+    const unsigned node = starpu_worker_get_local_memory_node();
     Stamped& data = stamped(buffers[0]);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): StarPU's addresses are integers.
-    starpu_free_noflag(reinterpret_cast<void*>(data.address), kStamp.size());
-    data.bytes = 5000;
-    stamp(data, STARPU_MAIN_RAM);
+    if (node == STARPU_MAIN_RAM) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): StarPU's addresses are integers.
+      starpu_free_noflag(reinterpret_cast<void*>(data.address), kStamp.size() + data.bytes);
+    } else {
+      starpu_free_on_node(node, data.address, kStamp.size() + data.bytes);
+    }
+    data.bytes += 5000;
+    stamp(data, node);
   };
   run({{handle, STARPU_W}}, grow, STARPU_CPU);
+  run({{handle, STARPU_RW}}, grow, far_kind());
   std::size_t seen = 0;
-  run({{handle, STARPU_R}}, [&](void** buffers) { seen = stamped(buffers[0]).bytes; }, far_kind());
+  run({{handle, STARPU_R}}, [&](void** buffers) { seen = stamped(buffers[0]).bytes; }, STARPU_CPU);
   starpu_data_unregister(handle);
-  EXPECT_EQ(seen, 5000);
+  EXPECT_EQ(seen, 10000);
 }
 
 TEST_P(StarpuInterface, IsNotUnregisteredWhileItIsCopiedToTheHost) {

@@ -30,7 +30,7 @@ void destroy_when_settled(Handle& handle, const std::function<void()>& done) {
   // A reduction's steps may still need copies.
   const bool needs_turn = handle.was_reduced ||
                           (handle.is_borrowed && (has_gpus || handle.has_aliases)) ||
-                          (has_gpus && handle.interfaces->stop_copies());
+                          handle.interfaces->stop_copies();
   const OrderLock lock;
   invalidate(handle);
   if (!needs_turn) {

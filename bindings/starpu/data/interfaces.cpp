@@ -130,7 +130,7 @@ void Interfaces::free_on(unsigned node) const {
 bool Interfaces::stop_copies() const {
   const Hold lock(mutex_);
   is_retired_ = true;
-  return form_ == Form::opaque && blocks_[0].has_value();
+  return has_begun_host_copy_;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a twin's twins are few.
@@ -150,10 +150,13 @@ void Interfaces::copy(Place from, Place to, Gpu* gpu) const {
   move_in(to.node, to.address);
   const Hold lock(mutex_);
   if (is_retired_) return;  // Nobody wants the contents any more.
+  const bool may_go_on_using_host = gpu != nullptr && (from.node == 0 || to.node == 0);
+  has_begun_host_copy_ = has_begun_host_copy_ || may_go_on_using_host;
+  const BlockLoan for_growth;  // The method reallocates its target if the data has grown.
   copy_by_methods(ops_, {lay_out(from.node, from.address), from.node},
                   {lay_out(to.node, to.address), to.node}, gpu);
   // A twin may be retired with its handle at any time, and not all its memory need be in its block.
-  if (is_twin_ && gpu != nullptr) wait_for_copy(from.node, to.node, *gpu);
+  if (is_twin_ && may_go_on_using_host) wait_for_copy(from.node, to.node, *gpu);
 }
 
 std::shared_ptr<const runtime::DataInterface> Interfaces::twin() const {

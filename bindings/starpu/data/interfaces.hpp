@@ -51,8 +51,8 @@ class Interfaces final : public runtime::DataInterface,
   /// Makes the host's own structure describe that copy.
   void note_on_host(const detail::Buffer* buffers) const;
   [[nodiscard]] bool is_allocated_on(unsigned node) const;
-  /// No copy of the data begins after this. Returns whether one may still be using memory that its
-  /// methods allocated on the host.
+  /// No copy of the data begins after this. Returns whether one may still be using its memory on
+  /// the host.
   [[nodiscard]] bool stop_copies() const;
   /// Frees what the data's methods have allocated, for its twins too. None of them is called again.
   void retire() const;
@@ -88,6 +88,7 @@ class Interfaces final : public runtime::DataInterface,
   /// By node: the block that its structure describes.
   mutable std::array<std::optional<void*>, STARPU_MAXNODES> blocks_ YOKE_GUARDED_BY(mutex_);
   mutable std::vector<std::weak_ptr<Interfaces>> twins_ YOKE_GUARDED_BY(mutex_);
+  mutable bool has_begun_host_copy_ YOKE_GUARDED_BY(mutex_) = false;
   mutable bool is_retired_ YOKE_GUARDED_BY(mutex_) = false;
 };
 

@@ -175,6 +175,8 @@ BlockLoan::BlockLoan(unsigned node, void* block, std::size_t bytes)
   current_loan = this;
 }
 
+BlockLoan::BlockLoan() : BlockLoan(STARPU_MAXNODES, nullptr, 0) {}
+
 BlockLoan::~BlockLoan() { current_loan = outer_; }
 
 void* BlockLoan::take(unsigned node, std::size_t bytes) {
@@ -254,8 +256,8 @@ uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags) {
   return reinterpret_cast<uintptr_t>(guarded(__func__, [&]() -> void* {
     session().workers.check_node(node);
     if (node > session().workers.gpus) return nullptr;  // Only Yoke puts data on the disk.
-    if (current_loan == nullptr) return allocate(node, bytes, flags);
-    void* const piece = current_loan->take(node, bytes);
+    if (current_loan == nullptr && !caller().is_kernel) return allocate(node, bytes, flags);
+    void* const piece = current_loan != nullptr ? current_loan->take(node, bytes) : nullptr;
     // The task that needs the data has been admitted, so a limit must not refuse the rest.
     return piece != nullptr ? piece : allocate(node, bytes, flags | STARPU_MEMORY_OVERFLOW);
   }));

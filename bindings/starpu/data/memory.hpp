@@ -11,6 +11,8 @@ namespace yoke::starpu {
 class BlockLoan {
  public:
   BlockLoan(unsigned node, void* block, std::size_t bytes);
+  /// Of no block, and with no return. As under any loan, no budget refuses an allocation.
+  BlockLoan();
   BlockLoan(const BlockLoan&) = delete;
   BlockLoan& operator=(const BlockLoan&) = delete;
   ~BlockLoan();

@@ -108,8 +108,8 @@ void attach(Handle& handle, int home_node) {
   if (home_node > 0) refuse("data of interface {} cannot have its home on a GPU", name_of(ops));
   const auto size = ops.get_alloc_size != nullptr ? ops.get_alloc_size : ops.get_size;
   // Yoke never copies data of no bytes, but this may grow, or have a size that is unknown.
-  const std::size_t bytes = size != nullptr ? size(handle.name()) : 0;
-  interfaces.settle(form, home_node, std::max<std::size_t>(bytes, 1));
+  const std::size_t bytes = size != nullptr ? size(handle.name()) : 1;
+  interfaces.settle(form, home_node, bytes == 0 && ops.copy_methods != nullptr ? 1 : bytes);
   void* home = nullptr;
   if (home_node == 0) {
     // Yoke only asks whether this address is pinned.
