@@ -6,7 +6,6 @@
 #include <string_view>
 #include <thread>
 
-#include "runtime/api/port.hpp"
 #include "support/opencl_api.hpp"
 #include "tests/starpu/support.hpp"
 
@@ -192,13 +191,11 @@ TEST_P(StarpuInterface, IsNotUnregisteredWhileItIsCopiedToTheHost) {
   if (!GetParam().opencl()) GTEST_SKIP() << "only there can the test hold back a copy's end";
   namespace cl = yoke::opencl_api;
   starpu_shutdown();
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): tests may replace its entries.
-  auto& calls = const_cast<cl::Api&>(yoke::runtime::Port::opencl_calls());
-  static const cl::Api real = calls;
+  cl::Api& calls = replaceable_opencl_calls();
   static std::atomic<bool> is_held{false};
   calls.get_event_info = [](auto* event, cl::Name name, std::size_t size, void* value,
                             auto* given) {
-    const cl::Status status = real.get_event_info(event, name, size, value, given);
+    const cl::Status status = real_opencl_calls.get_event_info(event, name, size, value, given);
     if (name == cl::kEventStatus && is_held) *static_cast<cl::Status*>(value) = 1;
     return status;
   };
@@ -212,8 +209,6 @@ TEST_P(StarpuInterface, IsNotUnregisteredWhileItIsCopiedToTheHost) {
   EXPECT_EQ(unregistering.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
   is_held = false;
   unregistering.wait();
-  starpu_shutdown();
-  calls = real;
 }
 
 TEST_P(StarpuInterface, ThatWasEvictedDoesNotFreeWhatHasSinceGotItsAddress) {

@@ -5,7 +5,6 @@
 #include <random>
 #include <span>
 
-#include "runtime/api/port.hpp"
 #include "support/opencl_api.hpp"
 #include "support/pci_vendors.hpp"
 #include "tests/starpu/support.hpp"
@@ -235,23 +234,19 @@ TEST_P(StarpuRandom, EqualsItsSerialRunInLittleMemoryWithNoSubBufferOnNvidiasOpe
   if (!GetParam().opencl()) GTEST_SKIP() << "is for OpenCL";
   namespace cl = yoke::opencl_api;
   starpu_shutdown();
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): tests may replace its entries.
-  auto& calls = const_cast<cl::Api&>(yoke::runtime::Port::opencl_calls());
-  static const cl::Api real = calls;
+  cl::Api& calls = replaceable_opencl_calls();
   calls.get_device_info = [](auto* id, cl::Name name, std::size_t size, void* value, auto* given) {
-    const cl::Status status = real.get_device_info(id, name, size, value, given);
+    const cl::Status status = real_opencl_calls.get_device_info(id, name, size, value, given);
     if (name == cl::kDeviceVendorId) *static_cast<cl::Count*>(value) = yoke::kNvidia;
     return status;
   };
   calls.create_sub_buffer = [](auto... arguments) {
     ADD_FAILURE() << "that could crash the driver";
-    return real.create_sub_buffer(arguments...);
+    return real_opencl_calls.create_sub_buffer(arguments...);
   };
   const ScopedVariable memory("YOKE_GPU_MEMORY", "2KiB");
   start();
   run_random_programs();
-  starpu_shutdown();
-  calls = real;
 }
 
 TEST_P(StarpuRandom, EqualsItsSerialRunWithAThreadForEachWorkerOfAGpu) {

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <memory>
 
+#include "runtime/api/port.hpp"
+
 namespace test {
 namespace {
 
@@ -118,6 +120,14 @@ void StarpuTest::start() {
 
 void StarpuTest::TearDown() {
   if (starpu_is_initialized() != 0) starpu_shutdown();
+  if (replaced_calls_ != nullptr) *replaced_calls_ = real_opencl_calls;
+}
+
+yoke::opencl_api::Api& StarpuTest::replaceable_opencl_calls() {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): tests may replace its entries.
+  replaced_calls_ = &const_cast<yoke::opencl_api::Api&>(yoke::runtime::Port::opencl_calls());
+  real_opencl_calls = *replaced_calls_;
+  return *replaced_calls_;
 }
 
 starpu_task* task_of(const std::vector<starpu_data_descr>& operands, Action action) {

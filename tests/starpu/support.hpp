@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "support/opencl_api.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -30,8 +31,14 @@ class StarpuTest : public RigTest {
     return GetParam().gpus > 0 ? STARPU_CUDA : STARPU_CPU;
   }
 
+  /// Call it while StarPU is stopped. The entries are put back after the test.
+  yoke::opencl_api::Api& replaceable_opencl_calls();
+  /// As they were before that call.
+  static inline yoke::opencl_api::Api real_opencl_calls{};
+
  private:
   std::optional<ScopedVariable> devices_;
+  yoke::opencl_api::Api* replaced_calls_ = nullptr;
 };
 
 inline auto starpu_rigs() {
